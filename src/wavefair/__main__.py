@@ -1,0 +1,6 @@
+"""`python -m wavefair`."""
+
+from wavefair.cli.app import main
+
+if __name__ == "__main__":
+    main()

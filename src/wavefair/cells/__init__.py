@@ -1,0 +1,1 @@
+"""Power control and user selection."""

@@ -1,0 +1,46 @@
+"""The `wavefair` command. Its modules import the library late, to keep `--help` instant."""
+
+import logging
+import sys
+from typing import Annotated
+
+import typer
+
+from wavefair import __version__
+from wavefair.cli import train
+from wavefair.cli.output import show, tell
+from wavefair.core.errors import InputError
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+app.add_typer(train.app, name="train")
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        show(f"wavefair {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _wavefair(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """Share radio time and power for the most traffic, with a minimum for every link or user."""
+
+
+def main() -> None:
+    log = logging.getLogger("wavefair")
+    log.setLevel(logging.INFO)
+    log.addHandler(logging.StreamHandler())
+    try:
+        app(prog_name="wavefair")
+    except InputError as error:
+        tell(f"Error: {error}")
+        sys.exit(2)

@@ -1,0 +1,21 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+AsJson = Annotated[bool, Option("--json", help="Print one JSON object and nothing else.")]
+Seed = Annotated[int, Option(metavar="N", help="The same input and seed give the same output.")]
+Report = Annotated[Path | None, Option(metavar="FILE.html", help="Write a self-contained page.")]
+ModelFile = Annotated[
+    Path | None, Option(metavar="FILE", help="Your own model, from `wavefair train`.")
+]
+SlackCost = Annotated[
+    float | None,
+    Option(
+        metavar="A",
+        help="Trade minimums for throughput: a shortfall s costs A/2 * s^2. "
+        "By default minimums come first.",
+    ),
+]

@@ -1,0 +1,45 @@
+"""What every `wavefair train` subcommand shares: its options, and running with progress."""
+
+import shlex
+import sys
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from wavefair.cli.output import show, show_json, tell
+from wavefair.core.errors import InputError
+
+if TYPE_CHECKING:
+    from wavefair.training.loop import Epoch, Trainer
+
+ModelOut = Annotated[Path, Option(metavar="FILE", help="Where to write the best model.")]
+Epochs = Annotated[int, Option(metavar="N", help="How long to train.")]
+Device = Annotated[str, Option(metavar="NAME", help="A PyTorch device: cpu, cuda, cuda:1...")]
+Threads = Annotated[int, Option(metavar="N", help="CPU threads.")]
+
+
+def require_torch() -> None:
+    if find_spec("torch") is None:
+        raise InputError('Training needs PyTorch. In a clone, run: pip install ".[train]"')
+
+
+def run_training(
+    trainer: "Trainer", out: Path, *, epochs: int, seed: int, threads: int, as_json: bool
+) -> None:
+    from wavefair.training.loop import train
+
+    command = shlex.join(["wavefair", *sys.argv[1:]])
+    model = train(
+        trainer, out, epochs=epochs, seed=seed, threads=threads, command=command, on_epoch=_tell
+    )
+    if as_json:
+        show_json({"model": str(out), "kind": model.kind, **model.recipe})
+    else:
+        show(f"Wrote {out}: the model of epoch {model.recipe['epoch']}.")
+
+
+def _tell(epoch: "Epoch") -> None:
+    figures = "  ".join(f"{name} {value:.4g}" for name, value in epoch.figures.items())
+    tell(f"epoch {epoch.number}/{epoch.epochs}  {figures}{'  (best)' if epoch.is_best else ''}")

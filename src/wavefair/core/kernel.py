@@ -1,0 +1,83 @@
+"""The decorator that compiles hot loops, and owns their cache."""
+
+import hashlib
+import logging
+import os
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryFile
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import event
+from numba.extending import is_jitted
+from platformdirs import user_cache_path
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_log = logging.getLogger("wavefair")
+
+
+def kernel(function: Function) -> Function:
+    """Compile a serial loop over arrays on first call, and cache it if a folder is writable."""
+    root = _cache_root()
+    config: Any = numba.config
+    users_folder = config.CACHE_DIR
+    if root is not None:
+        # Numba notices edits to a kernel's own file only, so the folder names its callees too.
+        config.CACHE_DIR = str(root / _fingerprint(function.__module__))
+    try:
+        compile_ = numba.njit(cache=root is not None, error_model="numpy", nogil=True)
+        return cast(Function, compile_(function))
+    finally:
+        config.CACHE_DIR = users_folder
+
+
+def inlined(function: Function) -> Function:
+    """Mark a step of a kernel: pasted into its callers, it pays for no array reference counts."""
+    return cast(Function, numba.njit(inline="always", error_model="numpy")(function))
+
+
+@cache
+def _cache_root() -> Path | None:
+    chosen = os.environ.get("NUMBA_CACHE_DIR")
+    beside_code = Path(__file__).parents[1] / "__pycache__"
+    # No shared temporary folder: another user could plant code there.
+    for folder in [Path(chosen)] if chosen else [beside_code, user_cache_path("wavefair")]:
+        with suppress(OSError):
+            folder.mkdir(parents=True, exist_ok=True)
+            TemporaryFile(dir=folder).close()
+            return folder / "kernels"
+    return None
+
+
+@cache
+def _fingerprint(module_name: str) -> str:
+    """Hash a module's source with that of every module whose kernels it imports."""
+    module = sys.modules[module_name]
+    digest = hashlib.sha256(Path(str(module.__file__)).read_bytes())
+    callees = {value.__module__ for value in vars(module).values() if is_jitted(value)}
+    for callee in sorted(callees - {module_name}):
+        digest.update(_fingerprint(callee).encode())
+    return digest.hexdigest()[:16]
+
+
+class _CompileNotice(event.Listener):
+    """Tells the user once why a first run is slow."""
+
+    told = False
+
+    def on_start(self, started: Any) -> None:
+        if not self.told and started.data["dispatcher"].__module__.startswith("wavefair"):
+            self.told = True
+            later = "later runs reuse them" if _cache_root() else "set NUMBA_CACHE_DIR to keep them"
+            _log.info("Compiling kernels, which takes a few seconds; %s.", later)
+
+    def on_end(self, ended: Any) -> None:
+        """Nothing to say."""
+
+
+event.register("numba:compile", _CompileNotice())

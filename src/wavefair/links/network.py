@@ -1,0 +1,298 @@
+"""A network of radio links, with each link's weight and minimum."""
+
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import chain
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from wavefair.core.errors import InputError
+from wavefair.core.limits import MAX_CONFLICTS, MAX_LINKS, check_limit
+from wavefair.core.types import Floats, Ints
+
+
+class Signals(NamedTuple):
+    """Mean received power for each ordered pair of nodes that was heard, by node index."""
+
+    sender: Ints
+    receiver: Ints
+    rssi_dbm: Floats
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Network:
+    """Links between nodes, or a bare conflict graph. Build one with a `from_` method.
+
+    Attributes
+    ----------
+    nodes
+        The user's node ids. Empty for a conflict graph.
+    ends : (num_links, 2)
+        Each link's source and target, as indices into `nodes`. No rows for a conflict graph.
+    weights : (num_links,)
+        Rate when active.
+    min_share : (num_links,)
+        Each link's own minimum share of slots; NaN where the run's `min_share` applies.
+    positions_m : (num_nodes, 2 or 3)
+        Cartesian position [m]; NaN where unknown.
+    conflicts : (num_conflicts, 2)
+        For a conflict graph: pairs of link indices, each pair once.
+    link_names
+        For a conflict graph: the user's link ids.
+    notes
+        What was merged or dropped on the way in.
+    """
+
+    nodes: Sequence[Hashable]
+    ends: Ints
+    weights: Floats
+    min_share: Floats
+    directed: bool = False
+    positions_m: Floats | None = None
+    signals: Signals | None = None
+    conflicts: Ints | None = None
+    link_names: Sequence[Hashable] = ()
+    notes: tuple[str, ...] = field(default=())
+
+    def __post_init__(self) -> None:
+        count = len(self.ends) if self.conflicts is None else len(self.link_names)
+        check_limit("links", count, MAX_LINKS, "Split the network.")
+        object.__setattr__(self, "weights", per_link("weights", self.weights, count))
+        object.__setattr__(self, "min_share", per_link("min_share", self.min_share, count))
+        _check_values(self.weights, self.min_share, self.describe_link)
+
+    @classmethod
+    def from_links(
+        cls,
+        links: Iterable[Sequence[Hashable]],
+        *,
+        weights: ArrayLike = 1.0,
+        min_share: ArrayLike = np.nan,
+        directed: bool = False,
+        nodes: Iterable[Hashable] = (),
+        positions_m: Mapping[Any, Sequence[float]] | None = None,
+        rssi_dbm: Mapping[tuple[Any, Any], float] | None = None,
+    ) -> Self:
+        """Build a network from (source, target) pairs of any hashable ids.
+
+        Self-loops are dropped. Repeated links merge, keeping the largest weight and minimum.
+
+        Parameters
+        ----------
+        nodes
+            Nodes to keep even if they have no link.
+        positions_m
+            Each node's x, y and optionally z [m].
+        rssi_dbm
+            Mean received power [dBm] by (sender, receiver). Pairs left out were not heard.
+        """
+        pairs = list(links)
+        if odd := [pair for pair in pairs if isinstance(pair, str) or len(pair) != 2]:
+            raise InputError(f"Link {odd[0]!r} is not a pair; give (source, target).")
+        flat = list(chain.from_iterable(pairs))
+        ids = dict.fromkeys(chain(nodes, flat, chain.from_iterable(rssi_dbm or ())))
+        index = {node: position for position, node in enumerate(ids)}
+        ends = np.fromiter(map(index.__getitem__, flat), np.int32, len(flat)).reshape(-1, 2)
+        return cls.from_indices(
+            list(ids),
+            ends,
+            weights=weights,
+            min_share=min_share,
+            directed=directed,
+            positions_m=None if positions_m is None else _position_table(ids, positions_m),
+            signals=None if rssi_dbm is None else _signal_table(index, rssi_dbm),
+        )
+
+    @classmethod
+    def from_indices(
+        cls,
+        nodes: Sequence[Hashable],
+        ends: Ints,
+        *,
+        weights: ArrayLike = 1.0,
+        min_share: ArrayLike = np.nan,
+        directed: bool = False,
+        positions_m: Floats | None = None,
+        signals: Signals | None = None,
+    ) -> Self:
+        """Like `from_links`, with `ends` as (num_links, 2) indices into `nodes`."""
+        ends = _index_pairs("ends", ends, len(nodes))
+        raw = cls(nodes, ends, np.asarray(weights), np.asarray(min_share), directed)
+        kept = np.flatnonzero(ends[:, 0] != ends[:, 1])
+        pairs = ends[kept] if directed else np.sort(ends[kept], axis=1)
+        keys = pairs[:, 0].astype(np.int64) * len(nodes) + pairs[:, 1]
+        _, first, group = np.unique(keys, return_index=True, return_inverse=True)
+        order = np.argsort(first)
+
+        def merged(values: Floats) -> Floats:
+            largest = np.full(len(first), np.nan)
+            np.fmax.at(largest, group, values[kept])
+            return largest[order]
+
+        notes = []
+        if loops := len(ends) - len(kept):
+            notes.append(f"Dropped {_counted(loops, 'self-loop')}.")
+        if repeats := len(kept) - len(first):
+            notes.append(
+                f"Merged {_counted(repeats, 'repeated link')}, "
+                "keeping the largest weight and minimum."
+            )
+        return cls(
+            nodes,
+            ends[kept[first[order]]],
+            merged(raw.weights),
+            merged(raw.min_share),
+            directed,
+            positions_m,
+            signals,
+            notes=tuple(notes),
+        )
+
+    @classmethod
+    def from_conflicts(
+        cls,
+        links: Sequence[Hashable] | int,
+        conflicts: ArrayLike,
+        *,
+        weights: ArrayLike = 1.0,
+        min_share: ArrayLike = np.nan,
+    ) -> Self:
+        """Build a conflict graph from link ids (or their count) and pairs of link indices."""
+        names = range(links) if isinstance(links, int | np.integer) else links
+        check_limit("links", len(names), MAX_LINKS, "Split the network.")
+        if len(set(names)) < len(names):
+            raise InputError("Two links have the same id; give each its own.")
+        pairs = np.sort(_index_pairs("conflicts", conflicts, len(names)), axis=1)
+        check_limit("conflicts", len(pairs), MAX_CONFLICTS, "Split the network.")
+        if (looped := pairs[pairs[:, 0] == pairs[:, 1], 0]).size:
+            raise InputError(f"Link {names[looped[0]]} conflicts with itself; remove that pair.")
+        keys = np.sort(pairs[:, 0].astype(np.int64) * len(names) + pairs[:, 1])
+        keys = keys[np.diff(keys, prepend=-1) > 0]
+        return cls(
+            (),
+            np.empty((0, 2), np.int32),
+            np.asarray(weights),
+            np.asarray(min_share),
+            conflicts=np.column_stack(np.divmod(keys, max(len(names), 1))).astype(np.int32),
+            link_names=names,
+        )
+
+    @property
+    def num_links(self) -> int:
+        return len(self.weights)
+
+    @property
+    def num_nodes(self) -> int:
+        return len(self.nodes)
+
+    @cached_property
+    def link_ids(self) -> tuple[Any, ...]:
+        """Each link's stable id: (source, target), or its name in a conflict graph."""
+        if self.conflicts is not None:
+            return tuple(self.link_names)
+        sources, targets = (map(self.nodes.__getitem__, side) for side in self.ends.T.tolist())
+        return tuple(zip(sources, targets, strict=True))
+
+    @cached_property
+    def link_index(self) -> Mapping[Any, int]:
+        """Each link's position by id. An undirected link is found in either order."""
+        index = {link: position for position, link in enumerate(self.link_ids)}
+        if self.conflicts is None and not self.directed:
+            index |= {link[::-1]: position for link, position in index.items()}
+        return index
+
+    def find_links(self, link_ids: Iterable[Any]) -> Ints:
+        """Return the position of each link, refusing ids that the network lacks."""
+        try:
+            return np.array([self.link_index[link] for link in link_ids], dtype=np.int64)
+        except KeyError as error:
+            raise InputError(f"The network has no link {error.args[0]!r}.") from error
+
+    def describe_link(self, link: int) -> str:
+        """Name a link for people."""
+        if self.conflicts is not None:
+            return str(self.link_names[link])
+        source, target = (self.nodes[end] for end in self.ends[link])
+        return f"{source} {'->' if self.directed else '-'} {target}"
+
+    def with_values(
+        self, *, weights: ArrayLike | None = None, min_share: ArrayLike | None = None
+    ) -> Self:
+        """Return the same links with other weights or minimums."""
+        return replace(
+            self,
+            weights=self.weights if weights is None else np.asarray(weights),
+            min_share=self.min_share if min_share is None else np.asarray(min_share),
+        )
+
+    def subset(self, links: ArrayLike) -> Self:
+        """Return only the links chosen by a mask or by positions. Every node stays."""
+        chosen = np.arange(self.num_links)[np.asarray(links)]
+        part: dict[str, Any] = {"weights": self.weights[chosen], "min_share": self.min_share[chosen]}
+        if self.conflicts is None:
+            return replace(self, ends=self.ends[chosen], **part)
+        renumbered = np.full(self.num_links, -1, np.int32)
+        renumbered[chosen] = np.arange(len(chosen))
+        pairs = renumbered[self.conflicts]
+        names = [self.link_names[link] for link in chosen]
+        return replace(self, conflicts=pairs[(pairs >= 0).all(axis=1)], link_names=names, **part)
+
+    def __repr__(self) -> str:
+        if self.conflicts is not None:
+            return f"Network({self.num_links} links, {len(self.conflicts)} conflicts)"
+        return f"Network({self.num_links} links, {self.num_nodes} nodes)"
+
+
+def per_link(name: str, values: ArrayLike, count: int) -> Floats:
+    """Return one number or one per link as a read-only array of its own."""
+    try:
+        array = np.array(np.broadcast_to(np.asarray(values, dtype=np.float64), (count,)))
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{name} needs one number, or one for each of {count} links.") from error
+    array.flags.writeable = False
+    return array
+
+
+def _check_values(weights: Floats, min_share: Floats, describe: Any) -> None:
+    for link in np.flatnonzero(~np.isfinite(weights) | (weights < 0))[:1]:
+        raise InputError(
+            f"Link {describe(link)} has weight {weights[link]:g}; "
+            "give a finite number of at least 0."
+        )
+    for link in np.flatnonzero((min_share < 0) | (min_share > 1))[:1]:
+        raise InputError(
+            f"Link {describe(link)} has min_share {min_share[link]:g}; give a share from 0 to 1."
+        )
+
+
+def _index_pairs(name: str, pairs: ArrayLike, count: int) -> Ints:
+    array = np.asarray(pairs)
+    if array.size == 0:
+        return np.empty((0, 2), np.int32)
+    is_pairs = array.ndim == 2 and array.shape[1] == 2 and array.dtype.kind in "iu"
+    if not is_pairs or array.min() < 0 or array.max() >= count:
+        raise InputError(f"{name} must be pairs of indices from 0 to {count - 1}.")
+    return array.astype(np.int32)
+
+
+def _position_table(nodes: Iterable[Hashable], positions: Mapping[Any, Sequence[float]]) -> Floats:
+    sizes = {len(position) for position in positions.values()} or {2}
+    if sizes not in ({2}, {3}):
+        raise InputError("Give every position as (x, y), or every one as (x, y, z), in metres.")
+    unknown = [np.nan] * sizes.pop()
+    return np.array([positions.get(node, unknown) for node in nodes], dtype=np.float64)
+
+
+def _signal_table(index: Mapping[Any, int], rssi_dbm: Mapping[tuple[Any, Any], float]) -> Signals:
+    pairs = np.array([(index[a], index[b]) for a, b in rssi_dbm], dtype=np.int32).reshape(-1, 2)
+    levels = np.array(list(rssi_dbm.values()), dtype=np.float64)
+    if not np.isfinite(levels).all():
+        raise InputError("rssi_dbm must be finite; leave out the pairs that were not heard.")
+    return Signals(pairs[:, 0], pairs[:, 1], levels)
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

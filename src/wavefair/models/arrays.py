@@ -1,0 +1,34 @@
+"""The few primitives that differ between NumPy and PyTorch, so that each layer is written once.
+
+A neighbour sum needs none: ``matrix @ features`` serves SciPy's and PyTorch's sparse matrices.
+"""
+
+from collections.abc import Mapping
+from types import ModuleType
+from typing import Any, TypeAlias
+
+import numpy as np
+
+Array: TypeAlias = Any  # a NumPy array or a PyTorch tensor
+Weights: TypeAlias = Mapping[str, Array]
+
+
+def namespace(array: Array) -> ModuleType:
+    """Return `numpy` or `torch`, for the functions that both spell alike (`tanh`, `log`...)."""
+    if isinstance(array, np.ndarray):
+        return np
+    import torch
+
+    return torch
+
+
+def leaky_relu(features: Array, slope: float = 0.01) -> Array:
+    if isinstance(features, np.ndarray):
+        return np.maximum(features, slope * features)
+    return namespace(features).nn.functional.leaky_relu(features, slope)
+
+
+def sigmoid(logits: Array) -> Array:
+    if isinstance(logits, np.ndarray):
+        return 0.5 + 0.5 * np.tanh(0.5 * logits)  # cannot overflow, unlike exp
+    return logits.sigmoid()

@@ -1,0 +1,1 @@
+"""Trainers: the only part that needs PyTorch."""
