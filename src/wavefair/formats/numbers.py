@@ -1,0 +1,75 @@
+"""Numbers as people write them: decimal commas, digit groups, percentages, gaps."""
+
+import re
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+
+import numpy as np
+
+from wavefair.core.errors import InputError
+from wavefair.core.types import Floats
+
+MISSING = frozenset({"", "-", "--", "na", "n/a", "#n/a", "nan", "null", "none"})
+
+_PLAIN = str.maketrans("\N{MINUS SIGN}\N{EN DASH}", "--", "\N{NO-BREAK SPACE}\u202f\u2009")
+_GROUPED = {
+    mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}([{group}' ]\d{{3}})+([{mark}]\d*)?")
+    for mark, group in (".,", ",.")
+}
+_EITHER_WAY = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
+
+
+def parse_numbers(
+    texts: Sequence[str], refuse: Callable[[int, str], InputError], *, comma_likely: bool = False
+) -> Floats:
+    """Return the numbers of one column, with NaN for `MISSING`.
+
+    Parameters
+    ----------
+    refuse
+        Builds the error, from a text's position and what is wrong with it.
+    comma_likely
+        Whether a comma is the decimal mark when no number shows it, as in `1,234` alone.
+    """
+    with suppress(ValueError):
+        return np.fromiter((float(text or "nan") for text in texts), np.float64, len(texts))
+    texts = [text if text.isascii() else text.translate(_PLAIN) for text in texts]
+    shown = {_decimal_mark(text) for text in texts} - {""}
+    mark = shown.pop() if len(shown) == 1 else "," if comma_likely and not shown else ""
+    has_comma = any("," in text for text in texts)
+    numbers = np.empty(len(texts))
+    for position, text in enumerate(texts):
+        if has_comma and not mark and _EITHER_WAY.fullmatch(text):
+            raise refuse(position, "could be a decimal or thousands. Write it as 1234 or 1.2340")
+        try:
+            numbers[position] = _parse(text, mark or _decimal_mark(text) or ".")
+        except ValueError:
+            raise refuse(position, "is not a number. Write digits alone, without a unit") from None
+    return numbers
+
+
+def is_number(text: str) -> bool:
+    """Return whether a cell holds a number, or stands for a missing one."""
+    try:
+        _parse(text.translate(_PLAIN), _decimal_mark(text) or ".")
+    except ValueError:
+        return False
+    return True
+
+
+def _decimal_mark(text: str) -> str:
+    """Return the decimal mark that this number proves, if any."""
+    mark = text[max(text.rfind("."), text.rfind(",")) :][:1]
+    if mark not in _GROUPED or _EITHER_WAY.fullmatch(text):
+        return ""
+    return mark if text.count(mark) == 1 else ".,".replace(mark, "")
+
+
+def _parse(text: str, mark: str) -> float:
+    if text.lower() in MISSING:
+        return np.nan
+    if text.endswith("%"):
+        return float(f"{_parse(text[:-1].rstrip(), mark) / 100:.15g}")
+    if _GROUPED[mark].fullmatch(text):
+        text = re.sub(rf"[^-\d{mark}]", "", text)
+    return float(text.replace(mark, "."))

@@ -1,0 +1,86 @@
+"""A user's file as bytes or text, unpacked and within the size limits."""
+
+import gzip
+import io
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO
+
+from wavefair.core.errors import InputError
+from wavefair.core.files import replacing
+from wavefair.core.limits import MAX_FILE_BYTES, check_limit
+from wavefair.core.types import FilePath
+
+MAX_UNPACKED_BYTES = 256 * 2**20
+
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+
+
+@contextmanager
+def naming(path: FilePath) -> Iterator[None]:
+    """Put the file's name in front of every refusal that does not start with it."""
+    try:
+        yield
+    except InputError as error:
+        if str(error).startswith(str(path)):
+            raise
+        raise InputError(f"{path}: {error}") from error
+
+
+def suffix_of(path: FilePath) -> str:
+    """Return the extension in lower case, looking past a final `.gz`."""
+    return Path(Path(path).name.lower().removesuffix(".gz")).suffix
+
+
+def read_bytes(path: FilePath) -> bytes:
+    """Return a file's content, unpacked if it is gzipped."""
+    with naming(path):
+        try:
+            check_limit("bytes", Path(path).stat().st_size, MAX_FILE_BYTES, "Split the file.")
+            with Path(path).open("rb") as file:
+                data = _at_most(file, MAX_FILE_BYTES, "bytes")  # a pipe has no size to check
+            if data.startswith(b"\x1f\x8b"):
+                data = _at_most(gzip.open(io.BytesIO(data)), MAX_UNPACKED_BYTES, "unpacked bytes")  # noqa: SIM115
+        except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+            raise InputError("the gzip data is truncated or damaged. Copy it again.") from error
+        except OSError as error:
+            raise InputError(f"{error.strerror}. Give the path of a readable file.") from error
+        if not data or data.isspace():
+            raise InputError("the file is empty. Export it again.")
+    return data
+
+
+def decode(path: FilePath, data: bytes) -> str:
+    """Return the text of UTF-8, Windows-1252, or UTF-16 or UTF-32 with a byte-order mark."""
+    from charset_normalizer import from_bytes
+
+    # Ids are not prose, so no reading is too messy; and Windows-1252 fits almost any bytes.
+    readings = from_bytes(data, cp_isolation=_ENCODINGS, threshold=99, preemptive_behaviour=False)
+    best = min(readings, key=lambda reading: reading.encoding == "cp1252", default=None)
+    if best is None or "\0" in str(best):
+        raise InputError(f"{path}: this is not text in a known encoding. Save it as UTF-8.")
+    return str(best)
+
+
+def read_text(path: FilePath) -> str:
+    return decode(path, read_bytes(path))
+
+
+@contextmanager
+def writing_text(path: FilePath) -> Iterator[IO[str]]:
+    """Open UTF-8 output that replaces `path` on success, gzipped if it ends in `.gz`."""
+    with replacing(path) as scratch, scratch.open("wb") as file:
+        packed = str(path).lower().endswith(".gz")
+        stream = gzip.GzipFile("", "wb", 6, file, mtime=0) if packed else file
+        with io.TextIOWrapper(stream, "utf-8", "backslashreplace", newline="") as text:
+            yield text
+
+
+def _at_most(file: io.BufferedIOBase, limit: int, what: str) -> bytes:
+    content = io.BytesIO()
+    while piece := file.read(2**22):
+        content.write(piece)
+        check_limit(f"{what} or more", content.tell(), limit, "Split the file.")
+    return content.getvalue()

@@ -1,0 +1,274 @@
+"""The one reader of tables: CSV, TSV, spaced text and workbooks, each also gzipped.
+
+Every cell stays text until a caller asks for numbers, so ids such as `007` are never changed.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import chain, count, islice
+from typing import Self
+
+import numpy as np
+
+from wavefair.core.errors import InputError
+from wavefair.core.limits import check_limit
+from wavefair.core.types import Bools, FilePath, Floats, Ints
+from wavefair.formats import rows as splitting
+from wavefair.formats.numbers import parse_numbers
+from wavefair.formats.source import decode, naming, read_bytes
+from wavefair.formats.spreadsheet import unescaped
+
+MAX_ROWS = 50_000_000
+
+
+def column_key(name: str) -> str:
+    """Return a column name without case, spaces or punctuation: `Min. Share` is `minshare`."""
+    return re.sub(r"[\W_]+", "", name.casefold())
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Table:
+    """The rows of a file that hold something. Each distinct text is stored once.
+
+    Attributes
+    ----------
+    texts
+        The distinct cells, stripped of spaces; the first is the empty one.
+    codes
+        Every cell in reading order, as an index into `texts`.
+    starts, widths : (num_rows,)
+        Where each row begins in `codes`, and how many cells it has.
+    row_numbers : (num_rows,)
+        Each row's place in the file, from 1.
+    header, titles
+        The column names and the rows above them, once `below_header` has found them.
+    may_be_cut
+        Whether the last row lacks a line end.
+    """
+
+    path: FilePath
+    texts: Sequence[str]
+    codes: Ints
+    starts: Ints
+    widths: Ints
+    row_numbers: Ints
+    separator: str = ""
+    may_be_cut: bool = False
+    header: tuple[str, ...] = ()
+    titles: tuple[tuple[str, ...], ...] = ()
+    notes: tuple[str, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.starts)
+
+    def row(self, row: int) -> list[str]:
+        start = self.starts[row]
+        return [self.texts[code] for code in self.codes[start : start + self.widths[row]]]
+
+    def take(self, rows: Ints | Bools | slice) -> Self:
+        return replace(
+            self,
+            starts=self.starts[rows],
+            widths=self.widths[rows],
+            row_numbers=self.row_numbers[rows],
+        )
+
+    def error(self, row: int, problem: str) -> InputError:
+        """Build a refusal that names the file and the row."""
+        return InputError(f"{self.path}, row {self.row_numbers[row]}: {problem}")
+
+    def below_header(self, *required: Sequence[str]) -> Self | None:
+        """Return the rows below the first that names every required column, or None.
+
+        Each argument lists the names that one column may have.
+        """
+        wanted = [set(map(column_key, names)) for names in required]
+        for row in range(min(len(self), splitting.TOP_ROWS)):
+            keys = set(map(column_key, self.row(row)))
+            if all(names & keys for names in wanted):
+                return self._below(row)
+        return None
+
+    def with_header(self, header: Sequence[str]) -> Self:
+        """Name the columns, and refuse rows that do not fit them."""
+        body = replace(self, header=tuple(header)).without_comments()
+        for row in np.flatnonzero(body.filled_widths > len(header))[:1]:
+            raise body.error(
+                row,
+                f"{body.filled_widths[row]} cells stand under {len(header)} column names. Name "
+                "each column, and put quotes around a cell that holds the separator.",
+            )
+        if (
+            self.may_be_cut
+            and len(body)
+            and body.widths[-1] < body.widths[:-1].min(initial=len(header))
+        ):
+            raise body.error(
+                -1, "the file ends in the middle of this row. It looks truncated; export it again."
+            )
+        return body
+
+    def without_comments(self) -> Self:
+        """Drop the rows that start with `# `, and those of one cell that starts with `#`."""
+        first = self.column(0)
+        marked = [code for code in _present(first).tolist() if self.texts[code].startswith("#")]
+        if not marked:
+            return self
+        spaced = [code for code in marked if self.texts[code][1:2] in ("", " ")]
+        comment = np.isin(first, spaced) | (np.isin(first, marked) & (self.filled_widths == 1))
+        return self.take(~comment)
+
+    def find(self, *names: str) -> int | None:
+        """Return the column with the earliest of these names that the header has, or None."""
+        keys = [column_key(name) for name in self.header]
+        for key in map(column_key, names):
+            if keys.count(key) > 1:
+                name = self.header[keys.index(key)]
+                raise InputError(f"{self.path}: two columns are named {name!r}. Rename one.")
+            if key in keys:
+                return keys.index(key)
+        return None
+
+    def column(self, column: int) -> Ints:
+        """Return (num_rows,) indices into `texts`; 0 where the cell is empty."""
+        return np.where(self.widths > column, self.codes.take(self.starts + column, mode="clip"), 0)
+
+    def ids(self, *columns: int) -> tuple[list[str], Ints]:
+        """Return the distinct ids in order of appearance, and (num_rows, columns) indices."""
+        codes = np.column_stack([self.column(column) for column in columns])
+        for row, place in np.argwhere(codes == 0)[:1]:
+            raise self.error(
+                row,
+                f"{self._name(columns[place])} is empty in {self.row(row)}. "
+                "Fill it in, or delete the row.",
+            )
+        present, indices = _factorized(codes)
+        return unescaped([self.texts[code] for code in present.tolist()]), indices
+
+    def numbers(self, column: int) -> Floats:
+        """Return (num_rows,) numbers, with NaN where a cell is empty or says `NA`."""
+        return self.number_block(range(column, column + 1))[:, 0]
+
+    def number_block(self, columns: range) -> Floats:
+        """Return (num_rows, len(columns)) numbers that share one decimal mark."""
+        places = np.asarray(columns, dtype=np.int32)
+        inside = self.widths[:, None] > places
+        codes = np.where(inside, self.codes.take(self.starts[:, None] + places, mode="clip"), 0)
+        present, indices = _factorized(codes)
+
+        def refuse(position: int, problem: str) -> InputError:
+            row, place = np.argwhere(indices == position)[0]
+            text = self.texts[present[position]]
+            return self.error(row, f"{self._name(columns[place])} {text!r} {problem}.")
+
+        texts = [self.texts[code] for code in present.tolist()]
+        return parse_numbers(texts, refuse, comma_likely=self.separator == ";")[indices]
+
+    def require(self, is_good: Bools, column: int, remedy: str) -> None:
+        """Refuse the first row that is not good, quoting its cell in `column`."""
+        for row in np.flatnonzero(~is_good)[:1]:
+            text = self.texts[self.column(column)[row]]
+            raise self.error(
+                row, f"{self._name(column)} is {repr(text) if text else 'empty'}; {remedy}."
+            )
+
+    def counts(self, column: int, below: int) -> Ints:
+        """Return (num_rows,) whole numbers from 0 up to, but not including, `below`."""
+        numbers = self.numbers(column)
+        is_good = (numbers >= 0) & (numbers < below) & (numbers == np.floor(numbers))
+        self.require(is_good, column, f"give a whole number from 0 to {below - 1:,}")
+        return numbers.astype(np.int32)
+
+    @cached_property
+    def filled_widths(self) -> Ints:
+        """(num_rows,) each row's width without the empty cells at its end."""
+        if self.codes[self.starts + self.widths - 1].all():
+            return self.widths
+        filled = np.flatnonzero(self.codes)
+        return filled[np.searchsorted(filled, self.starts + self.widths) - 1] + 1 - self.starts
+
+    def _name(self, column: int) -> str:
+        return "".join(self.header[column : column + 1]) or f"column {column + 1}"
+
+    def _below(self, row: int) -> Self:
+        header = self.row(row)
+        body = self.take(slice(row + 1, None))
+        repeated = np.ones(len(body), dtype=bool)  # as in files that were joined
+        for column, code in enumerate(self.codes[self.starts[row] :][: len(header)][:8]):
+            repeated &= body.column(column) == code
+        if self.separator == " ":
+            header = [name for name in header if name not in ("#", "%", "")]
+        titles = tuple(tuple(self.row(above)) for above in range(row))
+        return replace(body.take(~repeated), titles=titles).with_header(header)
+
+
+def read_table(
+    path: FilePath,
+    *,
+    known_columns: Iterable[str] = (),
+    max_rows: int = MAX_ROWS,
+    content: bytes | str | None = None,
+) -> Table:
+    """Read every row that holds something; then call `below_header` or `matrix.as_matrix`.
+
+    Parameters
+    ----------
+    known_columns
+        Names that a header may hold, which help to find the separator and the sheet.
+    content
+        The file's bytes or text, if they were read already.
+    """
+    known = set(map(column_key, known_columns))
+
+    def is_header(row: Sequence[str]) -> bool:
+        return bool(known) and len(known.intersection(map(column_key, row))) > 1
+
+    content = read_bytes(path) if content is None else content
+    with naming(path):
+        if isinstance(content, bytes) and splitting.is_workbook(content):
+            rows, notes = splitting.workbook_rows(content, is_header)
+            table = replace(_collect(path, iter(rows)), notes=notes)
+        else:
+            text = content if isinstance(content, str) else decode(path, content)
+            lines = text.count("\n") or text.count("\r")
+            if lines > max_rows + splitting.TOP_ROWS:
+                check_limit("rows", lines, max_rows, "Split the file.")
+            separator = splitting.find_separator(text, is_header)
+            table = _collect(path, splitting.text_rows(text, separator))
+            table = replace(table, separator=separator, may_be_cut=text[-1:] not in "\r\n")
+        if not len(table):
+            raise InputError("the file is empty. Export it again.")
+    return table
+
+
+def _collect(path: FilePath, rows: Iterator[list[str]]) -> Table:
+    code_of: dict[str, int] = defaultdict(count(1).__next__, {"": 0})
+    codes, sizes = [np.empty(0, np.int32)], [np.empty(0, np.int32)]
+    # Small blocks stay in the cache, and die before the garbage collector looks at them.
+    while block := list(islice(rows, 256)):
+        codes.append(np.fromiter(map(code_of.__getitem__, chain.from_iterable(block)), np.int32))
+        sizes.append(np.fromiter(map(len, block), np.int32, len(block)))
+    cells, widths, texts = np.concatenate(codes), np.concatenate(sizes), list(code_of)
+    if (stripped := list(map(str.strip, texts))) != texts:
+        code_of = defaultdict(count().__next__)
+        cells = np.fromiter(map(code_of.__getitem__, stripped), np.int32)[cells]
+        texts = list(code_of)
+    starts = np.cumsum(widths, dtype=np.int32) - widths
+    kept = np.flatnonzero(widths).astype(np.int32)
+    kept = kept[np.maximum.reduceat(cells, starts[kept]) > 0]
+    return Table(path, texts, cells, starts[kept], widths[kept], kept + 1)
+
+
+def _present(codes: Ints) -> Ints:
+    return np.flatnonzero(np.bincount(codes.ravel()))
+
+
+def _factorized(codes: Ints) -> tuple[Ints, Ints]:
+    """Return the codes that occur, and each cell's index among them."""
+    present = _present(codes)
+    index = np.zeros(present.max(initial=0) + 1, np.int32)
+    index[present] = np.arange(len(present))
+    return present, index[codes]
