@@ -1,0 +1,232 @@
+"""Channel gains between access points and users, slot by slot."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from wavefair.core.errors import InputError, check_count, check_positive
+from wavefair.core.limits import MAX_SLOTS, check_limit
+from wavefair.core.types import Floats, Ints
+
+P_MAX_DBM = 10.0
+NOISE_DBM = -104.0
+STATIC_SLOTS = 200
+
+MAX_PAIRS = 4_000_000
+MAX_GAINS = 500_000_000
+MAX_DECISIONS = 100_000_000
+MAX_SNR = 1e18  # 180 dB: beyond any radio, and its square still fits in 32 bits
+
+
+def watts(power_dbm: float) -> float:
+    """Convert dBm to watts."""
+    with np.errstate(over="ignore"):
+        return float(np.power(10.0, (power_dbm - 30) / 10))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Channels:
+    """A trace of gains, with the radio's limits.
+
+    Attributes
+    ----------
+    gain : (num_slots, num_aps, num_users)
+        Linear power gain. NaN means not heard, and becomes 0. A (num_aps, num_users) matrix is
+        a static channel, which lasts `STATIC_SLOTS` slots unless `over` says otherwise.
+    p_max_w, noise_w
+        Each AP's largest power, and each user's noise power [W].
+    serving_ap : (num_users,)
+        Each user's AP, or -1 for none. None lets each user join the AP that it has heard best
+        by the first scored slot.
+    min_rate : (num_users,)
+        Each user's own minimum [bit/s/Hz]; NaN where the run's `min_rate` applies.
+    ap_xy, user_xy : (num_aps, 2), (num_users, 2)
+        Positions [m], if known.
+    ap_names, user_names
+        Labels for messages; empty if there are only indices.
+    notes
+        What was assumed or dropped on the way in.
+    """
+
+    gain: Floats
+    p_max_w: float
+    noise_w: float
+    serving_ap: Ints | None = None
+    min_rate: Floats | None = None
+    ap_xy: Floats | None = None
+    user_xy: Floats | None = None
+    ap_names: Sequence[str] = ()
+    user_names: Sequence[str] = ()
+    notes: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        def keep(name: str, value: object) -> None:
+            object.__setattr__(self, name, value)
+
+        keep("p_max_w", check_power("p_max_w", self.p_max_w))
+        keep("noise_w", check_power("noise_w", self.noise_w))
+        keep("gain", _trace(self.gain, self.p_max_w / self.noise_w))
+        if self.serving_ap is not None:
+            keep("serving_ap", check_serving(self.serving_ap, self.num_aps, self.num_users))
+        elif self.is_static:
+            keep("serving_ap", strongest_ap(self.gain[0]))
+        if self.min_rate is not None:
+            keep("min_rate", check_min_rate(self.min_rate, self.num_users))
+        for kind, count in (("ap", self.num_aps), ("user", self.num_users)):
+            if (positions := getattr(self, f"{kind}_xy")) is not None:
+                keep(f"{kind}_xy", _shaped(f"{kind}_xy", positions, (count, 2)))
+            if (named := len(getattr(self, f"{kind}_names"))) not in (0, count):
+                raise InputError(f"{kind}_names has {named} names, but gain has {count} {kind}s.")
+
+    @property
+    def num_slots(self) -> int:
+        return self.gain.shape[0]
+
+    @property
+    def num_aps(self) -> int:
+        return self.gain.shape[1]
+
+    @property
+    def num_users(self) -> int:
+        return self.gain.shape[2]
+
+    @property
+    def is_static(self) -> bool:
+        """Whether one matrix stands for every slot."""
+        return self.gain.strides[0] == 0
+
+    def over(self, slots: int) -> Self:
+        """Return a static channel that lasts `slots` slots, or a trace's first `slots`."""
+        check_count("slots", slots, most=MAX_SLOTS)
+        if self.is_static:
+            return replace(self, gain=np.broadcast_to(self.gain[0], (slots, *self.gain.shape[1:])))
+        if slots > self.num_slots:
+            raise InputError(f"slots is {slots}, but the trace has {self.num_slots}. Give fewer.")
+        return replace(self, gain=self.gain[:slots])
+
+    def describe_ap(self, index: int) -> str:
+        return self.ap_names[index] if self.ap_names else f"AP {index}"
+
+    def describe_user(self, index: int) -> str:
+        return self.user_names[index] if self.user_names else f"user {index}"
+
+    def __repr__(self) -> str:
+        return f"Channels({self.num_slots} slots, {self.num_aps} APs, {self.num_users} users)"
+
+
+def strongest_ap(gain: Floats) -> Ints:
+    """Return each user's best AP in a (num_aps, num_users) matrix: the first of equals, or -1."""
+    return np.where(gain.any(axis=0), gain.argmax(axis=0), -1)
+
+
+def check_size(slots: int, aps: int, users: int, *, stored: bool = True) -> None:
+    check_limit("AP-user pairs", aps * users, MAX_PAIRS, "Split the network.")
+    check_limit("slots", slots, MAX_SLOTS, "Use fewer slots.")
+    check_limit("AP-slots", slots * aps, MAX_DECISIONS, "Use fewer slots.")
+    if stored:
+        remedy = "Use fewer slots, or step an Allocator."
+        check_limit("gains", slots * aps * users, MAX_GAINS, remedy)
+
+
+def check_power(name: str, value: ArrayLike) -> float:
+    power = _numbers(name, value)
+    if power.size != 1:
+        raise InputError(f"{name} has shape {power.shape}; give one number for the whole network.")
+    if power.item() < 0:
+        raise InputError(f"{name} is {power.item():g}, which is probably dBm. Give it in watts.")
+    return check_positive(name, power.item())
+
+
+def check_gain(gain: Floats, snr_per_gain: float) -> Floats:
+    """Return linear gains with NaN as 0, or refuse what cannot be a gain."""
+    if np.isnan(gain.min()):
+        gain = np.where(np.isnan(gain), 0, gain)
+    if gain.min() < 0:
+        raise InputError(
+            f"{_describe(gain, gain.argmin())}, but a linear gain cannot be negative. The values "
+            "are probably in dB: give --unit gain-db or rx-dbm, or convert with 10 ** (x / 10)."
+        )
+    if float(gain.max()) * snr_per_gain > MAX_SNR:
+        raise InputError(
+            f"{_describe(gain, gain.argmax())}, a signal over 180 dB above the noise. "
+            "Check the unit, the missing value, and that power and noise are in watts."
+        )
+    return gain
+
+
+def check_serving(serving_ap: ArrayLike, aps: int, users: int) -> Ints:
+    serving = _shaped("serving_ap", serving_ap, (users,))
+    if len(bad := np.flatnonzero(~np.isin(serving, np.arange(-1, aps)))):
+        raise InputError(
+            f"serving_ap[{bad[0]}] is {serving[bad[0]]:g}, but the APs are 0 to {aps - 1}. "
+            "Count APs from 0, and give -1 for a user with none."
+        )
+    return serving.astype(np.int64)
+
+
+def check_min_rate(min_rate: ArrayLike, users: int) -> Floats:
+    """Return one minimum for each user; NaN stands for none, but only in an array."""
+    given = _numbers("min_rate", min_rate)
+    rates = (
+        np.full(users, given, float) if given.ndim == 0 else _shaped("min_rate", given, (users,))
+    )
+    is_bad = (rates < 0) | (rates > 1000) | (np.isnan(rates) & (given.ndim == 0))
+    if is_bad.any():
+        place = f"[{is_bad.argmax()}]" if given.ndim else ""
+        raise InputError(
+            f"min_rate{place} is {rates[is_bad][0]:g}; give 0 to 1000 bit/s/Hz "
+            "(a rate in bit/s divided by the bandwidth in Hz)."
+        )
+    return rates
+
+
+def real_gain(gain: ArrayLike) -> Floats:
+    """Return `gain` as floats, without copying floats."""
+    values = _numbers("gain", gain)
+    return values if values.dtype in (np.float32, np.float64) else values.astype(float)
+
+
+def _trace(gain: ArrayLike, snr_per_gain: float) -> Floats:
+    values = real_gain(gain)
+    if values.ndim not in (2, 3) or values.size == 0:
+        raise InputError(
+            f"gain has shape {values.shape}; give (slots, APs, users), or (APs, users) "
+            "for a static channel, with at least one of each."
+        )
+    if values.ndim == 3 and values.strides[0]:
+        check_size(*values.shape)
+        return check_gain(values, snr_per_gain)
+    slots, matrix = (STATIC_SLOTS, values) if values.ndim == 2 else (len(values), values[0])
+    check_size(slots, *matrix.shape, stored=False)
+    matrix = np.ascontiguousarray(check_gain(matrix, snr_per_gain))
+    return np.broadcast_to(matrix, (slots, *matrix.shape))
+
+
+def _numbers(name: str, value: ArrayLike) -> NDArray[Any]:
+    try:
+        values = np.asarray(value)
+    except ValueError as error:
+        raise InputError(f"{name} has rows of different lengths. Give a full array.") from error
+    if values.dtype.kind == "c":
+        raise InputError(f"{name} is complex. For a channel h, give the power gain abs(h) ** 2.")
+    if values.dtype.kind not in "fiub":
+        raise InputError(f"{name} holds something other than numbers. Give numbers only.")
+    return values
+
+
+def _shaped(name: str, value: ArrayLike, shape: tuple[int, ...]) -> Floats:
+    values = _numbers(name, value).astype(float)
+    if values.shape != shape:
+        raise InputError(
+            f"{name} has shape {values.shape}, but gain calls for {shape}. "
+            "Check its length, and that gain's axes are (slot, AP, user)."
+        )
+    return values
+
+
+def _describe(gain: Floats, flat_index: Any) -> str:
+    place = ", ".join(map(str, np.unravel_index(flat_index, gain.shape)))
+    return f"gain[{place}] is {gain.flat[flat_index]:g}"
