@@ -9,7 +9,7 @@ from itertools import chain, islice
 
 from wavefair.core.errors import InputError
 from wavefair.core.limits import check_limit
-from wavefair.formats.source import MAX_UNPACKED_BYTES
+from wavefair.formats.source import check_archive, damaged
 
 MAX_SHEET_CELLS = 20_000_000
 TOP_ROWS = 100
@@ -78,15 +78,13 @@ def text_rows(text: str, separator: str) -> Iterator[list[str]]:
 
 def workbook_rows(data: bytes, is_header: HeaderTest) -> tuple[list[list[str]], tuple[str, ...]]:
     """Return the first sheet that has a header, or else the first with any cell, and a note."""
-    from zipfile import BadZipFile
-    from zlib import error as ZlibError
-
-    from python_calamine import CalamineError, CalamineWorkbook
+    from python_calamine import CalamineWorkbook
 
     sheets = {}
-    try:
+    with damaged("a readable workbook"):
         if data.startswith(b"PK"):
-            _check_archive(data)
+            check_archive(data)
+            _check_sheet_sizes(data)
         workbook = CalamineWorkbook.from_filelike(io.BytesIO(data))
         for name in workbook.sheet_names:
             cells = workbook.get_sheet_by_name(name).to_python(skip_empty_area=False)
@@ -96,20 +94,14 @@ def workbook_rows(data: bytes, is_header: HeaderTest) -> tuple[list[list[str]], 
                     break
         else:
             name = next(iter(sheets), "")
-    except (BadZipFile, ZlibError, CalamineError) as error:
-        raise InputError(
-            f"the workbook is truncated or damaged ({error}). Save it again as .xlsx or .csv."
-        ) from error
     count = len(workbook.sheet_names)
     return sheets.get(name, []), (f"Read sheet {name!r} of {count}.",) if count > 1 else ()
 
 
-def _check_archive(data: bytes) -> None:
+def _check_sheet_sizes(data: bytes) -> None:
     from zipfile import ZipFile
 
     with ZipFile(io.BytesIO(data)) as archive:
-        unpacked = sum(member.file_size for member in archive.infolist())
-        check_limit("unpacked bytes", unpacked, MAX_UNPACKED_BYTES, "Save the sheet as CSV.")
         for name in archive.namelist():
             # A sheet is read as a full rectangle, however few of its cells are filled.
             with archive.open(name) as member:

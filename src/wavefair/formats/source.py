@@ -15,18 +15,51 @@ from wavefair.core.types import FilePath
 
 MAX_UNPACKED_BYTES = 256 * 2**20
 
+TOO_DEEP = "it is nested past the limit of about 1,000 levels. Export a flat list of links."
+
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+
+
+class PlacedError(InputError):
+    """A refusal whose message starts with the file's name."""
 
 
 @contextmanager
 def naming(path: FilePath) -> Iterator[None]:
-    """Put the file's name in front of every refusal that does not start with it."""
+    """Put the file's name in front of every refusal that names no file."""
     try:
         yield
     except InputError as error:
-        if str(error).startswith(str(path)):
+        if isinstance(error, PlacedError) or str(error).startswith((f"{path}:", f"{path},")):
             raise
-        raise InputError(f"{path}: {error}") from error
+        raise PlacedError(f"{path}: {error}") from error
+
+
+def line_error(path: FilePath, line: int, problem: str, noun: str = "line") -> InputError:
+    return PlacedError(f"{path}, {noun} {line}: {problem}")
+
+
+@contextmanager
+def damaged(expected: str) -> Iterator[None]:
+    """Refuse a file that a library cannot parse. Libraries raise any kind of error for one."""
+    try:
+        yield
+    except InputError:
+        raise
+    except RecursionError:
+        raise InputError(TOO_DEEP) from None
+    except Exception as error:
+        raise InputError(
+            f"it is not {expected} ({str(error)[:200]}). Export it again if it is truncated."
+        ) from error
+
+
+def check_archive(data: bytes) -> None:
+    """Refuse a zip file that unpacks to too much."""
+    from zipfile import ZipFile
+
+    unpacked = sum(member.file_size for member in ZipFile(io.BytesIO(data)).infolist())
+    check_limit("unpacked bytes", unpacked, MAX_UNPACKED_BYTES, "Split the file.")
 
 
 def suffix_of(path: FilePath) -> str:
@@ -60,7 +93,7 @@ def decode(path: FilePath, data: bytes) -> str:
     readings = from_bytes(data, cp_isolation=_ENCODINGS, threshold=99, preemptive_behaviour=False)
     best = min(readings, key=lambda reading: reading.encoding == "cp1252", default=None)
     if best is None or "\0" in str(best):
-        raise InputError(f"{path}: this is not text in a known encoding. Save it as UTF-8.")
+        raise PlacedError(f"{path}: this is not text in a known encoding. Save it as UTF-8.")
     return str(best)
 
 

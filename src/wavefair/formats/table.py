@@ -18,7 +18,7 @@ from wavefair.core.limits import check_limit
 from wavefair.core.types import Bools, FilePath, Floats, Ints
 from wavefair.formats import rows as splitting
 from wavefair.formats.numbers import parse_numbers
-from wavefair.formats.source import decode, naming, read_bytes
+from wavefair.formats.source import PlacedError, decode, line_error, naming, read_bytes
 from wavefair.formats.spreadsheet import unescaped
 
 MAX_ROWS = 50_000_000
@@ -47,6 +47,8 @@ class Table:
         The column names and the rows above them, once `below_header` has found them.
     may_be_cut
         Whether the last row lacks a line end.
+    noun
+        What messages call a row: `link` or `node` for the records of a structured file.
     """
 
     path: FilePath
@@ -60,6 +62,7 @@ class Table:
     header: tuple[str, ...] = ()
     titles: tuple[tuple[str, ...], ...] = ()
     notes: tuple[str, ...] = ()
+    noun: str = "row"
 
     def __len__(self) -> int:
         return len(self.starts)
@@ -78,7 +81,7 @@ class Table:
 
     def error(self, row: int, problem: str) -> InputError:
         """Build a refusal that names the file and the row."""
-        return InputError(f"{self.path}, row {self.row_numbers[row]}: {problem}")
+        return line_error(self.path, self.row_numbers[row], problem, self.noun)
 
     def below_header(self, *required: Sequence[str]) -> Self | None:
         """Return the rows below the first that names every required column, or None.
@@ -127,26 +130,34 @@ class Table:
         for key in map(column_key, names):
             if keys.count(key) > 1:
                 name = self.header[keys.index(key)]
-                raise InputError(f"{self.path}: two columns are named {name!r}. Rename one.")
+                raise PlacedError(f"{self.path}: two columns are named {name!r}. Rename one.")
             if key in keys:
                 return keys.index(key)
         return None
+
+    def index(self, *names: str) -> int:
+        """Like `find`, for a column that must be there."""
+        if (column := self.find(*names)) is None:
+            found = ", ".join(self.header[:12]) or "nothing"
+            raise PlacedError(f"{self.path}: each {self.noun} needs {names[0]}, but has: {found}.")
+        return column
 
     def column(self, column: int) -> Ints:
         """Return (num_rows,) indices into `texts`; 0 where the cell is empty."""
         return np.where(self.widths > column, self.codes.take(self.starts + column, mode="clip"), 0)
 
     def ids(self, *columns: int) -> tuple[list[str], Ints]:
-        """Return the distinct ids in order of appearance, and (num_rows, columns) indices."""
+        """Return the distinct ids, and (num_rows, columns) indices."""
         codes = np.column_stack([self.column(column) for column in columns])
         for row, place in np.argwhere(codes == 0)[:1]:
             raise self.error(
                 row,
-                f"{self._name(columns[place])} is empty in {self.row(row)}. "
-                "Fill it in, or delete the row.",
+                f"{self._name(columns[place])} is empty in {str(self.row(row))[:100]}. "
+                f"Fill it in, or delete the {self.noun}.",
             )
         present, indices = _factorized(codes)
-        return unescaped([self.texts[code] for code in present.tolist()]), indices
+        ids = list(map(self.texts.__getitem__, present.tolist()))
+        return unescaped(ids) if self.noun == "row" else ids, indices
 
     def numbers(self, column: int) -> Floats:
         """Return (num_rows,) numbers, with NaN where a cell is empty or says `NA`."""
@@ -166,6 +177,20 @@ class Table:
 
         texts = [self.texts[code] for code in present.tolist()]
         return parse_numbers(texts, refuse, comma_likely=self.separator == ";")[indices]
+
+    def matches(self, column: int, values: Iterable[str]) -> Bools:
+        """Return (num_rows,): whether the cell is one of `values`, in any letter case."""
+        wanted = {value.casefold() for value in values}
+        present, indices = _factorized(self.column(column))
+        found = [self.texts[code].casefold() in wanted for code in present.tolist()]
+        return np.array(found, dtype=bool)[indices]
+
+    def flags(self, column: int, *, if_empty: bool) -> Bools:
+        """Return (num_rows,) truth values, from 1 or 0, true or false, or yes or no."""
+        yes = self.matches(column, ["1", "1.0", "true", "yes", "y", "x", *[""] * if_empty])
+        no = self.matches(column, ["0", "0.0", "false", "no", "n", ""])
+        self.require(yes | no, column, "write 1 or 0")
+        return yes
 
     def require(self, is_good: Bools, column: int, remedy: str) -> None:
         """Refuse the first row that is not good, quoting its cell in `column`."""

@@ -1,0 +1,187 @@
+"""Read a network from any format, and write one."""
+
+import logging
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from wavefair.core.errors import InputError, check_choice
+from wavefair.core.types import FilePath, Floats
+from wavefair.formats import k7
+from wavefair.formats.dimacs import read_dimacs
+from wavefair.formats.filters import Where, parse_conditions, passing
+from wavefair.formats.graph_markup import read_gml, read_graphml
+from wavefair.formats.link_table import csv_lines, read_link_table, read_node_table
+from wavefair.formats.listing import Listing, counted, some
+from wavefair.formats.metis import read_metis
+from wavefair.formats.node_link import json_lines, read_node_link
+from wavefair.formats.positions import link_by_radius, positions_of
+from wavefair.formats.quality import signals_of
+from wavefair.formats.rows import is_workbook
+from wavefair.formats.source import decode, naming, read_bytes, suffix_of, writing_text
+from wavefair.formats.sparse_matrix import read_matrix_market, read_sparse_npz
+from wavefair.formats.values import chosen_weights, link_min_share
+from wavefair.links.network import Network, Signals
+
+_log = logging.getLogger("wavefair")
+
+# Each format's reader, its extensions, and how its text opens when the extension does not tell.
+_FORMATS: dict[str, tuple[Callable[[FilePath, Any], Listing | Network], str, str | None]] = {
+    "table": (read_link_table, ".csv .tsv .xlsx .xls .ods", None),
+    "k7": (k7.read_k7, ".k7", k7.DESCRIPTION.pattern),
+    "json": (read_node_link, ".json", r'\s*(\{\s*"|\[\s*[{\[])'),
+    "graphml": (read_graphml, ".graphml .xml", r"\s*<(\?xml|graphml)"),
+    "gml": (read_gml, ".gml", r"(?s).*?\bgraph\s*\["),
+    "metis": (read_metis, ".graph .metis", None),
+    "dimacs": (read_dimacs, ".dimacs .col .clq .mis", r"(?s)(.*\n)?p\s+(edge|col)\s+\d"),
+    "matrix-market": (read_matrix_market, ".mtx", r"%%MatrixMarket"),
+    "scipy": (read_sparse_npz, ".npz", None),
+}
+_WRITERS = {".csv": csv_lines, ".json": json_lines}
+
+
+def read_network(
+    path: FilePath,
+    *,
+    directed: bool = False,
+    both_ways: bool = False,
+    where: Where = (),
+    weight: str | None = None,
+    radius_m: float | None = None,
+    nodes: FilePath | None = None,
+    format: str | None = None,
+) -> Network:
+    """Read a network. Its `notes` say what was merged, dropped or assumed.
+
+    Parameters
+    ----------
+    directed
+        Keep A-B and B-A as two links, in which `source` sends.
+    both_ways
+        Make two directed links of each link.
+    where
+        Conditions that links must meet, such as ``"status=active,60GHz"``, ``"pdr>=0.5"`` or
+        ``{"type": ["wifi", "other"]}``. One on a node attribute must hold at both ends.
+    weight
+        The attribute that holds each link's rate; by default `weight`, if there is one.
+        ``"quality"`` multiplies that by the delivery ratio, and ``"none"`` gives every link 1.
+    radius_m
+        For a table of positions: link the nodes at most this far apart [m].
+    nodes
+        A table of node ids with their positions or other attributes.
+    format
+        `table`, `k7`, `json`, `graphml`, `gml`, `metis`, `dimacs`, `matrix-market` or `scipy`,
+        where neither the extension nor the content tells.
+    """
+    conditions = parse_conditions(where)
+    with naming(path):
+        listing = _parse(path, format and check_choice("format", format, _FORMATS))
+        if isinstance(listing, Network):
+            if directed or both_ways or conditions or nodes or radius_m is not None:
+                raise InputError(
+                    "a conflict graph has no nodes, directions or attributes. "
+                    "Leave out --directed, --both-ways, --where, --nodes and --radius-m."
+                )
+            check_choice("weight for a conflict graph", weight or "weight", ("weight", "none"))
+            return listing.with_values(weights=1.0) if weight == "none" else listing
+
+        if nodes is not None:
+            _add_node_table(listing, nodes)
+        positions_m = positions_of(listing)
+        if radius_m is not None:
+            link_by_radius(listing, positions_m, radius_m)
+        elif listing.links is None and positions_m is not None:
+            raise InputError("it holds positions and no links. Pass --radius-m to link the nodes.")
+        if not len(listing.ends):
+            raise InputError("it lists no links. Add a row or record for each.")
+
+        directed = directed or listing.is_always_directed
+        both_ways = both_ways or (directed and listing.is_two_way)
+        one_way = directed and not both_ways
+        signals = signals_of(listing)
+        kept = passing(listing, conditions, directed=one_way)
+        network = Network.from_indices(
+            listing.nodes,
+            listing.ends[kept],
+            weights=chosen_weights(listing, kept, weight, directed=one_way),
+            min_share=np.nan if listing.links is None else link_min_share(listing.links.take(kept)),
+            directed=one_way,
+        )
+        if not network.num_links:
+            raise InputError("every link joins a node to itself. List links between two nodes.")
+        if listing.says_directed and not (directed or both_ways):
+            listing.notes.append("Ignored the file's directions; pass --directed to keep them.")
+        network = _with_nodes(network, listing, positions_m, signals)
+        return _in_both_directions(network) if both_ways else network
+
+
+def write_network(network: Network, path: FilePath) -> None:
+    """Write `.json`, which holds everything, or `.csv`, which holds the links; each also `.gz`."""
+    lines = network_lines(network, suffix_of(path))
+    with writing_text(path) as file:
+        file.writelines(lines)
+    if suffix_of(path) == ".csv" and (network.signals is not None or network.directed):
+        _log.warning("A CSV file holds no signal strengths or directed flag; .json keeps them.")
+
+
+def network_lines(network: Network, suffix: str) -> Iterator[str]:
+    return _WRITERS[check_choice("extension for a network", suffix, _WRITERS)](network)
+
+
+def _parse(path: FilePath, name: str | None) -> Listing | Network:
+    data, suffix = read_bytes(path), suffix_of(path)
+    name = name or next(
+        (name for name, each in _FORMATS.items() if suffix in each[1].split()), None
+    )
+    if name == "scipy" or is_workbook(data):
+        return _FORMATS["scipy" if name == "scipy" else "table"][0](path, data)
+    text = decode(path, data)
+    del data
+    if name is None:
+        opens = (
+            name for name, each in _FORMATS.items() if each[2] and re.match(each[2], text[:4096])
+        )
+        name = next(opens, "table")
+    return _FORMATS[name][0](path, text)
+
+
+def _add_node_table(listing: Listing, path: FilePath) -> None:
+    known = len(listing.nodes)
+    named = listing.add_nodes(read_node_table(path))
+    if absent := [listing.nodes[node] for node in np.setdiff1d(np.arange(known), named)]:
+        listing.notes.append(f"{path} lacks {counted(len(absent), 'node')}: {some(absent)}.")
+
+
+def _with_nodes(
+    network: Network, listing: Listing, positions_m: Floats | None, signals: Signals | None
+) -> Network:
+    """Attach positions and signals, and forget the nodes that only dropped records named."""
+    is_kept = np.full(len(listing.nodes), signals is not None)
+    for nodes in [network.ends, *(nodes for _, nodes in listing.node_tables)]:
+        is_kept[nodes] = True
+    if not is_kept.all():
+        network = replace(
+            network,
+            nodes=[listing.nodes[node] for node in np.flatnonzero(is_kept).tolist()],
+            ends=(np.cumsum(is_kept, dtype=np.int32) - 1)[network.ends],
+        )
+    return replace(
+        network,
+        positions_m=None if positions_m is None else positions_m[is_kept],
+        signals=signals,
+        notes=(*listing.notes, *network.notes),
+    )
+
+
+def _in_both_directions(network: Network) -> Network:
+    return replace(
+        network,
+        ends=np.hstack([network.ends, network.ends[:, ::-1]]).reshape(-1, 2),
+        weights=network.weights.repeat(2),
+        min_share=network.min_share.repeat(2),
+        directed=True,
+        notes=(*network.notes, "Made two directed links of each link."),
+    )
