@@ -23,6 +23,26 @@ _log = logging.getLogger("wavefair")
 
 def kernel(function: Function) -> Function:
     """Compile a serial loop over arrays on first call, and cache it if a folder is writable."""
+    return _cached(function)
+
+
+def lean_kernel(function: Function) -> Function:
+    """Like `kernel`, for a loop that creates no array: it skips all reference counting."""
+    return _cached(function, _nrt=False)
+
+
+def simd_kernel(function: Function) -> Function:
+    """Like `lean_kernel`, free to reorder sums so that they vectorise. Inputs hold no NaN."""
+    return _cached(function, _nrt=False, fastmath={"reassoc", "contract", "nsz", "nnan", "arcp"})
+
+
+def inlined(function: Function) -> Function:
+    """Mark a step that only kernels call, and that creates no array."""
+    options: dict[str, Any] = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return cast(Function, numba.njit(forceinline=True, error_model="numpy", **options)(function))
+
+
+def _cached(function: Function, **options: Any) -> Function:
     root = _cache_root()
     config: Any = numba.config
     users_folder = config.CACHE_DIR
@@ -30,15 +50,10 @@ def kernel(function: Function) -> Function:
         # Numba notices edits to a kernel's own file only, so the folder names its callees too.
         config.CACHE_DIR = str(root / _fingerprint(function.__module__))
     try:
-        compile_ = numba.njit(cache=root is not None, error_model="numpy", nogil=True)
-        return cast(Function, compile_(function))
+        options |= {"error_model": "numpy", "nogil": True, "no_cfunc_wrapper": True}
+        return cast(Function, numba.njit(cache=root is not None, **options)(function))
     finally:
         config.CACHE_DIR = users_folder
-
-
-def inlined(function: Function) -> Function:
-    """Mark a step of a kernel: pasted into its callers, it pays for no array reference counts."""
-    return cast(Function, numba.njit(inline="always", error_model="numpy")(function))
 
 
 @cache

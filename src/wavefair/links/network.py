@@ -218,6 +218,13 @@ class Network:
         source, target = (self.nodes[end] for end in self.ends[link])
         return f"{source} {'->' if self.directed else '-'} {target}"
 
+    def link_record(self, link: int) -> dict[str, str]:
+        """Name a link for JSON: its `source` and `target`, or its `link` in a conflict graph."""
+        if self.conflicts is not None:
+            return {"link": str(self.link_names[link])}
+        source, target = self.link_ids[link]
+        return {"source": str(source), "target": str(target)}
+
     def with_values(
         self, *, weights: ArrayLike | None = None, min_share: ArrayLike | None = None
     ) -> Self:
@@ -231,7 +238,10 @@ class Network:
     def subset(self, links: ArrayLike) -> Self:
         """Return only the links chosen by a mask or by positions. Every node stays."""
         chosen = np.arange(self.num_links)[np.asarray(links)]
-        part: dict[str, Any] = {"weights": self.weights[chosen], "min_share": self.min_share[chosen]}
+        part: dict[str, Any] = {
+            "weights": self.weights[chosen],
+            "min_share": self.min_share[chosen],
+        }
         if self.conflicts is None:
             return replace(self, ends=self.ends[chosen], **part)
         renumbered = np.full(self.num_links, -1, np.int32)

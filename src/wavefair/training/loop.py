@@ -104,7 +104,9 @@ def train(
             best = Model(trainer.kind, trainer.settings, weights, recipe)
         cpu_s = time.process_time() - started_s
         progress = {"done": epoch + 1, "best": best.recipe, "cpu_s": cpu_s}
-        save_model(Model(_checkpoint_kind(trainer), run, _pack(trainer, best), progress), checkpoint)
+        save_model(
+            Model(_checkpoint_kind(trainer), run, _pack(trainer, best), progress), checkpoint
+        )
         on_epoch(Epoch(epoch + 1, epochs, figures, is_best))
 
     assert best is not None

@@ -1,0 +1,102 @@
+"""The best repeating frame, with a proven bound."""
+
+import math
+import time
+from typing import Unpack
+
+import numpy as np
+
+from wavefair.core.errors import InputError, check_count, check_positive
+from wavefair.links.capacity import basic_groups, fullest_groups
+from wavefair.links.diagnosis import Diagnosis
+from wavefair.links.frames import Frame, FrameSearch
+from wavefair.links.interference import RadioOptions, build_interference
+from wavefair.links.lengths import promising_lengths
+from wavefair.links.minimums import MinShare, check_slots, required_slots, resolve_shares
+from wavefair.links.network import Network
+from wavefair.links.result import LinkResult
+from wavefair.links.score import score
+from wavefair.links.spread import spread
+from wavefair.links.transmissions import Transmissions
+
+
+def plan(
+    network: Network,
+    *,
+    min_share: MinShare = None,
+    slots: int | None = None,
+    seed: int = 0,
+    time_limit_s: float | None = None,
+    reserved_slots: int = 0,
+    coprime_with: int = 1,
+    **radio: Unpack[RadioOptions],
+) -> LinkResult:
+    """Plan a collision-free repeating frame that meets the minimums and carries the most.
+
+    Parameters
+    ----------
+    min_share
+        As for `Scheduler`.
+    slots
+        The frame's length. By default, a short one that meets the minimums.
+    time_limit_s
+        Stop improving after about this long. The result then depends on the machine's speed.
+    reserved_slots
+        Leave the first slots empty. They count in the frame's length, and so in the shares.
+    coprime_with
+        A length that is chosen for you shares no factor with this, such as a hopping length.
+    **radio
+        See `build_interference`.
+    """
+    started_s = time.thread_time()
+    limit_s = math.inf if time_limit_s is None else check_positive("time_limit_s", time_limit_s)
+    deadline = time.monotonic() + limit_s
+    check_count("seed", seed, least=0)
+    check_count("coprime_with", coprime_with)
+    reserved = check_count("reserved_slots", reserved_slots, least=0)
+    if slots is not None and check_slots(network, slots) <= reserved:
+        raise InputError(f"All {slots} slots are reserved. Give at least {reserved + 1}.")
+    shares = resolve_shares(network, min_share)
+    interference = build_interference(network, **radio)
+    groups = basic_groups(interference)
+    if slots is None:
+        asked = shares * interference.usable
+        groups = fullest_groups(interference, groups, asked)
+        lengths = promising_lengths(groups, asked, reserved=reserved, coprime_with=coprime_with)
+    else:
+        lengths = iter([slots])
+
+    attempts: list[tuple[tuple[int, float], Frame, Diagnosis]] = []
+    for length in lengths:
+        required = required_slots(shares, length)
+        search = FrameSearch(interference, groups, required, length - reserved, seed, deadline)
+        frame, groups = search.run(), search.groups
+        short = np.flatnonzero(frame.counts < required)
+        diagnosis = Diagnosis(interference, shares, groups, length, reserved, coprime_with, short)
+        unserved = int(np.count_nonzero((frame.counts == 0) & (required > 0) & interference.usable))
+        shortfall = np.maximum(shares - frame.counts / length, 0)
+        # A longer frame must be clearly better to be worth its length.
+        attempts.append(
+            ((unserved, shortfall @ shortfall * 1.1 ** len(attempts)), frame, diagnosis)
+        )
+        is_hopeless = slots is None and (search.granted < required * interference.usable).any()
+        if not interference.usable[short].any() or time.monotonic() > deadline:
+            break
+        if is_hopeless and not unserved and diagnosis.max_scale < 1:
+            break
+    _, frame, diagnosis = min(attempts, key=lambda attempt: attempt[0])
+
+    transmissions = Transmissions.from_channels(spread(interference, frame.channel, reserved, seed))
+    scored, length = score(interference, transmissions, repeats=True), transmissions.slots
+    return LinkResult(
+        interference,
+        transmissions,
+        shares,
+        scored,
+        policy="plan",
+        seed=seed,
+        granted=np.minimum(scored.successes, required_slots(shares, length)),
+        diagnosis=diagnosis,
+        decision_time_s=(time.thread_time() - started_s) / length,
+        upper_bound=max(frame.bound / length, scored.throughput),
+    )
