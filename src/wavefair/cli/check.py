@@ -1,0 +1,58 @@
+"""`wavefair check`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option
+
+from wavefair.cli.destinations import write_together
+from wavefair.cli.groups import with_option_groups
+from wavefair.cli.link_options import MinShare, Radio, Reading, TrafficOptions, TschOptions
+from wavefair.cli.link_run import NETWORK_HELP, RatesFile, prepare
+from wavefair.cli.options import AsJson
+from wavefair.cli.output import tell
+
+
+@with_option_groups
+def check(
+    network: Annotated[Path, Argument(metavar="NETWORK", help=NETWORK_HELP)],
+    schedule: Annotated[
+        Path,
+        Argument(metavar="SCHEDULE", help="A table of slot, channel, source and target, or JSON."),
+    ],
+    *,
+    min_share: MinShare = None,
+    slots: Annotated[
+        int | None,
+        Option(metavar="N", help="The schedule's length; by default as the file shows it."),
+    ] = None,
+    rates: RatesFile = None,
+    as_json: AsJson = False,
+    radio: Radio,
+    reading: Reading,
+    traffic: TrafficOptions,
+    tsch: TschOptions,
+) -> None:
+    """Verify a schedule, and exit with 1 if it fails.
+
+    It fails on a collision or a missed minimum. Give the options that it was made with.
+    """
+    from wavefair.formats.rates import read_rates
+    from wavefair.formats.schedule import read_schedule
+    from wavefair.links.verify import check as check_schedule
+
+    run = prepare(network, min_share, reading, radio, traffic, tsch, schedule, rates)
+    transmissions = read_schedule(schedule, run.network, slots=slots)
+    result = check_schedule(
+        run.network,
+        transmissions,
+        min_share=run.min_share,
+        rates=read_rates(rates, run.network, slots=transmissions.slots) if rates else None,
+        **radio.keywords(),
+    )
+    if result.ok:
+        write_together(run.tsch_writers(result))
+    elif run.tsch:
+        tell("Wrote no TSCH cells, since the schedule fails its check.")
+    run.show(result, as_json=as_json)
+    raise Exit(0 if result.ok else 1)

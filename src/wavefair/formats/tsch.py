@@ -1,0 +1,71 @@
+"""TSCH cells for each node, as JSON or as C."""
+
+import json
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+from wavefair.core.errors import InputError, check_choice
+from wavefair.core.types import FilePath
+from wavefair.formats.contiki import c_lines
+from wavefair.formats.records import check_version, table_of_records
+from wavefair.formats.source import damaged, suffix_of, writing_text
+from wavefair.formats.table import Table
+
+if TYPE_CHECKING:
+    from wavefair.links.tsch import Cell, Slotframe
+
+FORMAT, VERSION = "wavefair-tsch", 1
+
+
+def check_tsch_path(path: FilePath) -> None:
+    check_choice("extension for TSCH cells", suffix_of(path), (".json", ".c"))
+
+
+def write_tsch(slotframe: "Slotframe", path: FilePath) -> None:
+    """Write `.json`, or `.c` for Contiki-NG."""
+    check_tsch_path(path)
+    with writing_text(path) as file:
+        file.writelines(c_lines(slotframe) if suffix_of(path) == ".c" else _json_lines(slotframe))
+
+
+def is_tsch(document: Any) -> bool:
+    return check_version(document, FORMAT, VERSION)
+
+
+def sent_cells(path: FilePath, document: Any) -> Table:
+    """Return a row for each TX cell, refusing a cell that the neighbour does not match."""
+    sent, heard = [], []
+    with damaged("a list of TSCH cells for each node"):
+        for node in document["nodes"]:
+            for cell in node["cells"]:
+                place = (cell["slot_offset"], cell["channel_offset"])
+                if check_choice("option", cell["option"], ("TX", "RX", "SHARED")) == "TX":
+                    sent.append((*place, node["id"], cell["neighbour"]))
+                elif cell["option"] == "RX":
+                    heard.append((*place, cell["neighbour"], node["id"]))
+        for slot, channel, source, target in sorted(set(sent) ^ set(heard))[:1]:
+            raise InputError(
+                f"cell ({slot}, {channel}) from {source!r} to {target!r} is at one end only. "
+                "Give the sender TX and the receiver RX."
+            )
+    fields = ("slot", "channel", "source", "target")
+    return table_of_records(path, [dict(zip(fields, row, strict=True)) for row in sent], "TX cell")
+
+
+def _json_lines(slotframe: "Slotframe") -> Iterator[str]:
+    opening = {
+        "format": FORMAT,
+        "version": VERSION,
+        "slotframe_length": slotframe.length,
+        "hopping_length": slotframe.hopping_length,
+    }
+    yield json.dumps(opening)[:-1] + ', "nodes": ['
+    for place, (node, cells) in enumerate(slotframe.cells.items()):
+        yield f'{"," if place else ""}\n {{"id": {json.dumps(str(node))}, "cells": [\n  '
+        yield ",\n  ".join(map(_cell_json, cells)) + "]}"
+    yield "\n]}\n"
+
+
+def _cell_json(cell: "Cell") -> str:
+    neighbour = None if cell.option == "SHARED" else str(cell.neighbour)
+    return json.dumps({"slotframe": 0, **cell._asdict(), "neighbour": neighbour})
