@@ -1,0 +1,120 @@
+"""One self-contained HTML page for a result: no script, and nothing fetched."""
+
+import base64
+import html
+import io
+import warnings
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from wavefair import __version__
+from wavefair.cells.result import CellResult
+from wavefair.core.types import FilePath
+from wavefair.formats.source import writing_text
+from wavefair.report import tables
+from wavefair.report.drawing import plot_network
+from wavefair.report.plots import (
+    CHART_ROWS,
+    plot_achieved,
+    plot_multipliers,
+    plot_slots,
+    plot_waits,
+)
+from wavefair.report.standings import Result, standings_of
+from wavefair.report.style import new_figure, printable
+
+_HEAD = """<!doctype html>
+<html lang="en">
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy"
+  content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
+<style>
+body { max-width: 960px; margin: 1.5rem auto; padding: 0 1rem; color: #22282e; background: white;
+  font: 15px/1.45 system-ui, sans-serif; overflow-wrap: anywhere }
+header { padding: .8rem 1.1rem; border-left: 8px solid var(--ink); background: var(--paper) }
+.met { --ink: #13744f; --paper: #e8f5ef } .relaxed { --ink: #946200; --paper: #fdf4dc }
+.missed { --ink: #b3230a; --paper: #fcebe7 }
+h1 { margin: 0; font-size: 1.35rem; font-weight: 500 }
+h1 b { color: var(--ink); text-transform: uppercase; margin-right: .5em }
+h2 { margin: 1.6rem 0 .4rem; font-size: 1.1rem }
+p, dt, footer, li { color: #56606a } p { margin: .3rem 0 } footer { margin: 2rem 0 }
+dl { display: flex; flex-wrap: wrap; gap: .6rem 1.4rem; margin: 1.1rem 0 }
+dl div { display: flex; flex-direction: column-reverse }
+dd { margin: 0; font-size: 1.45rem; font-weight: 600 } dt { font-size: .8rem }
+img { width: 100% } section { break-inside: avoid }
+table { width: 100%; border-collapse: collapse; font-variant-numeric: tabular-nums }
+th, td { padding: .25rem .6rem .25rem 0; border-bottom: 1px solid #e6e9ec; text-align: left }
+th + th, td + td { text-align: right; white-space: nowrap }
+</style>
+"""
+
+_SVG_SETTINGS: Any = {
+    "svg.fonttype": "none",  # the browser has fonts for every script
+    "svg.hashsalt": "wavefair",  # the same result gives the same bytes
+    "agg.path.chunksize": 5_000,
+}
+
+
+def write_report(result: Result, path: FilePath) -> None:
+    """Write the page for a result of `schedule`, `plan` or `allocate`."""
+    page = "\n".join(_parts(result))
+    with writing_text(path) as file:
+        file.write(page)
+
+
+def _parts(result: Result) -> Iterator[str]:
+    standings, verdict = standings_of(result), _text(tables.verdict(result))
+    yield f"{_HEAD}<title>wavefair: {result.status}</title>"
+    yield f'<header class="{result.status}"><h1><b>{result.status}</b> {verdict}</h1>'
+    yield f"<p>{_text(tables.setting(result))}</p></header><dl>"
+    for name, value in tables.key_figures(result).items():
+        yield f"<div><dt>{_text(name)}</dt><dd>{_text(value)}</dd></div>"
+    yield "</dl>"
+    yield _figure("The network", plot_network, result, 5.6)
+    yield _table(tables.bottlenecks(result))
+    yield _figure("Achieved against required", plot_achieved, result, 3.4)
+    yield _table(tables.shortfalls(result))
+    rows = len(standings.short)
+    title = "Slot by slot" + f": the {standings.noun}s that are worst off" * (rows > CHART_ROWS)
+    yield _figure(title, plot_slots, result, 1.6 + 0.13 * min(rows, CHART_ROWS))
+    history = result.multiplier_history
+    if history is not None and history.values.any():
+        yield _figure("Multipliers over time", plot_multipliers, result, 3.2)
+    elif history is not None:
+        yield "<h2>Multipliers over time</h2><p>All stayed at 0, or this policy has none.</p>"
+    if not isinstance(result, CellResult):
+        yield _figure("Longest waits", plot_waits, result, 2.4)
+    if notes := tables.notes(result):
+        yield "<h2>Notes on the input</h2><ul>" + _each("li", notes) + "</ul>"
+    yield f"<footer>Made by wavefair {__version__}.</footer></html>\n"
+
+
+def _figure(title: str, plot: Callable[..., Any], result: Result, height: float) -> str:
+    from matplotlib import style
+
+    svg = io.BytesIO()
+    with style.context(["default", _SVG_SETTINGS]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        figure = new_figure(10, height)
+        plot(result, ax=figure.add_subplot())
+        figure.savefig(svg, format="svg", dpi=170, metadata={"Date": None, "Creator": None})
+    source = f"data:image/svg+xml;base64,{base64.b64encode(svg.getvalue()).decode()}"
+    return f'<section><h2>{title}</h2><img alt="{title}" src="{source}"></section>'
+
+
+def _table(table: tables.Table) -> str:
+    if not table.rows:
+        return ""
+    rows = "".join(f"<tr>{_each('td', row)}</tr>" for row in table.rows)
+    more = f"<p>Only the first {len(table.rows)} are listed.</p>" * (table.total > len(table.rows))
+    header = f"<tr>{_each('th', table.header)}</tr>" * (len(table.header) > 1)
+    return f"<section><h2>{table.title}</h2><table>{header}{rows}</table>{more}</section>"
+
+
+def _each(tag: str, texts: tuple[str, ...]) -> str:
+    return "".join(f"<{tag}>{_text(text)}</{tag}>" for text in texts)
+
+
+def _text(text: str) -> str:
+    return html.escape(printable(text))

@@ -1,0 +1,164 @@
+"""Charts of a result. Each draws on `ax`, or on a new pyplot figure, and returns the axes."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from wavefair.cells.result import CellResult
+from wavefair.core.errors import InputError, check_count
+from wavefair.core.types import Ints
+from wavefair.links.result import LinkResult
+from wavefair.report.standings import Result, standings_of
+from wavefair.report.style import FAINT, INK, SERIES, SERVED, SHORT, add_legend, axes, label
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+CHART_ROWS, CHART_SLOTS = 40, 200
+_MOST_POINTS, _NAMED_BARS, _NAMED_LINES, _FAINT_LINES = 2_000, 24, 5, 60
+
+
+def plot_slots(
+    result: Result,
+    *,
+    ax: "Axes | None" = None,
+    rows: ArrayLike | None = None,
+    first_slot: int = 0,
+    slots: int = CHART_SLOTS,
+) -> "Axes":
+    """Chart who transmits in which slot: by channel for links, by power for users.
+
+    Parameters
+    ----------
+    rows
+        Indices of the links or users to show. By default the 40 that are worst off.
+    first_slot, slots
+        The stretch to show. For an allocation, it is counted from the end of the warm-up.
+    """
+    standings = standings_of(result)
+    count = len(standings.short)
+    if rows is None:
+        rows = standings.worst_first[:CHART_ROWS] if count > CHART_ROWS else np.arange(count)
+    shown = np.atleast_1d(rows)
+    if shown.dtype.kind not in "iu" or not shown.size or shown.min() < 0 or shown.max() >= count:
+        raise InputError(f"rows must be indices of {standings.noun}s, from 0 to {count - 1}.")
+    total = result.scored_slots if isinstance(result, CellResult) else result.slots
+    first = check_count("first_slot", first_slot, least=0, most=total - 1)
+    window = range(first, min(total, first + check_count("slots", slots)))
+
+    ax = axes(ax)
+    if isinstance(result, CellResult):
+        _chart_powers(result, shown, window, ax)
+    else:
+        _chart_channels(result, shown, window, ax)
+    names = [label(standings.name(row)) for row in shown.tolist()]
+    ax.set_yticks(range(len(shown)), names, fontsize=8, parse_math=False)
+    for text, is_short in zip(ax.get_yticklabels(), standings.short[shown], strict=True):
+        text.set_color(SHORT if is_short else INK)
+    ax.tick_params(axis="y", length=0)
+    ax.locator_params(axis="x", integer=True, min_n_ticks=1)
+    ax.set_xlabel("slot" + f" ({len(window):,} of {total:,} shown)" * (len(window) < total))
+    if len(shown) < count:
+        ax.set_ylabel(f"{len(shown)} of {count:,} {standings.noun}s")
+    return ax
+
+
+def plot_achieved(result: Result, *, ax: "Axes | None" = None) -> "Axes":
+    """Plot what each link or user achieved against what it required."""
+    standings, ax = standings_of(result), axes(ax)
+    order = np.lexsort((standings.achieved, standings.required))
+    count, picks = len(order), np.arange(len(order))
+    if count > _MOST_POINTS:
+        picks = np.linspace(0, count - 1, _MOST_POINTS).astype(int)
+    edges = np.append(picks, count) - 0.5
+    achieved, required = standings.achieved[order], standings.required[order]
+    bars = ax.stairs(achieved[picks], edges, fill=True, color=SERVED, alpha=0.55)
+    line = ax.stairs(required[picks], edges, baseline=None, color=INK, linewidth=1.5)
+    entries: list[tuple[Any, str]] = [(bars, "achieved"), (line, "required")]
+    if (short := np.flatnonzero(standings.short[order])).size:
+        marked = short[:: 1 + len(short) // _MOST_POINTS]
+        (dots,) = ax.plot(marked, achieved[marked], "o", color=SHORT, ms=4, mew=0, clip_on=False)
+        entries.append((dots, f"short ({len(short):,})"))
+    add_legend(ax, entries)
+    if count <= _NAMED_BARS:
+        names = [label(standings.name(each)) for each in order.tolist()]
+        ax.set_xticks(picks, names, rotation=35, ha="right", fontsize=8, parse_math=False)
+        ax.vlines(edges, 0, np.append(achieved, 0), color="white")
+    else:
+        ax.set_xlabel(f"{count:,} {standings.noun}s, sorted by minimum and then by what they got")
+    ax.set(ylabel=standings.quantity, xlim=(-0.5, count - 0.5), ylim=(0, None))
+    return ax
+
+
+def plot_multipliers(result: Result, *, ax: "Axes | None" = None) -> "Axes":
+    """Plot the multipliers over time, naming the largest. One rises while its owner is behind."""
+    standings = standings_of(result)
+    if result.multiplier_history is None:
+        raise InputError("A planned frame has no multipliers over time. See plot_waits.")
+    ax = axes(ax)
+    slots, owners, values = result.multiplier_history
+    by_peak = np.argsort(-values.max(axis=0), kind="stable")
+    largest = [column for column in by_peak[:_NAMED_LINES] if values[:, column].any()]
+    others = by_peak[len(largest) :]
+    others = others[:: 1 + len(others) // _FAINT_LINES]
+    faint = ax.plot(slots, values[:, others], color=FAINT, linewidth=0.5, alpha=0.6)
+    entries = []
+    for column, color in zip(largest, SERIES, strict=False):
+        (line,) = ax.plot(slots, values[:, column], color=color, linewidth=1.2)
+        entries.append((line, label(standings.name(int(owners[column])))))
+    entries += [(line, f"other {standings.noun}s") for line in faint[:1]]
+    add_legend(ax, entries, loc="upper left", bbox_to_anchor=(1, 1))
+    ax.set(xlabel="slot", ylabel="multiplier", ylim=(0, None))
+    ax.margins(x=0)
+    return ax
+
+
+def plot_waits(result: LinkResult, *, ax: "Axes | None" = None) -> "Axes":
+    """Plot how many links have each longest wait between two successes."""
+    if not isinstance(result, LinkResult):
+        raise InputError(f"Give the result of schedule or plan, not {result!r}.")
+    ax, waits = axes(ax), result.longest_wait
+    edges = np.arange(0, waits.max() + 2 + waits.max() // 100, 1 + waits.max() // 100) - 0.5
+    ax.stairs(np.histogram(waits, edges)[0], edges, fill=True, color=SERVED, alpha=0.55)
+    ax.locator_params(integer=True, min_n_ticks=1)
+    ax.set(xlabel="longest wait [slots]", ylabel="links")
+    return ax
+
+
+def _chart_channels(result: LinkResult, links: Ints, window: range, ax: "Axes") -> None:
+    from matplotlib.colors import to_rgb
+    from matplotlib.patches import Patch
+
+    sent, channels = result.transmissions, result.interference.channels
+    row_of = np.full(result.network.num_links, -1)
+    row_of[links] = np.arange(len(links))
+    start, stop = sent.slot_starts()[[window.start, window.stop]]
+    entries = start + np.flatnonzero(row_of[sent.link[start:stop]] >= 0)
+    colors = SERIES[:channels] if channels <= len(SERIES) else (SERVED,)
+    failed = ~result.score.succeeded[entries]
+    code = np.where(failed, len(colors), sent.channel[entries] % len(colors))
+    palette = np.array([to_rgb(color) for color in (*colors, SHORT)])
+    image = np.ones((len(links), len(window), 3))
+    image[row_of[sent.link[entries]], sent.slot[entries] - window.start] = palette[code]
+    _show_grid(ax, image, window.start)
+    names = [f"channel {n}" for n in range(channels)] if len(colors) > 1 else ["transmits"]
+    keys = [*zip(colors, names, strict=True), *[(SHORT, "failed")] * bool(failed.any())]
+    add_legend(ax, [(Patch(color=color), name) for color, name in keys])
+
+
+def _chart_powers(result: CellResult, users: Ints, window: range, ax: "Axes") -> None:
+    slots = slice(result.warmup + window.start, result.warmup + window.stop)
+    aps = result.serving_ap[users]
+    share = result.power_w[slots][:, aps] / result.channels.p_max_w
+    grid = np.where(result.user[slots][:, aps] == users, share, np.nan).T
+    image = _show_grid(ax, grid, slots.start, cmap="viridis_r", vmin=0, vmax=1)
+    ax.figure.colorbar(image, ax=ax, label="share of full power", pad=0.02, aspect=35)
+
+
+def _show_grid(ax: "Axes", grid: Any, first_slot: int, **colors: Any) -> Any:
+    rows, slots = grid.shape[:2]
+    left, right = first_slot - 0.5, first_slot + slots - 0.5
+    extent = (left, right, rows - 0.5, -0.5)
+    ax.hlines(np.arange(1, rows) - 0.5, left, right, color="#e6e9ec", linewidth=0.6)
+    return ax.imshow(grid, aspect="auto", interpolation="nearest", extent=extent, **colors)

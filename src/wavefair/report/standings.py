@@ -1,0 +1,73 @@
+"""Where each link or user stands against its minimum, in one form for both problems."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TypeAlias
+
+import numpy as np
+
+from wavefair.cells.result import CellResult
+from wavefair.core.errors import InputError
+from wavefair.core.types import Bools, Floats, Ints
+from wavefair.links.diagnosis import Bottleneck
+from wavefair.links.result import LinkResult
+
+Result: TypeAlias = LinkResult | CellResult
+
+
+@dataclass(frozen=True, eq=False)
+class Standings:
+    """Arrays have one entry for each link or user.
+
+    Attributes
+    ----------
+    tightness
+        The load of the worst bottleneck that it is part of, or 0.
+    """
+
+    noun: str
+    quantity: str
+    name: Callable[[int], str]
+    achieved: Floats
+    required: Floats
+    short: Bools
+    tightness: Floats
+
+    @cached_property
+    def worst_first(self) -> Ints:
+        """The furthest short, then those at bottlenecks, then those with the least to spare."""
+        margin = self.achieved - self.required
+        return np.lexsort((margin, -self.tightness, np.where(self.short, margin, 0)))
+
+
+def standings_of(result: Result) -> Standings:
+    if isinstance(result, CellResult):
+        return Standings(
+            "user",
+            "mean rate [bit/s/Hz]",
+            result.channels.describe_user,
+            result.rates,
+            result.min_rate,
+            result.short,
+            np.isin(result.serving_ap, result.overloaded_aps).astype(float),
+        )
+    if not isinstance(result, LinkResult):
+        raise InputError(f"Give the result of schedule, plan or allocate, not {result!r}.")
+    tightness = np.zeros(result.network.num_links)
+    for place in tight_places(result):
+        tightness[place.links] = np.maximum(tightness[place.links], place.load)
+    return Standings(
+        "link",
+        "share of slots",
+        result.network.describe_link,
+        result.shares,
+        result.required / result.slots,
+        result.short,
+        tightness,
+    )
+
+
+def tight_places(result: LinkResult) -> tuple[Bottleneck, ...]:
+    """Return the proven bottlenecks or, without any, what would fill up first."""
+    return result.bottlenecks or result.diagnosis.limits

@@ -1,0 +1,51 @@
+"""The colours, labels and figures that all plots share."""
+
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+# From the Okabe-Ito palette, which stays distinct under colour blindness.
+SERVED, SHORT, TIGHT, FAINT, INK = "#0072b2", "#d1290b", "#f0b400", "#b4bcc4", "#22282e"
+SERIES = ("#0072b2", "#009e73", "#e69f00", "#cc79a7", "#56b4e9", "#6a3d9a", "#8c6d31", "#555555")
+
+_LONGEST_LABEL = 34
+
+
+def printable(text: str) -> str:
+    """Spell out the characters that SVG forbids or that would reorder the text around them."""
+    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
+
+
+def label(name: object) -> str:
+    """Shorten a name in its middle, since long ids often differ only at the end."""
+    text, half = printable(str(name)), _LONGEST_LABEL // 2
+    return text if len(text) <= _LONGEST_LABEL else f"{text[: half - 1]}…{text[-half:]}"
+
+
+def axes(ax: "Axes | None") -> "Axes":
+    if ax is None:
+        from matplotlib import pyplot
+
+        ax = pyplot.figure(figsize=(9, 5.5), layout="constrained").add_subplot()
+    ax.spines[["top", "right"]].set_visible(False)
+    return ax
+
+
+def new_figure(width: float, height: float) -> "Figure":
+    """Return a figure that needs no display, and that pyplot does not keep."""
+    from matplotlib.figure import Figure
+
+    return Figure(figsize=(width, height), layout="constrained")
+
+
+def add_legend(ax: "Axes", entries: list[tuple[Any, str]], **placement: Any) -> None:
+    """Add a legend, by default above the plot. Its labels are never read as maths."""
+    if not entries:
+        return
+    placement = placement or {"loc": "lower left", "bbox_to_anchor": (0, 1), "ncols": 5}
+    handles, labels = zip(*entries, strict=True)
+    legend = ax.legend(handles, ["-"] * len(labels), frameon=False, fontsize=9, **placement)
+    for text, name in zip(legend.get_texts(), labels, strict=True):
+        text.set(text=name, parse_math=False)  # set late: Matplotlib hides labels such as _a

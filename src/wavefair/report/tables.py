@@ -1,0 +1,113 @@
+"""The words and figures of a report, as plain text."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from wavefair.cells.result import CellResult
+from wavefair.links.result import LinkResult
+from wavefair.report.standings import Result, standings_of, tight_places
+
+MAX_ROWS = 10
+
+
+class Table(NamedTuple):
+    """`total` counts the rows that there are, of which `rows` holds the first."""
+
+    title: str
+    header: tuple[str, ...]
+    rows: list[tuple[str, ...]]
+    total: int
+
+
+def verdict(result: Result) -> str:
+    sentence = result.summary().partition("\n")[0].removeprefix(f"{result.status}: ")
+    return sentence[:1].upper() + sentence[1:]
+
+
+def setting(result: Result) -> str:
+    """Say what was run."""
+    if isinstance(result, CellResult):
+        channels = result.channels
+        return (
+            f"{channels.num_aps:,} APs · {channels.num_users:,} users · {result.scored_slots:,} "
+            f"scored slots after {result.warmup:,} of warm-up · policy {result.policy} · "
+            f"seed {result.seed}"
+        )
+    made = "a repeating frame" if result.policy == "plan" else f"policy {result.policy}"
+    channel_count = result.interference.channels
+    return (
+        f"{result.network.num_links:,} links · {result.slots:,} slots · {made} · "
+        f"{result.interference.name} interference · "
+        f"{channel_count} channel{'s' * (channel_count > 1)} · seed {result.seed}"
+    )
+
+
+def key_figures(result: Result) -> dict[str, str]:
+    if isinstance(result, CellResult):
+        figures = {
+            "users short": f"{result.users_short:,}",
+            "mean rate [bit/s/Hz]": f"{result.mean_rate:.3g}",
+            "5th percentile": f"{result.p5_rate:.3g}",
+            "common rate that looks reachable": f"{result.common_rate:.2g}",
+        }
+        if result.objective is not None:
+            figures["sum rate less cost of slack"] = f"{result.objective:.4g}"
+        if result.unreachable.any():
+            figures["users unreachable"] = f"{result.unreachable.sum():,}"
+        return figures
+    figures = {
+        "links short": f"{result.links_short:,}",
+        "throughput per slot": f"{result.throughput:,.6g}",
+    }
+    if result.upper_bound is not None:
+        figures[f"below the bound of {result.upper_bound:,.6g}"] = f"{result.gap:.2%}"
+    return figures | {
+        "links active": f"{result.mean_active_links / result.network.num_links:.2%}",
+        "collisions": f"{result.collisions:,}",
+        "longest wait [slots]": f"{result.longest_wait.max():,}",
+        "common share, at most": f"{result.diagnosis.max_common_share:.4g}",
+    }
+
+
+def notes(result: Result) -> tuple[str, ...]:
+    return result.channels.notes if isinstance(result, CellResult) else result.network.notes
+
+
+def bottlenecks(result: Result) -> Table:
+    if isinstance(result, CellResult):
+        aps, users = result.overloaded_aps, np.bincount(result.serving_ap + 1)[1:]
+        rows = [(result.channels.describe_ap(ap), f"{users[ap]:,}") for ap in aps[:MAX_ROWS]]
+        return Table("Overloaded even without interference", ("AP", "users"), [*rows], len(aps))
+    places = tight_places(result)
+    if not result.bottlenecks:
+        first = [(place.description,) for place in places[:3]]
+        return Table(
+            "What fills up first as a common share grows", ("place",), [*first], len(places)
+        )
+    rows = [
+        (place.description, "" if place.kind == "link" else f"{place.load:.1%}")
+        for place in places[:MAX_ROWS]
+    ]
+    return Table("Bottlenecks", ("place", "time asked for"), [*rows], len(places))
+
+
+def shortfalls(result: Result) -> Table:
+    standings = standings_of(result)
+    total = int(standings.short.sum())
+    worst = standings.worst_first[: min(total, MAX_ROWS)]
+    if isinstance(result, LinkResult):
+        columns = {
+            "slots required": result.required,
+            "granted": result.granted,
+            "achieved": result.successes,
+            "longest wait": result.longest_wait,
+        }
+        cells = [[f"{column[link]:,}" for column in columns.values()] for link in worst]
+        header = tuple(columns)
+    else:
+        rates = {"minimum [bit/s/Hz]": result.min_rate, "rate": result.rates, "slack": result.slack}
+        cells = [[f"{column[user]:.3f}" for column in rates.values()] for user in worst]
+        header = tuple(rates)
+    rows = [(standings.name(each), *row) for each, row in zip(worst.tolist(), cells, strict=True)]
+    return Table(f"The {standings.noun}s furthest short", (standings.noun, *header), rows, total)
