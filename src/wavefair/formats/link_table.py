@@ -22,7 +22,10 @@ def read_link_table(path: FilePath, content: bytes | str) -> Listing:
     known = (*SOURCE, *TARGET, *_POSITION_COLUMNS)
     table = read_table(path, known_columns=known, max_rows=MAX_LINKS, content=content)
     listing = Listing(path)
-    if (links := table.below_header(SOURCE, TARGET)) is not None:
+    # A header of positions above it makes this row a node, whatever its words.
+    above = table.take(slice(table.header_row(SOURCE, TARGET) or 0))
+    links = None if _below_positions(above) is not None else table.below_header(SOURCE, TARGET)
+    if links is not None:
         if k7.is_trace(links):
             return k7.summarise(links)
         listing.add_links(links)

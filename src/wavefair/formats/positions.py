@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from wavefair.core.errors import InputError, check_number
+from wavefair.core.errors import InputError, check_choice, check_number
 from wavefair.core.limits import MAX_LINKS
 from wavefair.core.types import Floats
 from wavefair.formats.listing import Listing, counted, some
@@ -17,6 +17,7 @@ LATITUDE = ("latitude", "lat", "latitude_deg", "lat_deg")
 LONGITUDE = ("longitude", "lon", "lng", "long", "longitude_deg", "lon_deg")
 _HEIGHT = ("z", "z_m", "pos_z", "z_pos", "z_coord", "altitude", "altitude_m", "alt", "alt_m")
 _HEIGHT += ("elevation", "elevation_m", "height", "height_m")
+_METRES = {"m": 1, "metres": 1, "meters": 1, "km": 1000, "cm": 0.01, "mm": 0.001, "ft": 0.3048}
 
 
 def positions_of(listing: Listing) -> Floats | None:
@@ -62,7 +63,7 @@ def _row_positions(table: Table, notes: list[str]) -> Floats | None:
     for column, most in zip(columns, (90, 360) if is_degrees else (1e12, 1e12), strict=True):
         if column is None:
             return None
-        values = table.numbers(column)
+        values = table.numbers(column) if is_degrees else _metres(table, column)
         if table.noun == "row":  # in a mesh's map, one owner's slip only leaves a node unplaced
             table.require(
                 ~(abs(values) > most), column, f"give a number from {-most:g} to {most:g}"
@@ -72,13 +73,18 @@ def _row_positions(table: Table, notes: list[str]) -> Floats | None:
     if not is_located.any():
         return None
     if (column := table.find(*_HEIGHT)) is not None:
-        heights_m = table.numbers(column)
+        heights_m = _metres(table, column)
         if np.isfinite(heights_m[is_located]).all():
             plane.append(heights_m)
         else:
             notes.append(f"Ignored {table.header[column]}, which some nodes lack.")
     points = np.where(is_located[:, None], np.column_stack(plane), np.nan)
     return _east_north_up(points) if is_degrees else points
+
+
+def _metres(table: Table, column: int) -> Floats:
+    unit = check_choice(f"unit of {table.header[column]}", table.unit(column) or "m", _METRES)
+    return table.numbers(column) * _METRES[unit]
 
 
 def _east_north_up(points: Floats) -> Floats:

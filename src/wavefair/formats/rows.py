@@ -3,18 +3,26 @@
 import csv
 import io
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from itertools import chain, islice
+from itertools import chain, count, islice
+
+import numpy as np
 
 from wavefair.core.errors import InputError
 from wavefair.core.limits import check_limit
+from wavefair.core.types import Ints
 from wavefair.formats.source import check_archive, damaged
 
 MAX_SHEET_CELLS = 20_000_000
 TOP_ROWS = 100
 """How far down a header may stand."""
 
+COMPILED_FROM = 2**22
+"""The length of text from which loading a kernel pays."""
+
+Cells = tuple[Ints, Ints, list[str]]
+"""Each cell's code in reading order, each row's width, and each code's text; code 0 is empty."""
 HeaderTest = Callable[[Sequence[str]], bool]
 
 _SEPARATORS = "\t;|, "  # the rarest inside a cell comes first, and wins a tie
@@ -34,7 +42,7 @@ def find_separator(text: str, is_header: HeaderTest) -> str:
     top = [line[: 2**16] for line in top]
 
     def score(separator: str) -> tuple[bool, int]:
-        lines = [line.expandtabs(1).strip() for line in top] if separator == " " else top
+        lines = [_spaced(line).strip() for line in top] if separator == " " else top
         rows = [
             next(csv.reader([line], delimiter=separator, skipinitialspace=True)) for line in lines
         ]
@@ -49,28 +57,47 @@ def find_separator(text: str, is_header: HeaderTest) -> str:
     return best
 
 
-def text_rows(text: str, separator: str) -> Iterator[list[str]]:
-    """Yield every row, empty ones too, so that a row's number is its place."""
-    data = (text.replace("\t", " ") if separator == " " else text).encode(errors="replace")
+def split_text(text: str, separator: str) -> Cells:
+    """Split every row, empty ones too, so that a row's number is its place."""
+    text = _spaced(text) if separator == " " else text
+    if len(text) < COMPILED_FROM or '"' in text or not separator.isascii():
+        return coded(_csv_rows(text, separator))
+    from wavefair.formats.plain_text import split_plain
+
+    return split_plain(text, separator)
+
+
+def coded(rows: Iterator[list[str]]) -> Cells:
+    code_of: dict[str, int] = defaultdict(count(1).__next__, {"": 0})
+    codes, widths = [np.empty(0, np.int32)], [np.empty(0, np.int32)]
+    # Small blocks stay in the cache, and die before the garbage collector looks at them.
+    while block := list(islice(rows, 256)):
+        codes.append(np.fromiter(map(code_of.__getitem__, chain.from_iterable(block)), np.int32))
+        widths.append(np.fromiter(map(len, block), np.int32, len(block)))
+    return np.concatenate(codes), np.concatenate(widths), list(code_of)
+
+
+def _csv_rows(text: str, separator: str) -> Iterator[list[str]]:
+    data = text.encode(errors="replace")
     lines = chain(io.TextIOWrapper(io.BytesIO(data), "utf-8", newline=""), [_END])
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
 
     def blocks() -> Iterator[list[list[str]]]:
-        count = 0
+        done = 0
         try:
             while block := list(islice(reader, 256)):
-                count += len(block)
+                done += len(block)
                 if block[-1] == [_END]:
                     block.pop()
                 elif block[-1] and block[-1][-1].endswith(_END):
                     raise InputError(
-                        f"a quote opens in row {count} and never closes. "
+                        f"a quote opens in row {done} and never closes. "
                         "Close it, or export the file again if it was truncated."
                     )
                 yield block
         except csv.Error as error:
             raise InputError(
-                f"{error} soon after row {count}. Look for a quote that never closes."
+                f"{error} soon after row {done}. Look for a quote that never closes."
             ) from error
 
     return chain.from_iterable(blocks())
@@ -87,15 +114,16 @@ def workbook_rows(data: bytes, is_header: HeaderTest) -> tuple[list[list[str]], 
             _check_sheet_sizes(data)
         workbook = CalamineWorkbook.from_filelike(io.BytesIO(data))
         for name in workbook.sheet_names:
-            cells = workbook.get_sheet_by_name(name).to_python(skip_empty_area=False)
+            sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
+            cells = sheet.to_python(skip_empty_area=False)
             if rows := [list(map(_cell_text, row)) for row in cells]:
                 sheets[name] = rows
                 if any(map(is_header, rows[:TOP_ROWS])):
                     break
         else:
             name = next(iter(sheets), "")
-    count = len(workbook.sheet_names)
-    return sheets.get(name, []), (f"Read sheet {name!r} of {count}.",) if count > 1 else ()
+    total = len(workbook.sheet_names)
+    return sheets.get(name, []), (f"Read sheet {name!r} of {total}.",) if total > 1 else ()
 
 
 def _check_sheet_sizes(data: bytes) -> None:
@@ -110,6 +138,10 @@ def _check_sheet_sizes(data: bytes) -> None:
                 columns = sum((c - 64) * 26**place for place, c in enumerate(corner[1][::-1]))
                 remedy = "Delete stray cells far from the table, or save the sheet as CSV."
                 check_limit("cells in a sheet", columns * int(corner[2]), MAX_SHEET_CELLS, remedy)
+
+
+def _spaced(text: str) -> str:
+    return text.replace("\t", " ").replace("\N{NO-BREAK SPACE}", " ")
 
 
 def _cell_text(cell: object) -> str:

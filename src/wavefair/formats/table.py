@@ -5,10 +5,10 @@ Every cell stays text until a caller asks for numbers, so ids such as `007` are 
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import chain, count, islice
+from itertools import count, product
 from typing import Self
 
 import numpy as np
@@ -23,10 +23,17 @@ from wavefair.formats.spreadsheet import unescaped
 
 MAX_ROWS = 50_000_000
 
+_UNIT = re.compile(r"[(\[]([^()\[\]]*)[)\]]$")
+
 
 def column_key(name: str) -> str:
     """Return a column name without case, spaces or punctuation: `Min. Share` is `minshare`."""
     return re.sub(r"[\W_]+", "", name.casefold())
+
+
+def header_keys(names: Sequence[str]) -> set[str]:
+    """Return the keys that these columns answer to: `Weight (Mbit/s)` also to `weight`."""
+    return {column_key(spelling) for name in names for spelling in (name, _UNIT.sub("", name))}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -84,16 +91,27 @@ class Table:
         return line_error(self.path, self.row_numbers[row], problem, self.noun)
 
     def below_header(self, *required: Sequence[str]) -> Self | None:
-        """Return the rows below the first that names every required column, or None.
+        """Return the rows below the one that names every required column, or None.
 
         Each argument lists the names that one column may have.
         """
+        row = self.header_row(*required)
+        return None if row is None else self._below(row)
+
+    def header_row(self, *required: Sequence[str]) -> int | None:
+        """Find the header, passing over a title such as `Links from 1 to 9`."""
         wanted = [set(map(column_key, names)) for names in required]
+        first = None
         for row in range(min(len(self), splitting.TOP_ROWS)):
-            keys = set(map(column_key, self.row(row)))
-            if all(names & keys for names in wanted):
-                return self._below(row)
-        return None
+            cells = self.row(row)[: self.filled_widths[row]]
+            if all(names & header_keys(cells) for names in wanted):
+                first = row if first is None else first
+                is_wordy = self.separator == " " and len(cells) > self.widths[-1] + (
+                    cells[0] == "#"
+                )
+                if not (is_wordy or any(cell[:1].isdigit() for cell in cells)):
+                    return row
+        return first
 
     def with_header(self, header: Sequence[str]) -> Self:
         """Name the columns, and refuse rows that do not fit them."""
@@ -126,8 +144,9 @@ class Table:
 
     def find(self, *names: str) -> int | None:
         """Return the column with the earliest of these names that the header has, or None."""
-        keys = [column_key(name) for name in self.header]
-        for key in map(column_key, names):
+        exact = [column_key(name) for name in self.header]
+        bare = [column_key(_UNIT.sub("", name)) for name in self.header]
+        for keys, key in product((exact, bare), map(column_key, names)):
             if keys.count(key) > 1:
                 name = self.header[keys.index(key)]
                 raise PlacedError(f"{self.path}: two columns are named {name!r}. Rename one.")
@@ -141,6 +160,11 @@ class Table:
             found = ", ".join(self.header[:12]) or "nothing"
             raise PlacedError(f"{self.path}: each {self.noun} needs {names[0]}, but has: {found}.")
         return column
+
+    def unit(self, column: int) -> str:
+        """Return what stands in brackets after a column's name, in lower case."""
+        found = _UNIT.search(self._name(column))
+        return found[1].strip().lower() if found else ""
 
     def column(self, column: int) -> Ints:
         """Return (num_rows,) indices into `texts`; 0 where the cell is empty."""
@@ -161,9 +185,9 @@ class Table:
 
     def numbers(self, column: int) -> Floats:
         """Return (num_rows,) numbers, with NaN where a cell is empty or says `NA`."""
-        return self.number_block(range(column, column + 1))[:, 0]
+        return self.number_block(range(column, column + 1), "%" in self._name(column))[:, 0]
 
-    def number_block(self, columns: range) -> Floats:
+    def number_block(self, columns: range, are_percent: bool = False) -> Floats:
         """Return (num_rows, len(columns)) numbers that share one decimal mark."""
         places = np.asarray(columns, dtype=np.int32)
         inside = self.widths[:, None] > places
@@ -176,6 +200,8 @@ class Table:
             return self.error(row, f"{self._name(columns[place])} {text!r} {problem}.")
 
         texts = [self.texts[code] for code in present.tolist()]
+        if are_percent:
+            texts = [text.removesuffix("%") + "%" for text in texts]
         return parse_numbers(texts, refuse, comma_likely=self.separator == ";")[indices]
 
     def matches(self, column: int, values: Iterable[str]) -> Bools:
@@ -249,36 +275,30 @@ def read_table(
     known = set(map(column_key, known_columns))
 
     def is_header(row: Sequence[str]) -> bool:
-        return bool(known) and len(known.intersection(map(column_key, row))) > 1
+        return bool(known) and len(known & header_keys(row)) > 1
 
     content = read_bytes(path) if content is None else content
     with naming(path):
         if isinstance(content, bytes) and splitting.is_workbook(content):
             rows, notes = splitting.workbook_rows(content, is_header)
-            table = replace(_collect(path, iter(rows)), notes=notes)
+            table = replace(_table(path, *splitting.coded(iter(rows))), notes=notes)
         else:
             text = content if isinstance(content, str) else decode(path, content)
             lines = text.count("\n") or text.count("\r")
             if lines > max_rows + splitting.TOP_ROWS:
                 check_limit("rows", lines, max_rows, "Split the file.")
             separator = splitting.find_separator(text, is_header)
-            table = _collect(path, splitting.text_rows(text, separator))
+            table = _table(path, *splitting.split_text(text, separator))
             table = replace(table, separator=separator, may_be_cut=text[-1:] not in "\r\n")
         if not len(table):
             raise InputError("the file is empty. Export it again.")
     return table
 
 
-def _collect(path: FilePath, rows: Iterator[list[str]]) -> Table:
-    code_of: dict[str, int] = defaultdict(count(1).__next__, {"": 0})
-    codes, sizes = [np.empty(0, np.int32)], [np.empty(0, np.int32)]
-    # Small blocks stay in the cache, and die before the garbage collector looks at them.
-    while block := list(islice(rows, 256)):
-        codes.append(np.fromiter(map(code_of.__getitem__, chain.from_iterable(block)), np.int32))
-        sizes.append(np.fromiter(map(len, block), np.int32, len(block)))
-    cells, widths, texts = np.concatenate(codes), np.concatenate(sizes), list(code_of)
+def _table(path: FilePath, cells: Ints, widths: Ints, texts: list[str]) -> Table:
+    """Strip the texts, and drop the empty rows."""
     if (stripped := list(map(str.strip, texts))) != texts:
-        code_of = defaultdict(count().__next__)
+        code_of: dict[str, int] = defaultdict(count().__next__)
         cells = np.fromiter(map(code_of.__getitem__, stripped), np.int32)[cells]
         texts = list(code_of)
     starts = np.cumsum(widths, dtype=np.int32) - widths

@@ -1,5 +1,7 @@
 """Each link's weight and minimum, from its record."""
 
+from difflib import get_close_matches
+
 import numpy as np
 
 from wavefair.core.errors import InputError
@@ -10,6 +12,7 @@ from wavefair.formats.table import Table, column_key
 
 _MIN_SHARE = ("min_share", "minimum_share")
 _QUALITY = set(map(column_key, (*DELIVERY, "etx", "source_tq", "target_tq")))
+_RATES = ("weight", "rate", "ratembps", "bitrate", "datarate", "capacity", "bandwidth", "mbps")
 _COSTS = ("cost", "metric", "distance", "length", "latency", "delay", "loss", "pathloss", "rtt")
 
 
@@ -33,6 +36,12 @@ def chosen_weights(listing: Listing, kept: Bools, weight: str | None, *, directe
         )
     if weight is not None:
         links.index(weight)
+    elif links.find(key) is None:
+        listing.notes += [
+            f"Every link has weight 1; pass --weight {name!r} if that is its rate."
+            for name in links.header
+            if get_close_matches(column_key(name)[:8], _RATES, cutoff=0.8)
+        ]
     return link_weights(links, key)
 
 

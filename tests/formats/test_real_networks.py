@@ -1,0 +1,97 @@
+"""Public files give the counts that were worked out independently, in facts.json."""
+
+import json
+from functools import reduce
+
+import networkx as nx
+import numpy as np
+import pytest
+
+from wavefair.core.errors import InputError
+from wavefair.formats.matrix import as_matrix
+from wavefair.formats.network import read_network
+from wavefair.formats.table import read_table
+from wavefair.links.interference import build_interference
+
+LEIPZIG, ULM = "freifunk_leipzig.meshviewer.json", "freifunk_ulm.meshviewer.json"
+SITES = "terragraph_sites_latlon.csv"
+
+
+@pytest.fixture(scope="module")
+def facts(data):
+    return json.loads((data / "real/facts.json").read_text())
+
+
+@pytest.mark.parametrize(
+    ("keys", "options"),
+    [
+        (["ninux_roma.netjson.json"], {}),
+        ([LEIPZIG], {"where": "type=*"}),
+        ([LEIPZIG, "wifi_only"], {}),
+        ([ULM], {"where": "type=vpn,other"}),
+        (["nycmesh_links.json"], {}),
+        (["nycmesh_links.json", "active_or_60GHz"], {"where": "status=active,60GHz"}),
+        (["grenoble.k7.gz"], {}),
+        (["grenoble.k7.gz", "pdr_ge_0.5_both_ways"], {"where": "pdr>=0.5"}),
+        ([SITES, "links_within_400_m"], {"radius_m": 400}),
+    ],
+)
+def test_counts_of_meshes(data, facts, keys, options):
+    expected = reduce(dict.get, keys, facts)
+    network = read_network(data / "real" / keys[0], **options)
+    graph = nx.Graph(network.link_ids)
+    conflicts = build_interference(network, interference="shared-node").conflict_graph()
+    found = {
+        "nodes": network.num_nodes,
+        "distinct_undirected_links": network.num_links,
+        "max_degree": max(degree for _, degree in graph.degree),
+        "components_with_links": nx.number_connected_components(graph),
+        "shared_node_conflict_edges": conflicts.nnz // 2,
+    }
+    assert found == {key: expected[key] for key in found}
+    if "pdr>=0.5" not in options.values():  # where the facts count links, not their records
+        notes = " ".join(network.notes)
+        for key, note in [("self_loops", "Dropped {} self"), ("duplicate_records", "Merged {} ")]:
+            assert (note.format(expected[key]) in notes) == (expected[key] > 0)
+
+
+@pytest.mark.parametrize("name", ["kamis_weight_nodes.graph", "kahip_example_weighted.graph"])
+def test_counts_of_conflict_graphs(data, facts, name):
+    network = read_network(data / "real" / name)
+    assert network.num_links == facts[name]["nodes"]
+    assert len(network.conflicts) == facts[name]["distinct_undirected_links"]
+
+
+def test_a_mesh_without_radio_links_says_what_it_has(data):
+    with pytest.raises(
+        InputError, match=r"no radio link.*174 vpn, 60 other.*--where type=vpn,other"
+    ):
+        read_network(data / "real" / ULM)
+
+
+@pytest.mark.parametrize("name", [LEIPZIG, ULM])
+def test_nodes_without_a_position(data, facts, name):
+    positions_m = read_network(data / "real" / name, where="type=*").positions_m
+    assert np.isnan(positions_m[:, 0]).sum() == facts[name]["nodes_without_position"]
+
+
+def test_directions_of_the_trace(data, facts):
+    network = read_network(data / "real/grenoble.k7.gz", directed=True)
+    assert (
+        network.num_links == len(network.signals.sender) == facts["grenoble.k7.gz"]["link_records"]
+    )
+
+
+def test_distances_match_the_haversine(data, facts):
+    network = read_network(data / "real" / SITES, radius_m=400)
+    place = dict(zip(network.nodes, network.positions_m, strict=True))
+    for pair, distance_m in facts[SITES]["haversine_m"].items():
+        first, second = pair.split("-")
+        assert np.linalg.norm(place[first] - place[second]) == pytest.approx(distance_m, abs=0.06)
+
+
+def test_the_survey_is_a_bare_matrix(data, facts):
+    name = "uji_library_trn01rss.csv.gz"
+    values = as_matrix(read_table(data / "real" / name)).values
+    assert values.shape == (facts[name]["users"], facts[name]["aps"])
+    assert (values == 100).sum() == facts[name]["missing_cells"]

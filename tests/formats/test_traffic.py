@@ -1,0 +1,85 @@
+import networkx as nx
+import numpy as np
+import pytest
+
+from wavefair.core.errors import InputError
+from wavefair.formats.demands import read_demands
+from wavefair.links.generator import generate_network
+from wavefair.links.network import Network
+from wavefair.links.planner import plan
+from wavefair.links.traffic import route_traffic
+
+CHAIN = Network.from_links([("g", "a"), ("a", "b"), ("b", "c")])
+
+
+def test_a_chain_of_three_fits_a_fifth_each():
+    # Node a receives two demands and sends three.
+    traffic = route_traffic(CHAIN, gateways=["g"], demand=0.1)
+    assert traffic.network.link_ids == (("a", "g"), ("b", "a"), ("c", "b"))
+    assert traffic.network.min_share == pytest.approx([0.3, 0.2, 0.1])
+    assert (traffic.max_demand, traffic.fits_exactly) == (pytest.approx(0.2), True)
+    for demand, status in [(0.2, "met"), (0.21, "relaxed"), (5, "relaxed")]:
+        traffic = route_traffic(CHAIN, gateways=["g"], demand=demand)
+        assert plan(traffic.network, slots=100).status == status
+        assert traffic.max_demand == pytest.approx(0.2)
+
+
+def test_under_two_hop_the_whole_chain_shares_the_time():
+    traffic = route_traffic(CHAIN, gateways="g", demand=0.1, interference="two-hop")
+    assert traffic.max_demand == pytest.approx(1 / 6)
+    assert traffic.carried_scale(np.array([0.3, 0.4, 0.3])) == pytest.approx(1)
+
+
+def test_two_fast_hops_beat_a_slow_one_and_an_idle_link_is_owed_only_the_floor():
+    network = Network.from_links([("a", "g"), ("a", "b"), ("b", "g")], weights=[6, 54, 54])
+    options = {"gateways": ["g"], "node_demands": {"a": 5.4}}
+    assert route_traffic(network, **options).network.min_share == pytest.approx([0, 0.1, 0.1])
+    floored = route_traffic(network, min_share=0.05, **options).network
+    assert floored.min_share == pytest.approx([0.05, 0.1, 0.1])
+
+
+def test_routes_follow_directions_and_avoid_links_too_weak_to_work():
+    links = [("a", "g"), ("g", "b"), ("c", "g"), ("c", "a")]
+    heard = dict(zip(links, [-60, -60, -99, -60], strict=True))
+    network = Network.from_links(links, directed=True, rssi_dbm=heard)
+    traffic = route_traffic(network, gateways=["g"], demand=0.1)
+    assert traffic.load == pytest.approx([0.2, 0, 0, 0.1])
+    assert traffic.unreachable == ("b",)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_loads_match_networkx_shortest_paths(seed):
+    network = generate_network("geometric", links=200, seed=seed)
+    network = network.with_values(
+        weights=np.random.default_rng(seed).uniform(6, 54, network.num_links)
+    )
+    graph = nx.Graph()
+    graph.add_weighted_edges_from(
+        (*ends, 1 / w) for ends, w in zip(network.link_ids, network.weights, strict=True)
+    )
+    gateways, expected = list(graph)[::40], np.zeros(network.num_links)
+    for path in nx.multi_source_dijkstra_path(graph, gateways).values():
+        expected[network.find_links(nx.utils.pairwise(path))] += 0.01
+    assert route_traffic(network, gateways=gateways, demand=0.01).load == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"gateways": ["z"], "demand": 1}, "no node 'z'"),
+        ({"gateways": [], "demand": 1}, "--gateway"),
+        ({"gateways": ["g"], "demand": -1}, "demand is -1"),
+        ({"gateways": ["g"], "node_demands": {"g": 1}}, "No node with a demand"),
+    ],
+)
+def test_bad_traffic(options, message):
+    with pytest.raises(InputError, match=message):
+        route_traffic(CHAIN, **options)
+
+
+def test_a_table_of_demands(tmp_path):
+    (tmp_path / "d.csv").write_text("Node;Demand;Gateway\n007;0,5;\ng;;yes\n")
+    assert read_demands(tmp_path / "d.csv") == ({"007": 0.5}, ["g"])
+    (tmp_path / "d.csv").write_text("id,demand\na,1\na,2\n")
+    with pytest.raises(InputError, match="row 3: id is 'a'"):
+        read_demands(tmp_path / "d.csv")

@@ -1,0 +1,98 @@
+import json
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from wavefair.core.errors import InputError
+from wavefair.formats.schedule import read_schedule
+from wavefair.formats.tsch import write_tsch
+from wavefair.links.network import Network
+from wavefair.links.planner import plan
+from wavefair.links.tsch import Tsch
+from wavefair.links.verify import check
+
+CONTIKI = Path(__file__).with_name("contiki")
+NAMES = ["=1+1", "<script>", "[red]", "$x$", "*/", '"\\', "??/", "é1", "%s"]
+RING = Network.from_links(zip(NAMES, NAMES[1:] + NAMES[:1], strict=True))
+RADIO = {"interference": "two-hop", "channels": 2}
+
+
+def star(leaves):
+    return Network.from_links([(leaf, "hub") for leaf in range(leaves)])
+
+
+@pytest.mark.parametrize("method", ["plan", "schedule"])
+@pytest.mark.parametrize("hopping_length", [4, 15, 16])
+def test_slot_0_stays_free_and_each_cell_visits_every_channel(method, hopping_length):
+    result = getattr(Tsch(hopping_length=hopping_length), method)(RING, min_share=0.2, **RADIO)
+    assert result.status == "met" and result.transmissions.slot.min() == 1
+    visited = {(turn * result.slots + 1) % hopping_length for turn in range(hopping_length)}
+    assert len(visited) == hopping_length
+
+
+def test_the_reserved_slot_counts_against_the_shares():
+    assert plan(star(5), min_share=0.2, slots=5).status == "met"
+    assert Tsch().plan(star(5), min_share=0.2, slots=5).status == "relaxed"
+    assert Tsch().schedule(star(5), min_share=0.2, slots=5).status == "relaxed"
+
+
+def test_spare_cells_are_left_out_to_fit_a_node():
+    result = Tsch().plan(star(4), min_share=0.05, slots=101)
+    assert len(Tsch().slotframe(result).cells["hub"]) == 32
+    assert result.status == "met" and result.throughput == pytest.approx(31 / 101)
+    assert check(star(4), result.transmissions, min_share=0.05).ok
+
+
+@pytest.mark.parametrize(
+    ("run", "message"),
+    [
+        (lambda: Tsch().plan(RING, slots=20), "only 1 of 4 channels. Use --slots 19 or 21"),
+        (lambda: Tsch().plan(RING, channels=5), "--hopping-length"),
+        (
+            lambda: Tsch().slotframe(Tsch().plan(star(32))),
+            "hub needs 33 TSCH cells.*--max-cells 33",
+        ),
+        (lambda: Tsch().slotframe(plan(RING, slots=5)), "slot 0"),
+        (lambda: Tsch().slotframe(Tsch().schedule(RING, policy="p-persistent")), "collisions"),
+        (lambda: Tsch().plan(Network.from_conflicts(2, [(0, 1)])), "conflict graph"),
+    ],
+)
+def test_what_the_radios_cannot_run_is_refused(run, message):
+    with pytest.raises(InputError, match=message):
+        run()
+
+
+def test_the_json_reads_back_unless_its_two_ends_disagree(tmp_path):
+    result = Tsch().plan(RING, slots=7, **RADIO)
+    write_tsch(Tsch().slotframe(result), path := tmp_path / "cells.json")
+    back = read_schedule(path, RING)
+    assert (back.slots, list(back)) == (7, list(result.transmissions))
+    document = json.loads(path.read_text())
+    assert [node["id"] for node in document["nodes"]] == NAMES
+    document["nodes"][0]["cells"].pop()
+    path.write_text(json.dumps(document))
+    with pytest.raises(InputError, match="at one end only"):
+        read_schedule(path, RING)
+
+
+@pytest.mark.skipif(not shutil.which("cc"), reason="needs a C compiler")
+def test_the_c_compiles_and_installs_exactly_the_planned_cells(tmp_path):
+    result = Tsch().plan(RING, slots=7, **RADIO)
+    write_tsch(Tsch().slotframe(result), tmp_path / "cells.c")
+    build = ["cc", "-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror", f"-I{CONTIKI}"]
+    build += [f"-I{tmp_path}", CONTIKI / "main.c", "-o", tmp_path / "node"]
+    subprocess.run(build, check=True)
+    calls = subprocess.check_output([tmp_path / "node"]).decode().splitlines()
+
+    expected = [f"{name}|7|0|0|15|1|everyone" for name in NAMES]
+    for slot, link, channel in result.transmissions:
+        source, target = RING.link_ids[link]
+        expected += [
+            f"{source}|7|{slot}|{channel}|1|0|{target}",
+            f"{target}|7|{slot}|{channel}|2|0|{source}",
+        ]
+    assert sorted(calls) == sorted(expected)
+    too_small = subprocess.run([*build, "-DTSCH_SCHEDULE_MAX_LINKS=2"], capture_output=True)
+    assert b"Set TSCH_SCHEDULE_CONF_MAX_LINKS" in too_small.stderr
