@@ -73,7 +73,7 @@ def test_traffic_sets_the_minimums_of_every_command(wavefair, path_csv, command)
     options = ["--gateway", "a", "--json", "--demand"]
     made = wavefair(command, path_csv, "--slots", 20, "--out", "s.csv", *options, 0.2)
     traffic = json.loads(made.stdout)["traffic"]
-    assert traffic["max_demand"] == traffic["carried_demand"] == pytest.approx(0.2)
+    assert [traffic["max_demand"], traffic["carried_demand"]] == pytest.approx([0.2, 0.2])
     assert wavefair("check", path_csv, "s.csv", *options, 0.2).returncode == 0
     assert wavefair("check", path_csv, "s.csv", *options, 0.21).returncode == 1
 

@@ -18,6 +18,7 @@ CASES = {
         "links is past",
     ),
     "long.csv": (lambda: b"source,target\n" + b"a,b\n" * (MAX_LINKS + 1000), "rows is past"),
+    "wide.csv": (lambda: b"a," * 2**24, "a row is past"),
     "packed.csv.gz": (
         lambda: gzip.compress(b"a" * 2**20) * (MAX_UNPACKED_BYTES // 2**20 + 1),
         "unpacked bytes",

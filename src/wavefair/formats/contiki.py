@@ -28,6 +28,9 @@ _OPENING = """\
 #if defined(TSCH_SCHEDULE_MAX_LINKS) && TSCH_SCHEDULE_MAX_LINKS < {most_cells}
 #error "Set TSCH_SCHEDULE_CONF_MAX_LINKS to at least {most_cells}."
 #endif
+#if defined(TSCH_SCHEDULE_WITH_6TISCH_MINIMAL) && TSCH_SCHEDULE_WITH_6TISCH_MINIMAL
+#error "Set TSCH_SCHEDULE_CONF_WITH_6TISCH_MINIMAL to 0, or joining replaces these cells."
+#endif
 
 /* Replace the schedule with the cells of `node`, a place in wavefair_node_ids.
  * `addresses` holds every node's link-layer address, in that same order.

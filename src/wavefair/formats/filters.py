@@ -99,7 +99,7 @@ def _test(listing: Listing, condition: Condition, directed: bool) -> tuple[Bools
         if (column := table.find(key)) is not None:
             meets = np.full(len(listing.nodes), condition.relation == "!=")
             meets[nodes], seen = _test_column(table, column, condition)
-            return meets[listing.ends].all(axis=1), seen
+            return meets[listing.ends[:, 0]] & meets[listing.ends[:, 1]], seen
     tables = [links] * (links is not None) + [table for table, _ in listing.node_tables]
     names = dict.fromkeys(name for table in tables if table for name in table.header)
     known = ", ".join(list(names)[:40])

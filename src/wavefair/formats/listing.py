@@ -9,10 +9,23 @@ from wavefair.core.types import FilePath, Ints
 from wavefair.formats.table import Table
 from wavefair.links.network import Signals
 
-SOURCE = ("source", "src", "from", "sender", "transmitter", "source_id", "source_node", "src_id")
-SOURCE += ("from_id", "from_node", "from_node_id", "node1", "node_a", "tx", "u")
-TARGET = ("target", "dst", "to", "receiver", "destination", "dest", "target_id", "target_node")
-TARGET += ("dst_id", "to_id", "to_node", "to_node_id", "node2", "node_b", "rx", "v")
+
+def _spellings(*names: str) -> tuple[str, ...]:
+    return tuple(name + tail for tail in ("", "_id", "_node", "_node_id") for name in names)
+
+
+SOURCE = (
+    *_spellings("source", "src", "from", "sender", "transmitter", "tx"),
+    "node1",
+    "node_a",
+    "u",
+)
+TARGET = (
+    *_spellings("target", "dst", "to", "receiver", "destination", "dest", "rx"),
+    "node2",
+    "node_b",
+    "v",
+)
 NODE_ID = ("id", "node_id", "node", "name", "node_name", "label", "site", "site_id", "hostname")
 
 
@@ -53,6 +66,7 @@ class Listing:
     def add_nodes(self, table: Table) -> Ints:
         """Take a table with a row for each node. Without ids, rows are counted from 0."""
         column = table.find(*NODE_ID)
+        rows: Ints
         if column is None:
             ids, rows = [str(row) for row in range(len(table))], np.arange(len(table))
             self.notes.append("Numbered the nodes from 0, since they have no id or name.")

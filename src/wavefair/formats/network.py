@@ -136,11 +136,13 @@ def _parse(path: FilePath, name: str | None) -> Listing | Network:
     name = name or next(
         (name for name, each in _FORMATS.items() if suffix in each[1].split()), None
     )
-    if name == "scipy" or is_workbook(data):
-        return _FORMATS["scipy" if name == "scipy" else "table"][0](path, data)
+    if name == "scipy":
+        return read_sparse_npz(path, data)
+    if is_workbook(data) or (name == "table" and not data.startswith(b"{")):
+        return read_link_table(path, data)
     text = decode(path, data)
     del data
-    if name is None:
+    if name is None or name == "table":  # a K7 trace is often saved as .csv
         opens = (
             name for name, each in _FORMATS.items() if each[2] and re.match(each[2], text[:4096])
         )

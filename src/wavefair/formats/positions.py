@@ -15,8 +15,8 @@ X = ("x", "x_m", "pos_x", "x_pos", "x_coord", "easting")
 Y = ("y", "y_m", "pos_y", "y_pos", "y_coord", "northing")
 LATITUDE = ("latitude", "lat", "latitude_deg", "lat_deg")
 LONGITUDE = ("longitude", "lon", "lng", "long", "longitude_deg", "lon_deg")
-_HEIGHT = ("z", "z_m", "pos_z", "z_pos", "z_coord", "altitude", "altitude_m", "alt", "alt_m")
-_HEIGHT += ("elevation", "elevation_m", "height", "height_m")
+_ALTITUDE = ("altitude", "altitude_m", "alt", "alt_m", "elevation", "elevation_m")
+_HEIGHT = ("z", "z_m", "pos_z", "z_pos", "z_coord", *_ALTITUDE, "height", "height_m")
 _METRES = {"m": 1, "metres": 1, "meters": 1, "km": 1000, "cm": 0.01, "mm": 0.001, "ft": 0.3048}
 
 
@@ -69,7 +69,7 @@ def _row_positions(table: Table, notes: list[str]) -> Floats | None:
                 ~(abs(values) > most), column, f"give a number from {-most:g} to {most:g}"
             )
         plane.append(np.where(abs(values) <= most, values, np.nan))
-    is_located = np.isfinite(plane).all(axis=0)
+    is_located = np.isfinite(plane[0] + plane[1])
     if not is_located.any():
         return None
     if (column := table.find(*_HEIGHT)) is not None:

@@ -16,7 +16,14 @@ from wavefair.formats import tsch
 from wavefair.formats.link_ids import SLOT, link_fields, links_in, read_slot_table
 from wavefair.formats.records import check_version, member, parse_json, table_of_records
 from wavefair.formats.rows import is_workbook
-from wavefair.formats.source import decode, naming, read_bytes, suffix_of, writing_text
+from wavefair.formats.source import (
+    MAX_UNPACKED_BYTES,
+    decode,
+    naming,
+    read_bytes,
+    suffix_of,
+    writing_text,
+)
 from wavefair.formats.spreadsheet import csv_cells
 from wavefair.formats.table import Table
 from wavefair.links.network import Network
@@ -45,8 +52,8 @@ def write_schedule(result: "LinkResult", path: FilePath) -> None:
     lines = _json_lines(result) if suffix_of(path) == ".json" else _csv_lines(result)
     with writing_text(path) as file:
         size = sum(map(file.write, lines))
-    if size > MAX_FILE_BYTES:
-        _log.warning("%s is too large to be read back; check it from Python instead.", path)
+    if size > (MAX_UNPACKED_BYTES if str(path).lower().endswith(".gz") else MAX_FILE_BYTES):
+        _log.warning("The schedule is too large to be read back; check it from Python instead.")
 
 
 def read_schedule(path: FilePath, network: Network, *, slots: int | None = None) -> Transmissions:

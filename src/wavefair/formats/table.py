@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import count, product
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -22,6 +22,7 @@ from wavefair.formats.source import PlacedError, decode, line_error, naming, rea
 from wavefair.formats.spreadsheet import unescaped
 
 MAX_ROWS = 50_000_000
+MAX_ROW_BYTES = 16 * 2**20
 
 _UNIT = re.compile(r"[(\[]([^()\[\]]*)[)\]]$")
 
@@ -283,16 +284,25 @@ def read_table(
             rows, notes = splitting.workbook_rows(content, is_header)
             table = replace(_table(path, *splitting.coded(iter(rows))), notes=notes)
         else:
+            _check_lines(content, max_rows)
             text = content if isinstance(content, str) else decode(path, content)
-            lines = text.count("\n") or text.count("\r")
-            if lines > max_rows + splitting.TOP_ROWS:
-                check_limit("rows", lines, max_rows, "Split the file.")
             separator = splitting.find_separator(text, is_header)
             table = _table(path, *splitting.split_text(text, separator))
             table = replace(table, separator=separator, may_be_cut=text[-1:] not in "\r\n")
         if not len(table):
             raise InputError("the file is empty. Export it again.")
     return table
+
+
+def _check_lines(content: Any, max_rows: int) -> None:
+    """Refuse text or bytes with too many rows, or with an endless one."""
+    ends = ("\n", "\r") if isinstance(content, str) else (b"\n", b"\r")
+    lines = content.count(ends[0]) or content.count(ends[1])
+    if lines > max_rows + splitting.TOP_ROWS:
+        check_limit("rows", lines, max_rows, "Split the file.")
+    for stop in range(MAX_ROW_BYTES, len(content), MAX_ROW_BYTES):
+        if all(content.find(end, stop - MAX_ROW_BYTES, stop) < 0 for end in ends):
+            raise InputError(f"a row is past the limit of {MAX_ROW_BYTES:,} bytes. Give a table.")
 
 
 def _table(path: FilePath, cells: Ints, widths: Ints, texts: list[str]) -> Table:

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, replace
+from decimal import ROUND_DOWN, Context
 from typing import Any, Unpack
 
 import numpy as np
@@ -57,14 +58,15 @@ class Traffic:
         who = "a node" if self.demand[self.demand > 0].min() == largest else "at the busiest node"
         lines = [
             f"Traffic: {np.count_nonzero(self.demand):,} nodes send over "
-            f"{np.count_nonzero(self.load):,} links. The largest demand that fits these routes is "
-            f"{'' if self.fits_exactly else 'at most '}{self.max_demand:.4g} {who} "
-            f"({self.max_scale:.3g} times yours); this schedule carries "
-            f"{self.carried_scale(shares) * largest:.4g}."
+            f"{np.count_nonzero(self.load):,} links.",
+            "  largest demand that fits these routes: "
+            f"{'' if self.fits_exactly else 'at most '}{_rounded_down(self.max_demand)} {who} "
+            f"({_rounded_down(self.max_scale)} times yours)",
+            f"  this schedule carries: {_rounded_down(self.carried_scale(shares) * largest)} {who}",
         ]
         if lost := self.unreachable:
             names = ", ".join(map(str, lost[:5])) + ", ..." * (len(lost) > 5)
-            lines.append(f"No route to a gateway, so not carried: {names} ({len(lost):,} in all).")
+            lines.append(f"  without a route, so left out: {names} ({len(lost):,} in all)")
         return "\n".join(lines)
 
     def to_dict(self, shares: Floats) -> dict[str, Any]:
@@ -130,10 +132,15 @@ def route_traffic(
         replace(network, ends=ends, min_share=np.clip(shares, floor, 1)),
         sent,
         load,
-        tuple(network.nodes[node] for node in np.flatnonzero(is_lost)),
+        tuple(network.nodes[node] for node in np.flatnonzero(is_lost).tolist()),
         float(diagnose(bare, **radio).max_scale / shares.max()),
         interference.is_matching,  # the routes form a forest, where only nodes limit the shares
     )
+
+
+def _rounded_down(value: float) -> str:
+    """Keep four digits, so that a demand copied from the summary still fits."""
+    return f"{float(Context(4, ROUND_DOWN).create_decimal(f'{value:.12g}')):g}"
 
 
 def _find_nodes(network: Network, ids: Iterable[Hashable]) -> Ints:

@@ -66,8 +66,8 @@ class Tsch:
         A node with too many cells loses those that no minimum needs.
         """
         self._check(network, slots, options.get("channels", 1))
-        hopping = {"reserved_slots": 1, "coprime_with": self.hopping_length}
-        return self._trimmed(plan(network, slots=slots, **(options | hopping)), None)
+        options |= {"reserved_slots": 1, "coprime_with": self.hopping_length}
+        return self._trimmed(plan(network, slots=slots, **options), None)
 
     def schedule(
         self,
@@ -103,8 +103,9 @@ class Tsch:
             raise InputError("TSCH needs all of slot 0 for the shared cell. Leave that slot empty.")
         held = _cells_held(result)
         if (most := held.max()) > self.max_cells:
+            busiest = network.nodes[int(held.argmax())]
             raise InputError(
-                f"Node {network.nodes[held.argmax()]} needs {most} TSCH cells, past the limit of "
+                f"Node {busiest} needs {most} TSCH cells, past the limit of "
                 f"{self.max_cells}. Lower the minimums or the slots, or pass --max-cells {most} "
                 "and raise TSCH_SCHEDULE_CONF_MAX_LINKS in the firmware."
             )
@@ -146,7 +147,7 @@ class Tsch:
         if excess.max() <= 0 or result.collisions:
             return result
         ends, counts = result.network.ends, result.successes.copy()
-        for node in np.flatnonzero(excess > 0):
+        for node in np.flatnonzero(excess > 0).tolist():
             links = result.interference.links.at_node.get(node)
             while excess[node] > 0 and (spare := counts[links] - result.required[links]).max() > 0:
                 link = links[spare.argmax()]

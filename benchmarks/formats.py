@@ -1,0 +1,187 @@
+"""Reading and writing beside NetworkX, refusals past each limit, and runs on public meshes.
+
+Usage: python benchmarks/formats.py [reading] [schedules] [refusals] [meshes]
+
+Every figure is the CPU time and peak memory of a process of its own, on Linux. `meshes` needs
+WAVEFAIR_TEST_DATA.
+"""
+
+import gzip
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+SIZES = (10_000, 100_000, 1_000_000)
+OURS = "from wavefair.formats.network import read_network as read"
+PEERS = {
+    "csv": "from networkx import read_edgelist; read = lambda p: read_edgelist(p, delimiter=',')",
+    "json": "import json, networkx; "
+    "read = lambda p: networkx.node_link_graph(json.load(open(p)), False, False, edges='links')",
+}
+# The peak comes from Linux's /proc, because getrusage counts the parent's memory too.
+PEAK = """
+import atexit, sys, time
+def tell():
+    kilobytes = int(open("/proc/self/status").read().partition("VmHWM:")[2].split()[0])
+    print("\\n", time.process_time() - started, kilobytes / 1024)
+atexit.register(tell)
+started = 0
+"""
+
+
+def measure(setup: str, timed: str = "") -> tuple[float, float, str]:
+    """Return the CPU time [s] of `timed`, or of the whole process; its peak [MB]; its output."""
+    code = PEAK + setup + (f"\nstarted = time.process_time()\n{timed}" if timed else "")
+    one_thread = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+    done = subprocess.run(
+        [sys.executable, "-c", code], capture_output=True, text=True, env=one_thread
+    )
+    if done.returncode not in (0, 2) or (done.returncode and "Error: " not in done.stderr):
+        raise SystemExit(done.stderr)
+    output, _, figures = done.stdout.rstrip().rpartition("\n")
+    seconds, megabytes = map(float, figures.split())
+    return seconds, megabytes, done.stderr if done.returncode else output
+
+
+def wavefair(*arguments: object) -> tuple[float, float, str]:
+    argv = ["wavefair", *map(str, arguments)]
+    return measure(f"sys.argv = {argv!r}\nfrom wavefair.cli.app import main\nmain()")
+
+
+def row(*cells: object) -> None:
+    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+
+
+def header(*names: str) -> None:
+    print()
+    row(*names)
+    row(*["---"] * len(names))
+
+
+def reading(folder: Path) -> None:
+    header("Format", "Links", "wavefair", "NetworkX", "Faster by")
+    for kind, peer in PEERS.items():
+        for links in SIZES:
+            path = str(folder / f"net.{kind}")
+            wavefair("generate", "erdos-renyi", "--links", links, "--out", path)
+            # The first read loads modules and kernels, for both libraries.
+            ours, theirs = (
+                measure(f"{each}\nread({path!r})", f"read({path!r})") for each in (OURS, peer)
+            )
+            cells = [
+                f"{seconds:.3f} s, {megabytes:.0f} MB" for seconds, megabytes, _ in (ours, theirs)
+            ]
+            row(kind, f"{links:,}", *cells, f"{theirs[0] / ours[0]:.1f}")
+
+
+def schedules(folder: Path) -> None:
+    header("Format", "Transmissions", "Write", "Read", "All of `wavefair check`")
+    for kind in ("csv", "json"):
+        for links in (1_000, 10_000, 100_000):
+            network, path = str(folder / "net.csv"), str(folder / f"schedule.{kind}")
+            wavefair("generate", "--links", links, "--out", network)
+            setup = (
+                f"import wavefair as wf\nnetwork = wf.read_network({network!r})\n"
+                "result = wf.schedule(network, slots=100, policy='greedy')\n"
+                f"print(len(result.transmissions))\nwf.write_schedule(result, {path!r})\n"
+            )
+            write = measure(setup, f"wf.write_schedule(result, {path!r})")
+            call = f"wf.read_schedule({path!r}, network)"
+            read = measure(
+                f"import wavefair as wf\nnetwork = wf.read_network({network!r})\n{call}", call
+            )
+            seconds, megabytes, _ = wavefair("check", network, path)
+            times = (f"{each[0]:.3f} s" for each in (write, read))
+            row(kind, f"{int(write[2]):,}", *times, f"{seconds:.2f} s, {megabytes:.0f} MB")
+
+
+def refusals(folder: Path) -> None:
+    def spread(side: int) -> bytes:
+        return b"x,y\n" + b"".join(b"%d,%d\n" % divmod(node, side) for node in range(200_000))
+
+    star = b"source,target\n" + b"".join(b"hub,%d\n%d,x%d\n" % (n, n, n) for n in range(20_000))
+    cases = [
+        ("A file of 513 MB", "a.csv", lambda: b"a" * (513 * 2**20), []),
+        (
+            "Gzip that unpacks to 4 GB",
+            "a.csv.gz",
+            lambda: gzip.compress(b"a,b\n" * 2**20) * 2**10,
+            [],
+        ),
+        ("A million nested JSON lists", "a.json", lambda: b"[" * 10**6, []),
+        ("A million nested XML elements", "a.graphml", lambda: b"<a>" * 10**6, []),
+        (
+            "6 million links as CSV",
+            "a.csv",
+            lambda: b"source,target\n" + b"123456,654321\n" * 6_000_000,
+            [],
+        ),
+        (
+            "6 million links as JSON",
+            "a.json",
+            lambda: b"[" + b'{"source": 1, "target": 2},' * 6_000_000,
+            [],
+        ),
+        ("A METIS header of 10^12 vertices", "a.graph", lambda: b"1000000000000 1\n2\n1\n", []),
+        ("A radius that links 200,000 nodes", "a.csv", lambda: spread(450), ["--radius-m", 1000]),
+        (
+            "The same, at one position",
+            "a.csv",
+            lambda: b"x,y\n" + b"0,0\n" * 200_000,
+            ["--radius-m", 1],
+        ),
+        ("A radius just past the limit", "a.csv", lambda: spread(450), ["--radius-m", 4.2]),
+        ("6 * 10^8 two-hop conflicts", "a.csv", lambda: star, ["--interference", "two-hop"]),
+        ("10^12 slots", "a.csv", lambda: star, ["--slots", 10**12]),
+    ]
+    header("`wavefair plan` refuses", "Time", "Peak memory")
+    for name, file, content, options in cases:
+        (folder / file).write_bytes(content())
+        seconds, megabytes, output = wavefair("plan", folder / file, *options)
+        if "Error: " not in output:
+            raise SystemExit(f"Not refused: {name}")
+        row(name, f"{seconds:.2f} s", f"{megabytes:.0f} MB")
+
+
+def meshes(folder: Path) -> None:
+    data = Path(os.environ["WAVEFAIR_TEST_DATA"])
+
+    def plan(name: str, *options: object) -> tuple[float, dict]:
+        seconds, _, output = wavefair("plan", data / name, *options, "--json")
+        return seconds, json.loads(output)
+
+    header("`wavefair plan`", "Status", "Slots", "Throughput", "Links short", "Time")
+    for name, options in [
+        ("real/grenoble.k7.gz", "--where pdr>=0.5 --channels 4"),
+        ("real/nycmesh_links.json", "--where status=active,60GHz --min-share 0.05 --slots 200"),
+        ("real/kamis_weight_nodes.graph", "--min-share 0"),
+        ("real/kahip_example_weighted.graph", "--min-share 0"),
+    ]:
+        plan(name, *options.split())  # compiles any kernel that is not cached
+        seconds, result = plan(name, *options.split())
+        figures = (
+            result["status"],
+            result["slots"],
+            f"{result['throughput']:g}",
+            result["links_short"],
+        )
+        row(f"{Path(name).name} `{options}`", *figures, f"{seconds:.1f} s")
+
+    two_hop = ["--interference", "two-hop", "--min-share", 0.04, "--slots", 25, "--channels"]
+    gains = []
+    for number in range(10):
+        one, four = (plan(f"paper-links/net{number}.csv", *two_hop, count)[1] for count in (1, 4))
+        gains.append(four["throughput"] / one["throughput"])
+    print(
+        f"\nUnder two-hop, 4 channels carry {min(gains):.2f} to {max(gains):.2f} times what 1 does."
+    )
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (reading, schedules, refusals, meshes)}
+    with TemporaryDirectory() as scratch:
+        for name in sys.argv[1:] or parts:
+            parts[name](Path(scratch))
