@@ -4,7 +4,7 @@ import logging
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -28,17 +28,26 @@ from wavefair.links.network import Network, Signals
 
 _log = logging.getLogger("wavefair")
 
-# Each format's reader, its extensions, and how its text opens when the extension does not tell.
-_FORMATS: dict[str, tuple[Callable[[FilePath, Any], Listing | Network], str, str | None]] = {
-    "table": (read_link_table, ".csv .tsv .xlsx .xls .ods", None),
-    "k7": (k7.read_k7, ".k7", k7.DESCRIPTION.pattern),
-    "json": (read_node_link, ".json", r'\s*(\{\s*"|\[\s*[{\[])'),
-    "graphml": (read_graphml, ".graphml .xml", r"\s*<(\?xml|graphml)"),
-    "gml": (read_gml, ".gml", r"(?s).*?\bgraph\s*\["),
-    "metis": (read_metis, ".graph .metis", None),
-    "dimacs": (read_dimacs, ".dimacs .col .clq .mis", r"(?s)(.*\n)?p\s+(edge|col)\s+\d"),
-    "matrix-market": (read_matrix_market, ".mtx", r"%%MatrixMarket"),
-    "scipy": (read_sparse_npz, ".npz", None),
+
+class _Format(NamedTuple):
+    read: Callable[[FilePath, Any], Listing | Network]
+    suffixes: list[str]
+    opens: str | None = None
+    """How its text opens, for when the extension does not tell."""
+
+
+_FORMATS = {
+    "table": _Format(read_link_table, [".csv", ".tsv", ".xlsx", ".xls", ".ods"]),
+    "k7": _Format(k7.read_k7, [".k7"], k7.DESCRIPTION.pattern),
+    "json": _Format(read_node_link, [".json"], r'\s*(\{\s*"|\[\s*[{\[])'),
+    "graphml": _Format(read_graphml, [".graphml", ".xml"], r"\s*<(\?xml|graphml)"),
+    "gml": _Format(read_gml, [".gml"], r"(?s).*?\bgraph\s*\["),
+    "metis": _Format(read_metis, [".graph", ".metis"]),
+    "dimacs": _Format(
+        read_dimacs, [".dimacs", ".col", ".clq", ".mis"], r"(?s)(.*\n)?p\s+(edge|col)\s"
+    ),
+    "matrix-market": _Format(read_matrix_market, [".mtx"], r"%%MatrixMarket"),
+    "scipy": _Format(read_sparse_npz, [".npz"]),
 }
 _WRITERS = {".csv": csv_lines, ".json": json_lines}
 
@@ -133,21 +142,18 @@ def network_lines(network: Network, suffix: str) -> Iterator[str]:
 
 def _parse(path: FilePath, name: str | None) -> Listing | Network:
     data, suffix = read_bytes(path), suffix_of(path)
-    name = name or next(
-        (name for name, each in _FORMATS.items() if suffix in each[1].split()), None
-    )
+    name = name or next((key for key, each in _FORMATS.items() if suffix in each.suffixes), None)
     if name == "scipy":
         return read_sparse_npz(path, data)
-    if is_workbook(data) or (name == "table" and not data.startswith(b"{")):
+    if name == "table" or is_workbook(data):
         return read_link_table(path, data)
     text = decode(path, data)
     del data
-    if name is None or name == "table":  # a K7 trace is often saved as .csv
-        opens = (
-            name for name, each in _FORMATS.items() if each[2] and re.match(each[2], text[:4096])
-        )
-        name = next(opens, "table")
-    return _FORMATS[name][0](path, text)
+    opening = text[:4096]
+    fitting = (
+        key for key, each in _FORMATS.items() if each.opens and re.match(each.opens, opening)
+    )
+    return _FORMATS[name or next(fitting, "table")].read(path, text)
 
 
 def _add_node_table(listing: Listing, path: FilePath) -> None:
