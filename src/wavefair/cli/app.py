@@ -1,5 +1,6 @@
 """The `wavefair` command. Its modules import the library late, to keep `--help` instant."""
 
+import io
 import logging
 import sys
 from typing import Annotated
@@ -7,7 +8,7 @@ from typing import Annotated
 import typer
 
 from wavefair import __version__
-from wavefair.cli import train
+from wavefair.cli import check, generate, plan, schedule, train
 from wavefair.cli.output import show, tell
 from wavefair.core.errors import InputError
 
@@ -17,6 +18,10 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
+app.command()(schedule.schedule)
+app.command()(plan.plan)
+app.command()(check.check)
+app.command()(generate.generate)
 app.add_typer(train.app, name="train")
 
 
@@ -36,9 +41,11 @@ def _wavefair(
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # names that the terminal cannot spell
     log = logging.getLogger("wavefair")
     log.setLevel(logging.INFO)
-    log.addHandler(logging.StreamHandler())
+    log.handlers = [logging.StreamHandler()]
     try:
         app(prog_name="wavefair")
     except InputError as error:

@@ -9,6 +9,7 @@ app = typer.Typer(
     no_args_is_help=True,
     rich_markup_mode=None,
 )
+app.command("learned-links")(train_links.learned_links)
 app.command("sagnn")(train_links.sagnn)
 app.command("learned-cells")(train_cells.learned_cells)
 app.command("resilient-gnn")(train_cells.resilient_gnn)

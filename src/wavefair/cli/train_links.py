@@ -3,31 +3,80 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Argument, Option
 
+from wavefair.cli.groups import with_option_groups
+from wavefair.cli.link_options import Radio, Reading
 from wavefair.cli.options import AsJson, Seed
 from wavefair.cli.training import Device, Epochs, ModelOut, Threads, require_torch, run_training
 
 Start = Annotated[Path | None, Option(metavar="FILE", help="A model to continue from.")]
-LearningRate = Annotated[float, Option(metavar="X", help="Adam's step.")]
+
+
+@with_option_groups
+def learned_links(
+    *,
+    networks: Annotated[
+        list[Path] | None,
+        Argument(
+            metavar="[NETWORK]...",
+            help="Your own networks, to fine-tune the shipped model on. "
+            "By default, a new model trains on generated ones.",
+        ),
+    ] = None,
+    out: ModelOut = Path("learned-links.safetensors"),
+    epochs: Epochs = 24,
+    forecast_epochs: Annotated[
+        int, Option(metavar="N", help="How many of the epochs come before the heads are tuned.")
+    ] = 4,
+    episodes: Annotated[int, Option(metavar="N", help="Problems per epoch.")] = 300,
+    validation_episodes: Annotated[int, Option(metavar="N", help="Validation problems.")] = 80,
+    depth: Annotated[int, Option(metavar="N", help="Message rounds of the GNN.")] = 3,
+    width: Annotated[int, Option(metavar="N", help="Features per link.")] = 16,
+    start: Start = None,
+    reading: Reading,
+    radio: Radio,
+    seed: Seed = 0,
+    device: Device = "cpu",
+    threads: Threads = 1,
+    as_json: AsJson = False,
+) -> None:
+    """The GNN of the default policy of `schedule`."""
+    require_torch()
+    from wavefair.training.link_gnn import LinkGnnTrainer
+
+    trainer = LinkGnnTrainer(
+        networks=[reading.read(path) for path in networks or ()],
+        radio=radio.keywords(),
+        depth=depth,
+        width=width,
+        forecast_epochs=forecast_epochs,
+        episodes=episodes,
+        validation_episodes=validation_episodes,
+        start=start,
+        seed=seed,
+        device=device,
+    )
+    run_training(trainer, out, epochs=epochs, seed=seed, threads=threads, as_json=as_json)
 
 
 def sagnn(
     out: ModelOut = Path("sagnn.safetensors"),
-    epochs: Epochs = 60,
+    epochs: Epochs = 20,
     min_share: Annotated[float, Option(metavar="X", help="For roll-outs and validation.")] = 0.1,
     depth: Annotated[int, Option(metavar="N", help="Layers.")] = 3,
     width: Annotated[int, Option(metavar="N", help="Features per link.")] = 256,
     order: Annotated[int, Option(metavar="N", help="Hops per layer.")] = 1,
-    learning_rate: LearningRate = 5e-5,
+    learning_rate: Annotated[float, Option(metavar="X", help="Adam's step.")] = 3e-4,
+    decay: Annotated[float, Option(metavar="X", help="On the learning rate, per epoch.")] = 0.9,
     graphs: Annotated[int, Option(metavar="N", help="Training networks.")] = 100,
-    validation_graphs: Annotated[int, Option(metavar="N", help="Validation networks.")] = 4,
+    validation_graphs: Annotated[int, Option(metavar="N", help="Validation networks.")] = 8,
     replay_graphs: Annotated[
         int, Option(metavar="N", help="Networks whose multipliers are recorded each epoch.")
-    ] = 2,
+    ] = 12,
     replayed: Annotated[
         float, Option(metavar="X", help="The part of the draws that replay recorded multipliers.")
-    ] = 0.5,
+    ] = 0.8,
     start: Start = None,
     seed: Seed = 0,
     device: Device = "cpu",
@@ -44,6 +93,7 @@ def sagnn(
         width=width,
         order=order,
         learning_rate=learning_rate,
+        decay=decay,
         graphs=graphs,
         validation_graphs=validation_graphs,
         replay_graphs=replay_graphs,

@@ -22,6 +22,8 @@ class Bound(NamedTuple):
     value: float
     multipliers: Floats
     """What each link's minimum costs in throughput, per unit of share."""
+    shares: Floats
+    """The share of each link at which the bound would be reached."""
 
 
 def linear_bound(
@@ -30,25 +32,25 @@ def linear_bound(
     """Bound the mean of `weights` per slot, over all schedules that give each link its share."""
     most = interference.usable.astype(np.float64)
     solve = _simplex if len(weights) <= _MAX_SIMPLEX_LINKS else _primal_dual
-    groups, prices = solve(interference, groups, weights, shares, most)
+    groups, prices, best_shares = solve(interference, groups, weights, shares, most)
     members = groups.members
     surplus = weights - np.bincount(members.items, prices[members.owners], len(weights))
     value = prices @ groups.capacity + surplus @ np.where(surplus > 0, most, shares)
-    return Bound(float(value), np.maximum(-surplus, 0))
+    return Bound(float(value), np.maximum(-surplus, 0), best_shares)
 
 
 def _simplex(
     interference: Interference, groups: Groups, weights: Floats, least: Floats, most: Floats
-) -> tuple[Groups, Floats]:
+) -> tuple[Groups, Floats, Floats]:
     """Solve the linear program, adding the groups that each answer overloads."""
     program = Program(weights, least, most)
     program.add_rows(groups.members, groups.capacity)
-    solved = groups, np.zeros(groups.size)
+    solved = groups, np.zeros(groups.size), least
     for _ in range(_SIMPLEX_ROUNDS):
         shares, _, prices = program.solve()
         if shares is None:
             break
-        solved = groups, prices
+        solved = groups, prices, shares
         overloaded = overloaded_groups(interference, shares * (1 - 1e-7))
         if not overloaded.size:
             break
@@ -59,7 +61,7 @@ def _simplex(
 
 def _primal_dual(
     interference: Interference, groups: Groups, weights: Floats, least: Floats, most: Floats
-) -> tuple[Groups, Floats]:
+) -> tuple[Groups, Floats, Floats]:
     """The same by Chambolle and Pock's method, whose time is linear in the network's size."""
     shares, prices = least.copy(), np.zeros(groups.size)
     for round_ in range(_GRADIENT_ROUNDS):
@@ -78,4 +80,4 @@ def _primal_dual(
             moved = (shares + link_step * (weights - columns @ prices)).clip(least, most)
             excess = rows @ (2 * moved - shares) - groups.capacity
             shares, prices = moved, np.maximum(prices + group_step * excess, 0)
-    return groups, prices
+    return groups, prices, shares

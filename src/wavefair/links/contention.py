@@ -95,16 +95,16 @@ def find_successes(
     for link in range(len(channel)):
         if not succeeded[link]:
             continue
-        for entry in range(rivals.start[link], rivals.start[link + 1]):
-            if channel[rivals.items[entry]] == channel[link]:
-                succeeded[link] = False
-        if len(loads.source_load):
-            for receiver in range(2 * link, 2 * link + 2):
-                load = 0
-                for entry in range(
-                    loads.sources.start[receiver], loads.sources.start[receiver + 1]
-                ):
-                    if channel[loads.sources.items[entry]] == channel[link]:
-                        load += loads.source_load[entry]
-                if load > FULL_LOAD:
+        if len(loads.source_load) == 0:
+            for entry in range(rivals.start[link], rivals.start[link + 1]):
+                if channel[rivals.items[entry]] == channel[link]:
                     succeeded[link] = False
+            continue
+        # The sums alone decide here: a link that drowns its rival may itself get through.
+        for receiver in range(2 * link, 2 * link + 2):
+            load = 0
+            for entry in range(loads.sources.start[receiver], loads.sources.start[receiver + 1]):
+                if channel[loads.sources.items[entry]] == channel[link]:
+                    load += loads.source_load[entry]
+            if load > FULL_LOAD:
+                succeeded[link] = False

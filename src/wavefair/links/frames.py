@@ -22,7 +22,8 @@ _SOLVES = 2400  # slots solved in one search, as far as the limits below allow
 _WORK = 100_000_000  # links and conflicts visited
 _ROUNDS = (10, 300)
 _FIRM = 64.0  # a slot that is owed outweighs any throughput that it could displace
-Q = dict(effort=3, lo=0.15, hi=1.5, step=0.5, cyc=1)
+_STIFFNESS = (0.15, 1.5)  # of the penalty: first in mean weights, last in largest weights
+_EFFORT = 3.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,7 +103,9 @@ class FrameSearch:
         rounds = int(np.clip(solves // len(self._channel), *_ROUNDS))
         multipliers, scale = multipliers.copy(), max(self._worth.mean(), 1e-3)
         best, best_merit = self._channel, None
-        for number, stiffness in enumerate(np.geomspace(Q["lo"] * scale, Q["hi"], rounds)):
+        for number, stiffness in enumerate(
+            np.geomspace(_STIFFNESS[0] * scale, _STIFFNESS[1], rounds)
+        ):
 
             def values(counts: Floats, stiffness: float = stiffness) -> Floats:
                 behind = self.granted - 0.5 - counts
@@ -113,7 +116,7 @@ class FrameSearch:
                 best, best_merit = self._channel.copy(), self._merit()
             if is_done() or time.monotonic() > self._deadline:
                 break
-            multipliers += Q["step"] * stiffness * (self.granted - self._counts)
+            multipliers += stiffness / 2 * (self.granted - self._counts)
             multipliers.clip(0, _FIRM, out=multipliers)
         self._settle(self._improved, is_done, rounds=2)
         if best_merit is not None and best_merit > self._merit():
@@ -153,7 +156,7 @@ class FrameSearch:
             self._counts += channel != IDLE
 
     def _improved(self, values: Floats, start: Ints) -> Ints:
-        return self._search.improve(start, values, effort=Q["effort"])
+        return self._search.improve(start, values, effort=_EFFORT)
 
     def _affordable_solver(self, goal: float) -> Matching | Packing | None:
         interference, slots = self._interference, len(self._channel)

@@ -9,6 +9,7 @@ from wavefair.core.limits import MAX_CONFLICTS, check_limit
 from wavefair.core.types import Bools, Floats, Ints
 from wavefair.links.contention import FULL_LOAD, Loads
 from wavefair.links.lists import Lists, rows_of
+from wavefair.links.nearby import pairs_within
 from wavefair.links.network import Network
 
 if TYPE_CHECKING:
@@ -28,8 +29,6 @@ def two_hop_rivals(network: Network) -> Lists:
 
 def range_rivals(network: Network, range_m: float) -> Lists:
     """Links conflict when one's sender is within `range_m` of the other's receiver."""
-    from scipy.spatial import KDTree
-
     linked = np.unique(network.ends)
     positions_m = network.positions_m
     if positions_m is None:
@@ -39,14 +38,8 @@ def range_rivals(network: Network, range_m: float) -> Lists:
             f"range interference needs every linked node's position, but {len(lost)} have none, "
             f"such as {network.nodes[lost[0]]}. Add them, or use two-hop interference."
         )
-    tree = KDTree(positions_m[linked])
-    # Counted in strides first, since an exact count of a dense network is itself slow.
-    for sample in (tree.data[:: 1 + len(linked) // 500], tree.data):
-        in_range = KDTree(sample).count_neighbors(tree, range_m) * len(linked) / len(sample)
-        check_limit("node pairs in range", (in_range - len(linked)) / 2, MAX_CONFLICTS, _TOO_DENSE)
-    hearing = _symmetric(
-        linked[tree.query_pairs(range_m, output_type="ndarray")], network.num_nodes
-    )
+    in_range = pairs_within(positions_m[linked], range_m, MAX_CONFLICTS // 4, _TOO_DENSE)
+    hearing = _symmetric(linked[in_range], network.num_nodes)
     sending, receiving = ((0,), (1,)) if network.directed else ((0, 1), (0, 1))
     return _rivals_through(
         network, _incidence(network, sending), hearing, _incidence(network, receiving)
@@ -65,7 +58,7 @@ def measured_loads(
     rivals
         The pairs in which one link alone drowns the other.
     loads
-        Every smaller disturbance, as a part of `FULL_LOAD`.
+        Every disturbance, as a part of `FULL_LOAD`.
     usable : (num_links,)
         Whether the link clears the threshold against noise alone.
     """
@@ -96,11 +89,9 @@ def measured_loads(
     row, link = entries.coords
     part = entries.data / np.maximum(budget_mw[row], np.finfo(np.float32).tiny)
     counts = usable[row // 2] & (part > 0) & ~_share_a_node(network.ends, row // 2, link)
-    drowns, adds = counts & (part > 1), counts & (part <= 1)
-    sources = csr_array(
-        (np.ceil(part[adds] * FULL_LOAD).astype(np.int32), (row[adds], link[adds])),
-        (2 * count, count),
-    )
+    drowns = counts & (part > 1)
+    load = np.minimum(np.ceil(part[counts] * FULL_LOAD), FULL_LOAD + 1).astype(np.int32)
+    sources = csr_array((load, (row[counts], link[counts])), (2 * count, count))
     victims = sources.T.tocsr()
     rivals = _symmetric(np.column_stack([row[drowns] // 2, link[drowns]]), count)
     return (

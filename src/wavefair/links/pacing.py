@@ -17,7 +17,7 @@ WINDOW = 200
 """Without a horizon, minimums fall due every this many slots."""
 
 MAX_MULTIPLIER = 50.0
-_STEPS_PER_QUOTA = 3.0  # a link that is owed few slots must rise as fast as one that is owed many
+_STEPS_PER_QUOTA = 1.5  # a link that is owed few slots must rise as fast as one that is owed many
 _LAST_CALL = 6.0  # the urgency of a group with no slot to spare
 _CAUTION = 0.15  # the part of a window kept in hand once links have failed or been down
 
@@ -35,7 +35,7 @@ class DualRule:
         clique runs out of slots. Otherwise aim at the minimum share itself, as the paper does.
     """
 
-    step: float = 0.15
+    step: float = 0.1
     slack_cost: float = math.inf
     paced: bool = True
 

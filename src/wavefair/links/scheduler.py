@@ -130,6 +130,7 @@ class Scheduler:
             pacer.pace,
             chance,
             self._previous,
+            pacer.relaxes,
             self.interference,
             self._rng,
         )

@@ -65,7 +65,7 @@ def load_model(
     """
     if source is None:
         return _shipped(kind)
-    model = source if isinstance(source, Model) else _read(source)
+    model = source if isinstance(source, Model) else read_model(source)
     name = "The model" if isinstance(source, Model) else str(source)
     if model.kind != kind:
         raise InputError(
@@ -88,10 +88,11 @@ def _is_whole(model: Model, shapes: Callable[..., Shapes]) -> bool:
 
 @cache
 def _shipped(kind: str) -> Model:
-    return _read(Path(__file__).with_name("weights") / f"{kind}.safetensors")
+    return read_model(Path(__file__).with_name("weights") / f"{kind}.safetensors")
 
 
-def _read(path: FilePath) -> Model:
+def read_model(path: FilePath) -> Model:
+    """Read a model file of any kind, without checking that it can run."""
     if not Path(path).is_file():
         raise InputError(f"{path}: no such model file. Check the path.")
     try:

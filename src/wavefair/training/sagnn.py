@@ -31,6 +31,8 @@ class SagnnTrainer:
 
     Parameters
     ----------
+    decay
+        The factor on the learning rate from each epoch to the next.
     graphs, validation_graphs
         How many networks of the paper's family to draw.
     replay_graphs
@@ -51,11 +53,12 @@ class SagnnTrainer:
         depth: int = 3,
         width: int = 256,
         order: int = 1,
-        learning_rate: float = 5e-5,
+        learning_rate: float = 3e-4,
+        decay: float = 0.9,
         graphs: int = 100,
-        validation_graphs: int = 4,
-        replay_graphs: int = 2,
-        replayed: float = 0.5,
+        validation_graphs: int = 8,
+        replay_graphs: int = 12,
+        replayed: float = 0.8,
         start: Model | FilePath | None = None,
         seed: int = 0,
         device: str = "cpu",
@@ -70,6 +73,7 @@ class SagnnTrainer:
         self.options: dict[str, Any] = {
             "min_share": min_share,
             "learning_rate": check_positive("learning_rate", learning_rate),
+            "decay": check_positive("decay", decay),
             "graphs": check_count("graphs", graphs),
             "validation_graphs": check_count("validation_graphs", validation_graphs),
             "replay_graphs": check_count("replay_graphs", replay_graphs, least=0),
@@ -83,6 +87,8 @@ class SagnnTrainer:
             self.settings, arrays = dict(model.settings), dict(model.weights)
         self.weights = trainable(arrays, self._device)
         self.state: dict[str, torch.Tensor] = {}  # each replayed graph's recorded multipliers
+        for name, weight in self.weights.items():
+            weight.requires_grad_(not name.startswith(("mean", "variance")))
         self.optimizer = torch.optim.Adam(self.weights.values(), learning_rate, fused=True)
         self._networks = [generate_network(seed=TRAINING_SEEDS + i) for i in range(graphs)]
         self._validation = [
@@ -97,12 +103,16 @@ class SagnnTrainer:
         ]
 
     def train_epoch(self, epoch: int, rng: np.random.Generator) -> dict[str, float]:
+        for group in self.optimizer.param_groups:
+            group["lr"] = self.options["learning_rate"] * self.options["decay"] ** epoch
         total = torch.zeros((), device=self._device)
         steps = rng.permutation(len(self._networks) * _DRAWS) // _DRAWS
         for graph in steps:
             conflicts, shift = self._matrices[graph]
             multipliers = self._draw(graph, rng)
-            statistics: dict[str, torch.Tensor] = {}
+            # A network's own statistics are not known link by link, so a policy runs on fixed
+            # ones. After the first epoch it also trains on them.
+            statistics: dict[str, torch.Tensor] | None = {} if epoch == 0 else None
             soft = sagnn.forward(self.weights, shift, multipliers, batch=statistics)
             # The minimums and the resilience term do not depend on the weights.
             lagrangian = ((1 + multipliers) * sagnn.soft_successes(conflicts, soft)).mean()
@@ -111,7 +121,7 @@ class SagnnTrainer:
             self.optimizer.step()
             with torch.no_grad():
                 total += lagrangian
-                for name, value in statistics.items():
+                for name, value in (statistics or {}).items():
                     self.weights[name].lerp_(value, _NORM_MOMENTUM)
         self._record_multipliers(epoch, rng)
         return {"lagrangian": total.item() / len(steps)}

@@ -5,6 +5,7 @@ from wavefair.core.types import FilePath
 from wavefair.links.policies.base import Policy
 from wavefair.links.policies.fplinq import FPLinQ
 from wavefair.links.policies.greedy import Greedy
+from wavefair.links.policies.learned import Learned
 from wavefair.links.policies.max_weight import MaxWeight
 from wavefair.links.policies.persistent import Persistent
 from wavefair.links.policies.sagnn import Sagnn
@@ -28,7 +29,7 @@ def make_policy(
         return policy
     match name:
         case "learned":
-            return Greedy(local_rounds=local_rounds, effort=4)
+            return Learned(model, local_rounds=local_rounds)
         case "sagnn":
             return Sagnn(model)
         case "greedy":

@@ -29,6 +29,8 @@ class Slot(NamedTuple):
         How often the link's recent transmissions arrived; 0 if it is unavailable.
     previous
         The last slot's channels, `IDLE` for the silent links.
+    minimums_first
+        False when a slack cost trades minimums for throughput, at the multipliers' exact prices.
     """
 
     number: int
@@ -38,6 +40,7 @@ class Slot(NamedTuple):
     pace: Floats
     chance: Floats
     previous: Ints
+    minimums_first: bool
     interference: Interference
     rng: np.random.Generator
 

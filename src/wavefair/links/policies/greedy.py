@@ -1,4 +1,6 @@
-"""The best policy without learning."""
+"""The best policy without learning, and the decoder that `learned` shares with it."""
+
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,6 +10,16 @@ from wavefair.links.interference import Interference
 from wavefair.links.local import elect
 from wavefair.links.policies.base import Slot
 from wavefair.links.search import SlotSearch
+
+
+class Standing(NamedTuple):
+    """In local mode, the factors that turn a link's value into its priority."""
+
+    always: Floats
+    incumbent: Floats | float
+    """For a link that transmitted in the last slot."""
+    jitter: Floats | float
+    """The width of a random factor, which keeps neighbours from waiting on one another."""
 
 
 class Greedy:
@@ -27,9 +39,9 @@ class Greedy:
 
     def __init__(self, *, effort: float = 1.0, local_rounds: int | None = None) -> None:
         self._effort = check_number("effort", effort, least=0)
-        self._rounds = local_rounds and check_count("local_rounds", local_rounds, most=1000)
-        if local_rounds == 0:
-            raise InputError("local_rounds is 0; links need at least 1 round to avoid collisions.")
+        if local_rounds is not None:
+            check_count("local_rounds", local_rounds, most=1000)
+        self._rounds = local_rounds
 
     def start(self, interference: Interference, rng: np.random.Generator) -> None:
         if self._rounds is None:
@@ -39,13 +51,15 @@ class Greedy:
                 "Summed interference reaches past a link's neighbours, so it has no local mode. "
                 "Leave out the local rounds, or use two-hop or range interference."
             )
-        self._standing = 1 / (1 + interference.degree)
+        self._standing = Standing((1.0 + interference.degree) ** -0.7, incumbent=1.3, jitter=0.4)
 
     def decide(self, slot: Slot) -> Ints:
-        return self._decode(slot.values, slot)
+        return self._decode(slot.values, self._standing, slot)
 
-    def _decode(self, scores: Floats, slot: Slot) -> Ints:
+    def _decode(self, scores: Floats, standing: Standing, slot: Slot) -> Ints:
         if self._rounds is None:
             return self._search.improve(slot.previous, scores, effort=self._effort)
-        ties = 1 + 0.01 * slot.rng.random((slot.interference.channels, len(scores)))
-        return elect(slot.interference, (scores * self._standing * ties).ravel(), self._rounds)
+        on_channel = slot.previous == np.arange(slot.interference.channels)[:, None]
+        priority = scores * standing.always * np.where(on_channel, standing.incumbent, 1)
+        priority *= 1 + standing.jitter * slot.rng.random(priority.shape)
+        return elect(slot.interference, priority.ravel(), self._rounds)

@@ -1,0 +1,77 @@
+"""The peers that link scheduling is measured against. All run on one thread."""
+
+import math
+import time
+
+import numpy as np
+from scipy import sparse
+from scipy.optimize import LinearConstraint, milp
+
+import wavefair as wf
+
+
+def pyg_sagnn_slot_time_s(network, repeats=20, **radio):
+    """Median CPU time of one pass through three TAGConv layers of width 256 and one hop."""
+    import torch
+    from torch_geometric.nn import TAGConv
+
+    torch.set_num_threads(1)
+    conflicts = wf.build_interference(network, **radio).conflict_graph().tocoo()
+    edges = torch.tensor(np.array(conflicts.coords), dtype=torch.long)
+    layers = [TAGConv(inputs, 256, K=1) for inputs in (1, 256, 256)]
+    readout = torch.nn.Linear(256, 1)
+    times = []
+    with torch.inference_mode():
+        for _ in range(repeats + 1):
+            features = torch.rand(network.num_links, 1)
+            started = time.process_time()
+            for layer in layers:
+                features = torch.nn.functional.leaky_relu(layer(features, edges))
+            readout(features).sigmoid()
+            times.append(time.process_time() - started)
+    return float(np.median(times[1:]))
+
+
+class MilpPolicy:
+    """Solves each slot with `scipy.optimize.milp`, with one row for each node."""
+
+    def start(self, interference, rng):
+        links = interference.network.num_links
+        self.rows = LinearConstraint(interference.links.at_node.to_matrix(links), ub=1)
+
+    def decide(self, slot):
+        return milp(-slot.values, constraints=self.rows, integrality=1, bounds=(0, 1)).x > 0.5
+
+
+def milp_slot_time_s(network, slots=200, min_share=0.1):
+    """Mean CPU time per slot of `MilpPolicy` in closed loop."""
+    result = wf.schedule(network, min_share=min_share, slots=slots, policy=MilpPolicy())
+    return result.decision_time_s
+
+
+def cp_sat_frame(network, *, min_share, slots, time_limit_s, **radio):
+    """Return CP-SAT's active links per slot on the slot-by-link model, or None without a frame."""
+    from ortools.sat.python import cp_model
+
+    from wavefair.links.capacity import covering_cliques
+
+    interference = wf.build_interference(network, **radio)
+    groups = sparse.vstack(
+        [
+            members.to_matrix(network.num_links)
+            for members in (interference.links.at_node, covering_cliques(interference).members)
+        ]
+    ).tolil()
+    model = cp_model.CpModel()
+    sends = [[model.new_bool_var("") for _ in range(network.num_links)] for _ in range(slots)]
+    for slot in sends:
+        for group in groups.rows:
+            model.add_at_most_one(slot[link] for link in group)
+    for link in zip(*sends, strict=True):
+        model.add(sum(link) >= math.ceil(min_share * slots - 1e-9))
+    model.maximize(sum(map(sum, sends)))
+    solver = cp_model.CpSolver()
+    solver.parameters.num_workers = 1
+    solver.parameters.max_time_in_seconds = time_limit_s
+    found = solver.solve(model) in (cp_model.OPTIMAL, cp_model.FEASIBLE)
+    return solver.objective_value / slots if found else None

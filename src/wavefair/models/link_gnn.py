@@ -1,0 +1,65 @@
+"""The GNN of the default link policy.
+
+It reads each link's state, multiplier included, and forecasts the link's share and multiplier in
+the optimal schedule. Two linear heads turn what it found into advice for the two decoders.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wavefair.models.arrays import Array, Weights, leaky_relu, namespace, sigmoid
+from wavefair.models.store import Shapes
+
+KIND = "learned-links"
+FEATURES = 12
+HEADS = {"search": 2, "local": 4}
+"""How many numbers each decoder takes per link."""
+
+
+class Reading(NamedTuple):
+    share: Array
+    """(num_links,) forecast of the optimal share."""
+    multiplier: Array
+    """(num_links,) forecast of the optimal multiplier."""
+    evidence: Array
+    """(num_links, ...) what the heads see."""
+
+
+def shapes(depth: int, width: int, summary: int) -> Shapes:
+    """Return each weight's shape; `depth` is the number of message rounds."""
+    found: dict[str, tuple[int, ...]] = {"embed": (FEATURES, width), "embed_bias": (width,)}
+    for layer in range(depth):
+        found |= {f"{name}{layer}": (width, width) for name in ("own", "heard")}
+        found[f"bias{layer}"] = (width,)
+    found |= {"summarise": (width, summary), "forecast": (summary, 2), "forecast_bias": (2,)}
+    return found | {head: (FEATURES + summary + 3, size) for head, size in HEADS.items()}
+
+
+def initial_weights(rng: np.random.Generator, **settings: Any) -> dict[str, NDArray[Any]]:
+    """The heads start at zero, where the policy is the heuristic."""
+    return {
+        name: rng.normal(0, (0.7 / shape[0]) ** 0.5, shape) * (len(shape) > 1 and name not in HEADS)
+        for name, shape in shapes(**settings).items()
+    }
+
+
+def read(weights: Weights, neighbour_mean: Array, features: Array) -> Reading:
+    """Pass messages over the conflict graph, from (num_links, FEATURES) features."""
+    xp = namespace(features)
+    hidden = features @ weights["embed"] + weights["embed_bias"]
+    for layer in range(sum(name.startswith("own") for name in weights)):
+        heard = (neighbour_mean @ hidden) @ weights[f"heard{layer}"]
+        heard += hidden @ weights[f"own{layer}"]
+        heard += weights[f"bias{layer}"]
+        hidden = hidden + leaky_relu(heard)
+    summary = xp.tanh(hidden @ weights["summarise"])
+    forecast = sigmoid(summary @ weights["forecast"] + weights["forecast_bias"])
+    evidence = xp.concatenate([features, summary, forecast, xp.ones_like(features[:, :1])], 1)
+    return Reading(forecast[:, 0], 2 * forecast[:, 1], evidence)
+
+
+def advise(weights: Weights, head: str, reading: Reading) -> Array:
+    """Return a head's advice, (HEADS[head], num_links), between -1 and 1."""
+    return namespace(reading.evidence).tanh(weights[head].T @ reading.evidence.T)
