@@ -106,7 +106,7 @@ class Allocator:
             state.elapsed = self.slot - self.warmup
             state.remaining = None if self.slots is None else self.slots - self.slot
             if self._policy is None:
-                self._policy = self._make_policy(state)
+                self._policy = self._make_policy()
             power, user = self._policy.decide(state)
         allocation = self._transmit(state, power, user)
         self.slot += 1
@@ -143,15 +143,20 @@ class Allocator:
     def _observe(self, gain: Floats) -> CellState:
         if gain.shape != self._shape or not self._shape:
             self._start(gain)
-        if not (gain.min() >= 0 and float(gain.max()) * self._snr_per_gain <= MAX_SNR):
-            gain = check_gain(gain, self._snr_per_gain)
         if self._wanted is None and self.slot <= self.warmup:
-            self._choose_aps(gain)
+            self._choose_aps(check_gain(gain, self._snr_per_gain))
         elif len(self._unheard):
-            self._admit(gain)
-        state = self._state
-        state.snr = state.history.push(gain.take(self._pairs) * self._snr_per_gain)
-        return state
+            self._admit(check_gain(gain, self._snr_per_gain))
+        self._remember(gain)
+        return self._state
+
+    def _remember(self, gain: Floats) -> None:
+        state, scale = self._state, self._snr_per_gain
+        snr, cells = state.history.next, state.cells
+        if not _gather(gain, cells.aps, cells.users, scale, snr):
+            _gather(check_gain(gain, scale), cells.aps, cells.users, scale, snr)
+        state.snr = snr
+        state.history.slots_seen += 1
 
     def _start(self, gain: Floats) -> None:
         if self._shape or gain.ndim != 2 or not gain.size:
@@ -175,12 +180,11 @@ class Allocator:
         if not np.array_equal(serving := strongest_ap(self._heard), self._serving):
             self._regroup(serving)
         if self.slot < self.warmup:
-            self._early_gains.append(gain.astype(np.float32))
+            self._early_gains.append(gain.copy())
             return
         self._regroup(serving)
         while self._early_gains:
-            early = self._early_gains.popleft()
-            self._state.history.push(early.take(self._pairs) * self._snr_per_gain)
+            self._remember(self._early_gains.popleft())
 
     def _admit(self, gain: Floats) -> None:
         """Add the users that hear their AP for the first time."""
@@ -201,7 +205,6 @@ class Allocator:
         self._serving, self._policy = serving, None
         may_join = True if self._wanted is None else self._wanted >= 0
         self._unheard = np.flatnonzero((serving < 0) & may_join)
-        self._pairs = cells.aps[:, None] * len(serving) + cells.users
         self._counted = np.zeros(len(cells.users))
         self._state = CellState(
             cells,
@@ -209,8 +212,8 @@ class Allocator:
             self._slack_cost,
             fair=bool(np.isnan(self._min_rate).any()),
             rng=self._rng,
-            snr=np.zeros(self._pairs.shape, np.float32),
-            history=History(*self._pairs.shape),
+            snr=np.zeros((len(cells.aps), len(cells.users)), np.float32),
+            history=History(len(cells.aps), len(cells.users)),
             average=average[cells.users],
             delivered=delivered[cells.users],
         )
@@ -220,14 +223,14 @@ class Allocator:
         power, user = np.ascontiguousarray(power, float), np.ascontiguousarray(user, np.int64)
         aps, users = self._shape
         allocation = Allocation(np.zeros(aps), np.empty(aps, np.int64), np.zeros(users))
-        if not (
-            power.shape == user.shape == cells.aps.shape and _is_valid(power, user, cells.first)
-        ):
+        is_valid = power.shape == user.shape == cells.aps.shape and _deliver(
+            state.snr, power, user, cells.first, self._counted, state.average
+        )
+        if not is_valid:
             raise InputError(
                 f"In slot {self.slot} the policy returned powers {power} and users {user}. Return, "
                 f"for each of the {len(cells.aps)} APs, a share of 0 to 1 and one of its own users."
             )
-        _deliver(state.snr, power, user, self._counted, state.average)
         if self.slot >= self.warmup:
             state.delivered += self._counted
         _spell_out(power, user, self._counted, cells.aps, cells.users, self.p_max_w, *allocation)
@@ -235,15 +238,29 @@ class Allocator:
 
 
 @lean_kernel
-def _is_valid(power: Floats, user: Ints, first: Ints) -> bool:
-    for ap in range(len(power)):
-        if not (power[ap] == 0 or (0 < power[ap] <= 1 and first[ap] <= user[ap] < first[ap + 1])):
-            return False
+def _gather(gain: Floats, aps: Ints, users: Ints, snr_per_gain: float, snr: Floats) -> bool:
+    """Write the cells' SNRs, unless some gain is missing or out of range."""
+    bad, highest = 0, MAX_SNR / snr_per_gain * (1 + 1e-6)
+    for ap in range(gain.shape[0]):
+        for user in range(gain.shape[1]):
+            bad += not (gain[ap, user] >= 0) & (gain[ap, user] <= highest)
+    if bad:
+        return False
+    for ap in range(len(aps)):
+        row = gain[aps[ap]]
+        for user in range(len(users)):
+            snr[ap, user] = row[users[user]] * snr_per_gain
     return True
 
 
 @lean_kernel
-def _deliver(snr: Floats, power: Floats, user: Ints, rate: Floats, average: Floats) -> None:
+def _deliver(
+    snr: Floats, power: Floats, user: Ints, first: Ints, rate: Floats, average: Floats
+) -> bool:
+    """Write each user's rate and step its average, unless the decision is not allowed."""
+    for ap in range(len(power)):
+        if not (power[ap] == 0 or (0 < power[ap] <= 1 and first[ap] <= user[ap] < first[ap + 1])):
+            return False
     for each in range(len(rate)):
         rate[each] = 0.0
         average[each] *= 1 - AVERAGING
@@ -255,6 +272,7 @@ def _deliver(snr: Floats, power: Floats, user: Ints, rate: Floats, average: Floa
                     interference += power[other] * snr[other, served]
             rate[served] = np.log1p(power[ap] * snr[ap, served] / interference) / np.log(2.0)
             average[served] += AVERAGING * rate[served]
+    return True
 
 
 @lean_kernel

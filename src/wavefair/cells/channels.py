@@ -68,7 +68,7 @@ class Channels:
 
         keep("p_max_w", check_power("p_max_w", self.p_max_w))
         keep("noise_w", check_power("noise_w", self.noise_w))
-        keep("gain", _trace(self.gain, self.p_max_w / self.noise_w))
+        keep("gain", _trace(self.gain, self.snr_per_gain))
         if self.serving_ap is not None:
             keep("serving_ap", check_serving(self.serving_ap, self.num_aps, self.num_users))
         elif self.is_static:
@@ -97,6 +97,11 @@ class Channels:
     def is_static(self) -> bool:
         """Whether one matrix stands for every slot."""
         return self.gain.strides[0] == 0
+
+    @property
+    def snr_per_gain(self) -> float:
+        """What turns a gain into the signal-to-noise ratio at full power."""
+        return self.p_max_w / self.noise_w
 
     def over(self, slots: int) -> Self:
         """Return a static channel that lasts `slots` slots, or a trace's first `slots`."""

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from wavefair.cells.channels import Channels
+from wavefair.cells.common_rate import common_rate
 from wavefair.cells.scoring import mean_rates, proven_loads
 from wavefair.cells.state import Cells
 from wavefair.core.types import Bools, Floats, Ints, Status
@@ -116,14 +117,17 @@ class CellResult:
     @cached_property
     def common_rate(self) -> float:
         """The rate that all reachable users look able to get at once: an estimate, not a bound."""
-        return float(self.rates[~self.unreachable].min(initial=np.inf))
+        if self.unreachable.all():
+            return 0.0
+        estimate = common_rate(self.channels, self._cells, self.warmup)
+        return max(estimate, float(self.rates[~self.unreachable].min()))
 
     def summary(self) -> str:
         channels = self.channels
         lines = [
             self._verdict(),
-            f"{channels.num_aps} APs, {channels.num_users} users, {self.scored_slots} scored slots, "
-            f"policy {self.policy}, seed {self.seed}.",
+            f"{channels.num_aps} APs, {channels.num_users} users, "
+            f"{self.scored_slots} scored slots, policy {self.policy}, seed {self.seed}.",
             f"Rates [bit/s/Hz]: mean {self.mean_rate:.3g}, 5th percentile {self.p5_rate:.3g}, "
             f"lowest {self.rates.min():.3g}. "
             f"A common rate of about {self.common_rate:.2g} looks reachable.",

@@ -51,5 +51,4 @@ def _snr_chunks(channels: Channels, cells: Cells, warmup: int) -> Iterator[tuple
     length = max(1, 2**19 // max(1, cells.membership.size))
     for start in range(warmup, channels.num_slots, length):
         slots = slice(start, start + length)
-        snr = cells.select(channels.gain[slots]).astype(float)
-        yield slots, snr * (channels.p_max_w / channels.noise_w)
+        yield slots, cells.snr(channels, slots, float)

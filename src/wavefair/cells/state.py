@@ -6,6 +6,7 @@ from typing import Protocol, Self
 
 import numpy as np
 
+from wavefair.cells.channels import Channels
 from wavefair.core.types import Floats, Ints
 
 HISTORY_SLOTS = 160
@@ -50,9 +51,10 @@ class Cells:
         """(num_aps, num_users): 1 where the AP serves the user."""
         return (self.ap_of == np.arange(len(self.aps))[:, None]).astype(np.float32)
 
-    def select(self, gain: Floats) -> Floats:
-        """Return these cells' part of the input's (..., all APs, all users) gains."""
-        return gain[..., self.aps[:, None], self.users]
+    def snr(self, channels: Channels, slots: slice | Ints, dtype: type = np.float32) -> Floats:
+        """Return the (slots, num_aps, num_users) SNRs of these cells."""
+        gain = channels.gain[slots][:, self.aps[:, None], self.users]
+        return np.multiply(gain, channels.snr_per_gain, dtype=float).astype(dtype, order="C")
 
     def best_users(self, score: Floats) -> Ints:
         """Return each AP's user of highest (num_users,) score."""
@@ -64,21 +66,19 @@ class History:
 
     def __init__(self, aps: int, users: int) -> None:
         self._ring = np.empty((HISTORY_SLOTS, aps, users), np.float32)
-        self._count = 0
+        self.slots_seen = 0
 
     def __len__(self) -> int:
-        return min(self._count, HISTORY_SLOTS)
+        return min(self.slots_seen, HISTORY_SLOTS)
 
-    def push(self, snr: Floats) -> Floats:
-        """Store a new slot's matrix, and return the stored copy."""
-        place = self._ring[self._count % HISTORY_SLOTS]
-        place[:] = snr
-        self._count += 1
-        return place
+    @property
+    def next(self) -> Floats:
+        """Where the next slot's matrix goes; `slots_seen` then counts it."""
+        return self._ring[self.slots_seen % HISTORY_SLOTS]
 
     def back(self, ages: Ints, pairs: Ints | None = None) -> Floats:
         """Return the matrices of `ages` slots ago, or only their flat entries `pairs`."""
-        rows = (self._count - 1 - ages) % HISTORY_SLOTS
+        rows = (self.slots_seen - 1 - ages) % HISTORY_SLOTS
         if pairs is None:
             return self._ring[rows]
         return self._ring.reshape(HISTORY_SLOTS, -1).take(

@@ -1,26 +1,43 @@
 """The cell policies, by name."""
 
 from collections.abc import Callable
+from functools import partial
 
 from wavefair.cells.policies.baselines import FpLinQ, FullReuse, ItLinQ, Wmmse
-from wavefair.cells.state import CellPolicy, CellState
-from wavefair.core.errors import check_choice
+from wavefair.cells.policies.look_ahead import LookAhead
+from wavefair.cells.policies.myopic import MyopicSearch
+from wavefair.cells.policies.resilient_gnn import ResilientGnn
+from wavefair.cells.proposers import NetworkProposer, SearchProposer
+from wavefair.cells.state import CellPolicy
+from wavefair.core.errors import InputError, check_choice
 from wavefair.core.types import FilePath
-from wavefair.models.store import Model
+from wavefair.models import learned_cells, resilient_gnn
+from wavefair.models.store import Model, load_model
 
 POLICIES: dict[str, Callable[..., CellPolicy]] = {
+    "learned": lambda model: LookAhead(NetworkProposer(model)),
+    "resilient-gnn": ResilientGnn,
+    "search": lambda: LookAhead(SearchProposer()),
+    "myopic-search": MyopicSearch,
     "full-reuse": FullReuse,
     "itlinq": ItLinQ,
     "wmmse": Wmmse,
     "fplinq": FpLinQ,
 }
+_NETWORKS = {"learned": learned_cells, "resilient-gnn": resilient_gnn}
 
 
 def policy_maker(
     policy: str | CellPolicy, model: Model | FilePath | None
-) -> Callable[[CellState], CellPolicy]:
-    """Check a choice of policy, and return what builds it once the cells are known."""
-    if not isinstance(policy, str):
-        return lambda state: policy
-    kind = POLICIES[check_choice("policy", policy, POLICIES)]
-    return lambda state: kind()
+) -> Callable[[], CellPolicy]:
+    """Check a choice of policy and model, and return what starts the policy afresh."""
+    if isinstance(policy, str) and check_choice("policy", policy, POLICIES) in _NETWORKS:
+        network = _NETWORKS[policy]
+        return partial(POLICIES[policy], load_model(model, network.KIND, network.shapes))
+    if model is not None:
+        raise InputError(f"Only {' and '.join(_NETWORKS)} use a model. Choose one, or drop it.")
+    if isinstance(policy, str):
+        return POLICIES[policy]
+    if not callable(getattr(policy, "decide", None)):
+        raise InputError(f"policy is {policy!r}; give a name, or an object with decide(state).")
+    return lambda: policy

@@ -9,7 +9,7 @@ from wavefair.models.radio import user_rates
 
 ITLINQ_MARGIN = 10 ** (25 / 10)
 ITLINQ_EXPONENT = 0.5
-ITERATIONS = 40
+ITERATIONS = 100
 
 
 def fair_weights(state: CellState) -> Floats:
@@ -54,7 +54,8 @@ class Wmmse(FullReuse):
     """Weighted minimum mean-square error iterations, with proportional-fair weights."""
 
     def powers(self, snr: Floats, ratios: Floats, weights: Floats) -> Floats:
-        return np.minimum(_best_amplitudes(snr, weights), 1) ** 2
+        power = np.minimum(_best_amplitudes(snr, weights), 1) ** 2
+        return np.where(power > 1e-15, power, 0)
 
 
 class FpLinQ(FullReuse):
@@ -92,5 +93,5 @@ def _best_amplitudes(snr: Floats, weights: Floats) -> Floats:
             cost = 1e-300
             for other in range(count):
                 cost += price[other] * snr[ap, other]
-            best[ap] = pull[ap] / cost if pull[ap] > 1e-12 * cost else 0.0
+            best[ap] = max(pull[ap] / cost, 1e-60)  # from exactly 0 it could never recover
     return best

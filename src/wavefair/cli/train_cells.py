@@ -1,0 +1,96 @@
+"""`wavefair train resilient-gnn` and `wavefair train learned-cells`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from wavefair.cli.options import AsJson, Seed
+from wavefair.cli.training import Device, Epochs, ModelOut, Threads, require_torch, run_training
+
+Width = Annotated[int, Option(metavar="N", help="Features for each node.")]
+LearningRate = Annotated[float, Option(metavar="X", help="The largest step of the optimizer.")]
+
+
+def resilient_gnn(
+    out: ModelOut = Path("resilient-gnn.safetensors"),
+    epochs: Epochs = 80,
+    aps: Annotated[int, Option(metavar="N", help="APs in each network.")] = 8,
+    users: Annotated[int, Option(metavar="N", help="Users in each network.")] = 40,
+    side_m: Annotated[
+        float | None, Option(metavar="M", help="The area's side; by default it grows with the APs.")
+    ] = None,
+    networks: Annotated[int, Option(metavar="N", help="Training networks.")] = 128,
+    validation_networks: Annotated[
+        int, Option(metavar="N", help="Networks that pick the best.")
+    ] = 16,
+    slots: Annotated[
+        int, Option(metavar="N", help="Scored slots, after as many of warm-up.")
+    ] = 100,
+    batch: Annotated[int, Option(metavar="N", help="Networks for each step.")] = 16,
+    depth: Annotated[int, Option(metavar="N", help="LEConv layers.")] = 2,
+    width: Width = 64,
+    min_rate: Annotated[float, Option(metavar="X", help="Each user's minimum [bit/s/Hz].")] = 0.6,
+    slack_cost: Annotated[float, Option(metavar="A", help="A slack z costs A/2 * z^2.")] = 10.0,
+    utility: Annotated[str, Option(metavar="NAME", help="sum-rate or log.")] = "sum-rate",
+    optimizer: Annotated[str, Option(metavar="NAME", help="adam or sgd.")] = "adam",
+    learning_rate: LearningRate = 0.01,
+    seed: Seed = 0,
+    device: Device = "cpu",
+    threads: Threads = 1,
+    as_json: AsJson = False,
+) -> None:
+    """The slides' GNN for power control and user selection, by primal-dual training."""
+    require_torch()
+    from wavefair.training.resilient_gnn import ResilientGnnTrainer
+
+    trainer = ResilientGnnTrainer(
+        epochs=epochs,
+        aps=aps,
+        users=users,
+        side_m=side_m,
+        networks=networks,
+        validation_networks=validation_networks,
+        slots=slots,
+        batch=batch,
+        depth=depth,
+        width=width,
+        min_rate=min_rate,
+        slack_cost=slack_cost,
+        utility=utility,
+        optimizer=optimizer,
+        learning_rate=learning_rate,
+        seed=seed,
+        device=device,
+    )
+    run_training(trainer, out, epochs=epochs, seed=seed, threads=threads, as_json=as_json)
+
+
+def learned_cells(
+    out: ModelOut = Path("learned-cells.safetensors"),
+    epochs: Epochs = 30,
+    steps: Annotated[int, Option(metavar="N", help="Steps in an epoch.")] = 1000,
+    rounds: Annotated[int, Option(metavar="N", help="Rounds of messages.")] = 4,
+    width: Width = 24,
+    proposals: Annotated[int, Option(metavar="N", help="Power vectors for each channel.")] = 8,
+    learning_rate: LearningRate = 4e-3,
+    seed: Seed = 0,
+    device: Device = "cpu",
+    threads: Threads = 1,
+    as_json: AsJson = False,
+) -> None:
+    """The GNN of the default policy of `allocate`, on generated networks of many sizes."""
+    require_torch()
+    from wavefair.training.learned_cells import LearnedCellsTrainer
+
+    trainer = LearnedCellsTrainer(
+        epochs=epochs,
+        steps=steps,
+        rounds=rounds,
+        width=width,
+        proposals=proposals,
+        learning_rate=learning_rate,
+        seed=seed,
+        device=device,
+    )
+    run_training(trainer, out, epochs=epochs, seed=seed, threads=threads, as_json=as_json)

@@ -1,0 +1,165 @@
+"""Gains from a table: a matrix, or a row for each AP and user. Also tables of users' minimums."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from wavefair.cells.channels import Channels, check_size
+from wavefair.core.errors import InputError
+from wavefair.core.limits import MAX_SLOTS
+from wavefair.core.types import FilePath, Floats, Ints
+from wavefair.formats.gain_units import axis_names, checked, in_slot_ap_user_order, require_unit
+from wavefair.formats.matrix import Matrix, as_matrix
+from wavefair.formats.table import Table, column_key, read_table
+
+_AP = ("ap", "ap_id", "ap_name", "access_point", "bssid", "bs", "cell")
+_USER = ("user", "user_id", "user_name", "ue", "ue_id", "client", "station")
+_MIN_RATE = ("min_rate", "minimum_rate", "minimum")
+# A column's name is a statement of its unit; a bare `gain` is taken as in the .npz format.
+_VALUES: dict[str, str | None] = {
+    **dict.fromkeys(("rx_dbm", "rssi_dbm", "rss_dbm", "rsrp_dbm", "signal_dbm", "dbm"), "rx-dbm"),
+    "path_loss_db": "path-loss-db",
+    "loss_db": "path-loss-db",
+    "gain_db": "gain-db",
+    "snr_db": "snr-db",
+    "gain": "gain",
+    **dict.fromkeys(("rssi", "rss", "rsrp", "signal", "path_loss", "loss", "snr", "value")),
+}
+_POSITIONS = ("x", "y", "z", "x_m", "y_m", "z_m", "lat", "lon", "latitude", "longitude", "floor")
+_NOT_GAINS = (*_POSITIONS, *_MIN_RATE, "building", "time", "timestamp", "slot", "serving_ap")
+
+
+@dataclass
+class Gains:
+    """A file's ([slots,] num_aps, num_users) values, and whatever else it gives to `Channels`."""
+
+    values: Floats
+    unit: str
+    fields: dict[str, Any] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+
+def read_gain_table(
+    path: FilePath, unit: str | None, axes: str | Sequence[str] | None, missing: float | None
+) -> Gains:
+    table = read_table(path, known_columns=(*_AP, *_USER, *_VALUES))
+    if (rows := table.below_header(_AP, _USER)) is not None:
+        return _from_rows(rows, unit, missing)
+    return _from_matrix(as_matrix(table), unit, axes, missing)
+
+
+def read_min_rates(path: FilePath, channels: Channels) -> Floats:
+    """Read a table of `user` and `min_rate`; users are named, or counted from 0. Others get NaN."""
+    table = read_table(path, known_columns=(*_USER, *_MIN_RATE)).below_header(_USER, _MIN_RATE)
+    if table is None:
+        raise InputError(f"{path}: no header names both user and min_rate. Add one.")
+    column = _column(table, _USER)
+    names, rows = table.ids(column)
+    known = channels.user_names or map(str, range(channels.num_users))
+    index = {name: user for user, name in enumerate(known)}
+    users = np.array([index.get(name, -1) for name in names], int)[rows[:, 0]]
+    table.require(users >= 0, column, f"name a user of the channels, such as {next(iter(index))!r}")
+    return _minimums(table, _column(table, _MIN_RATE), users, channels.num_users)
+
+
+def _from_matrix(
+    matrix: Matrix, unit: str | None, axes: str | Sequence[str] | None, missing: float | None
+) -> Gains:
+    corner = column_key(matrix.corner)
+    for stated, names in ("user,ap", _USER), ("ap,user", _AP):
+        axes = stated if axes is None and corner in map(column_key, names) else axes
+    labels = matrix.column_labels or []
+    keys = [column_key(label) for label in labels]
+    extra = {key: place for place, key in enumerate(keys) if key in map(column_key, _NOT_GAINS)}
+    kept = [place for place in range(matrix.values.shape[1]) if place not in extra.values()]
+    columns = [labels[place] for place in kept] if labels else None
+
+    def place(row: int, column: int) -> str:
+        name = repr(columns[column]) if columns else kept[column] + 1 + bool(matrix.row_labels)
+        return f"row {matrix.row_numbers[row]}, column {name}"
+
+    values = matrix.values[:, kept]
+    unit = require_unit(unit, values)
+    gains = Gains(in_slot_ap_user_order(checked(values, unit, missing, place), axes), unit)
+    row_kind, column_kind = axis_names(axes or ())
+    gains.fields[f"{row_kind}_names"] = matrix.row_labels or ()
+    gains.fields[f"{column_kind}_names"] = columns or ()
+    if row_kind == "user":
+        for key in extra.keys() & map(column_key, _MIN_RATE):
+            gains.fields["min_rate"] = matrix.values[:, extra.pop(key)]
+    for x, y in ("x", "y"), ("xm", "ym"):
+        if x in extra and y in extra:
+            gains.fields[f"{row_kind}_xy"] = matrix.values[:, [extra.pop(x), extra.pop(y)]]
+    gains.notes += matrix.notes
+    gains.notes += [f"Left out the column {labels[place]!r}." for place in extra.values()]
+    return gains
+
+
+def _from_rows(table: Table, unit: str | None, missing: float | None) -> Gains:
+    column = table.find(*_VALUES)
+    if column is None or not len(table):
+        raise InputError(
+            "it has AP and user columns but no values. Give rows with a column named "
+            "rx_dbm, path_loss_db, gain_db, snr_db or gain."
+        )
+    values = table.numbers(column)
+    stated = {column_key(name): each for name, each in _VALUES.items()}
+    unit = require_unit(unit or stated[column_key(table.header[column])], values)
+    values = checked(values, unit, missing, lambda row: f"row {table.row_numbers[row]}")
+    ap_names, ap = _indices(table, _column(table, _AP))
+    user_names, user = _indices(table, _column(table, _USER))
+    slot_column, notes = table.find("slot"), list(table.notes)
+    slot = np.zeros_like(ap) if slot_column is None else _slots(table, slot_column, notes)
+    shape = int(slot.max()) + 1, int(ap.max()) + 1, int(user.max()) + 1
+    check_size(*shape)
+
+    heard = ~np.isnan(values)
+    places, reading = np.unique(
+        np.ravel_multi_index((slot, ap, user), shape)[heard], return_inverse=True
+    )
+    means = np.full(shape, np.nan)
+    means.flat[places] = np.bincount(reading, values[heard]) / np.bincount(reading)
+    if repeated := len(reading) - len(places):
+        notes.append(f"Averaged {repeated:,} repeated readings, as {unit}.")
+    fields: dict[str, Any] = {"ap_names": ap_names, "user_names": user_names}
+    if (minimums := table.find(*_MIN_RATE)) is not None:
+        fields["min_rate"] = _minimums(table, minimums, user, shape[2])
+    return Gains(means[0] if slot_column is None else means, unit, fields, notes)
+
+
+def _slots(table: Table, column: int, notes: list[str]) -> Ints:
+    slot = table.counts(column, MAX_SLOTS)
+    present = np.unique(slot)
+    for gap in np.flatnonzero(np.diff(present) > 1)[:1]:
+        raise InputError(f"slot {present[gap] + 1} has no row. Number the slots without gaps.")
+    if present[0]:
+        notes.append(f"The table's slot {present[0]} is slot 0 here.")
+    return slot - present[0]
+
+
+def _indices(table: Table, column: int) -> tuple[Sequence[str], Ints]:
+    """Return a column's names and each row's index; ids that count from 0 are their own index."""
+    names, rows = table.ids(column)
+    if set(names) == set(map(str, range(len(names)))):
+        return (), np.array(list(map(int, names)))[rows[:, 0]]
+    return names, rows[:, 0]
+
+
+def _minimums(table: Table, column: int, user: Ints, users: int) -> Floats:
+    given = table.numbers(column)
+    is_given = ~np.isnan(given)
+    table.require(~is_given | ((given >= 0) & (given <= 1000)), column, "give 0 to 1000 bit/s/Hz")
+    minimums = np.full(users, np.nan)
+    minimums[user[is_given]] = given[is_given]
+    table.require(
+        ~is_given | (minimums[user] == given), column, "another row gives this user another"
+    )
+    return minimums
+
+
+def _column(table: Table, names: Sequence[str]) -> int:
+    column = table.find(*names)
+    assert column is not None  # the header was found by these names
+    return column

@@ -1,0 +1,137 @@
+"""Trains the default cell model on the Lagrangian: the best proposal's weighted sum of rates."""
+
+import math
+from typing import Any
+
+import numpy as np
+import torch
+
+from wavefair.cells.generator import generate_channels
+from wavefair.cells.run import allocate
+from wavefair.core.errors import check_count, check_positive
+from wavefair.models import learned_cells as network
+from wavefair.models.radio import user_rates
+from wavefair.models.store import Model
+from wavefair.training.cell_networks import draw_seed, stacked, tensor
+from wavefair.training.loop import find_device, trainable
+
+_APS = (2, 3, 4, 6, 8, 8, 8, 8, 10, 12, 16, 24, 32)
+_USERS_PER_AP = (1, 2, 3, 5, 5, 5, 8)
+_APS_PER_BATCH = 256
+_STEPS_PER_DRAW = 8
+_VALIDATION_NETWORKS = 12
+
+
+class LearnedCellsTrainer:
+    """Each step draws sizes, powers, fading and multipliers afresh; nothing is imitated."""
+
+    kind = network.KIND
+
+    def __init__(
+        self,
+        *,
+        epochs: int,
+        steps: int = 1000,
+        rounds: int = 4,
+        width: int = 24,
+        proposals: int = 8,
+        learning_rate: float = 4e-3,
+        seed: int = 0,
+        device: str = "cpu",
+    ) -> None:
+        self.settings: dict[str, Any] = {
+            "rounds": check_count("rounds", rounds, most=32),
+            "width": check_count("width", width, least=3, most=512),
+            "proposals": check_count("proposals", proposals, most=32),
+        }
+        self.options: dict[str, Any] = {
+            "steps": check_count("steps", steps),
+            "learning_rate": check_positive("learning_rate", learning_rate),
+        }
+        self._epochs = check_count("epochs", epochs)
+        self._device = find_device(device)
+        rng = np.random.default_rng(check_count("seed", seed, least=0))
+        self.weights = trainable(network.initial_weights(rng, **self.settings), self._device)
+        self.state: dict[str, torch.Tensor] = {}
+        self.optimizer: torch.optim.Optimizer = torch.optim.Adam(
+            self.weights.values(), learning_rate, betas=(0.9, 0.99), fused=True
+        )
+        self._validation = [
+            generate_channels(seed=draw_seed(rng)) for _ in range(_VALIDATION_NETWORKS)
+        ]
+
+    def train_epoch(self, epoch: int, rng: np.random.Generator) -> dict[str, float]:
+        steps, gains = self.options["steps"], []
+        sizes: list[tuple[torch.Tensor, torch.Tensor]] = []
+        for step in range(steps):
+            if step % (len(_APS) * _STEPS_PER_DRAW) == 0:
+                sizes = [self._draw_networks(aps, rng) for aps in _APS]
+            progress = (epoch * steps + step) / (self._epochs * steps)
+            rate = min(50 * progress + 0.05, 0.5 + 0.5 * math.cos(math.pi * progress))
+            self.optimizer.param_groups[0]["lr"] = rate * self.options["learning_rate"]
+            gain = self._gain(*sizes[step % len(_APS)], rng)
+            self.optimizer.zero_grad()
+            (-gain).backward()
+            torch.nn.utils.clip_grad_norm_(self.weights.values(), 0.2)
+            self.optimizer.step()
+            gains.append(gain.detach())
+        return {"gain_over_full_power": torch.stack(gains).mean().exp().item()}
+
+    def validate(self, model: Model) -> dict[str, float]:
+        results = [
+            allocate(channels, min_rate=0.6, slack_cost=30, warmup=100, model=model)
+            for channels in self._validation
+        ]
+        return {
+            "score": float(np.mean([result.objective_at(30) for result in results])),
+            "mean_rate": float(np.mean([result.mean_rate for result in results])),
+        }
+
+    def _draw_networks(
+        self, aps: int, rng: np.random.Generator
+    ) -> tuple[torch.Tensor, torch.Tensor]:
+        users = aps * int(rng.choice(_USERS_PER_AP))
+        networks = [
+            generate_channels(
+                aps=aps,
+                users=users,
+                slots=1,
+                side_m=math.sqrt(aps) * rng.uniform(80, 280),
+                speed_m_s=None,
+                seed=draw_seed(rng),
+            )
+            for _ in range(min(32, _APS_PER_BATCH // aps))
+        ]
+        snr, membership = stacked(networks, self._device)
+        return snr[:, 0], membership
+
+    def _gain(
+        self, mean_snr: torch.Tensor, membership: torch.Tensor, rng: np.random.Generator
+    ) -> torch.Tensor:
+        """Return the mean log ratio of the best proposal's value to that of full power."""
+        batch, aps, users = mean_snr.shape
+
+        def drawn(values: Any) -> torch.Tensor:
+            return tensor(values, self._device)
+
+        def spread(most: float, count: int) -> torch.Tensor:
+            deviation = rng.uniform(0, most, (batch, 1, 1))
+            return drawn(rng.lognormal(0, deviation, (batch, 1, count)))
+
+        mean_snr = mean_snr * drawn(10 ** rng.normal(0, 0.8, (batch, 1, 1)))
+        fades = rng.random((batch, 1, 1)) < 0.85
+        snr = mean_snr * drawn(np.where(fades, rng.standard_exponential(mean_snr.shape), 1))
+        # Multipliers run high for weak users, and move together within a cell.
+        full = torch.ones_like(snr[:, None, :, 0])
+        typical = user_rates(mean_snr, membership, full) + 0.3
+        user_weights = typical ** drawn(-rng.uniform(0, 1.2, (batch, 1, 1)))
+        user_weights = user_weights * spread(0.7, users) * (spread(0.9, aps) @ membership)
+
+        groups = network.Groups(membership, membership.argmax(-2)[:, None])
+        power = torch.cat([full, network.forward(self.weights, snr, groups, user_weights)], dim=1)
+        values = groups.largest(user_weights * user_rates(snr, membership, power))
+        # The plan moves the multipliers between two calls, so the proposals must cover that too.
+        drifts = rng.lognormal(0, [0, 0.15, 0.3, 0.3], (batch, aps, 4))
+        totals = values @ drawn(drifts) + 1e-20
+        gains = (totals[:, 1:] / totals[:, :1]).log()
+        return 0.95 * gains.amax(1).mean() + 0.05 * gains.mean()

@@ -1,0 +1,190 @@
+"""Primal-dual training of the slides' GNN, with rates x, slack z and multipliers for each user."""
+
+from typing import Any
+
+import numpy as np
+import torch
+
+from wavefair.cells.channels import check_size
+from wavefair.cells.generator import generate_channels
+from wavefair.cells.run import allocate
+from wavefair.cells.state import AVERAGING
+from wavefair.core.errors import check_choice, check_count, check_number, check_positive
+from wavefair.models import resilient_gnn as network
+from wavefair.models.radio import user_rates
+from wavefair.models.store import Model
+from wavefair.training.cell_networks import draw_seed, stacked
+from wavefair.training.loop import find_device, trainable
+
+UTILITIES = ("sum-rate", "log")
+OPTIMIZERS = {"adam": torch.optim.Adam, "sgd": torch.optim.SGD}
+VARIABLES = ("x", "slack", "rate_multiplier", "minimum_multiplier")
+
+_HALVINGS = 4
+
+
+def primal_dual_step(
+    variables: dict[str, torch.Tensor],
+    rates: torch.Tensor,
+    *,
+    min_rate: float,
+    slack_cost: float,
+    utility: str,
+    step: float = 1.0,
+) -> dict[str, torch.Tensor]:
+    """Return the `VARIABLES` after one step, given the mean rates that the policy delivered.
+
+    The multipliers descend (the slides print both with the wrong sign), and are stepped against
+    ``2 * x_new - x``: with plain steps, x and its multiplier circle for ever under a sum of rates.
+    """
+    x, slack, rate_multiplier, minimum_multiplier = (variables[name] for name in VARIABLES)
+    minimum_step = step * slack_cost / 2
+    rate_step = step * max(slack_cost, 1)
+    x_step = 0.25 * step / rate_step
+    moved = x + x_step * (minimum_multiplier - rate_multiplier)
+    # The log's slope is taken at the new point, which keeps x positive.
+    new_x = (
+        moved + x_step if utility == "sum-rate" else (moved + (moved**2 + 4 * x_step).sqrt()) / 2
+    )
+    slack = (slack + 0.5 / slack_cost * (minimum_multiplier - slack_cost * slack)).relu()
+    ahead = 2 * new_x - x
+    rate_multiplier = (rate_multiplier + rate_step * (ahead - rates)).relu()
+    minimum_multiplier = (minimum_multiplier + minimum_step * (min_rate - slack - ahead)).relu()
+    return dict(zip(VARIABLES, (new_x, slack, rate_multiplier, minimum_multiplier), strict=True))
+
+
+class ResilientGnnTrainer:
+    """Trains on fixed networks; `state` holds the (networks, users) `VARIABLES`."""
+
+    kind = network.KIND
+
+    def __init__(
+        self,
+        *,
+        epochs: int,
+        aps: int = 8,
+        users: int = 40,
+        side_m: float | None = None,
+        networks: int = 128,
+        validation_networks: int = 16,
+        slots: int = 100,
+        batch: int = 16,
+        depth: int = 2,
+        width: int = 64,
+        min_rate: float = 0.6,
+        slack_cost: float = 10.0,
+        utility: str = "sum-rate",
+        optimizer: str = "adam",
+        learning_rate: float = 0.01,
+        seed: int = 0,
+        device: str = "cpu",
+    ) -> None:
+        self.settings: dict[str, Any] = {
+            "depth": check_count("depth", depth, most=32),
+            "width": check_count("width", width, most=1024),
+        }
+        self.options: dict[str, Any] = {
+            "aps": check_count("aps", aps),
+            "users": check_count("users", users, least=aps),
+            "side_m": side_m,
+            "networks": check_count("networks", networks),
+            "validation_networks": check_count("validation_networks", validation_networks),
+            "slots": check_count("slots", slots),
+            "batch": check_count("batch", batch),
+            "min_rate": check_number("min_rate", min_rate, least=0),
+            "slack_cost": check_positive("slack_cost", slack_cost),
+            "utility": check_choice("utility", utility, UTILITIES),
+            "optimizer": check_choice("optimizer", optimizer, OPTIMIZERS),
+            "learning_rate": check_positive("learning_rate", learning_rate),
+        }
+        check_size((networks + validation_networks) * 2 * slots, aps, users)
+        self._epochs = check_count("epochs", epochs)
+        place = find_device(device)
+        rng = np.random.default_rng(check_count("seed", seed, least=0))
+        self.weights = trainable(network.initial_weights(rng, **self.settings), place)
+        self.optimizer: torch.optim.Optimizer = OPTIMIZERS[optimizer](
+            self.weights.values(), learning_rate
+        )
+        drawn = [
+            generate_channels(
+                aps=aps, users=users, slots=2 * slots, side_m=side_m, seed=draw_seed(rng)
+            )
+            for _ in range(networks + validation_networks)
+        ]
+        self._validation = drawn[networks:]
+        snr, self._membership = stacked(drawn[:networks], place)
+        self._snr = snr[:, slots:].clone()
+        self._warm_average = _round_robin_average(snr[:, :slots], self._membership)
+        starts = (min_rate, 0.0, 1.0, 0.0)
+        self.state = {
+            name: torch.full((networks, users), start, device=place)
+            for name, start in zip(VARIABLES, starts, strict=True)
+        }
+
+    def train_epoch(self, epoch: int, rng: np.random.Generator) -> dict[str, float]:
+        options = self.options
+        step = 0.5 ** (_HALVINGS * epoch // self._epochs)
+        self.optimizer.param_groups[0]["lr"] = step * options["learning_rate"]
+        rates = torch.zeros_like(self.state["x"])
+        order = torch.tensor(rng.permutation(len(rates)), device=rates.device)
+        for chosen in order.split(options["batch"]):
+            self.optimizer.zero_grad()
+            rates[chosen] = self._roll_out(chosen)
+            self.optimizer.step()
+        goal = {name: options[name] for name in ("min_rate", "slack_cost", "utility")}
+        self.state.update(primal_dual_step(self.state, rates, step=step, **goal))
+        slack, settled = self.state["slack"], self.state["minimum_multiplier"] / goal["slack_cost"]
+        return {
+            "training_rate": rates.mean().item(),
+            "shortfall": (goal["min_rate"] - rates).relu().mean().item(),
+            "slack": slack.mean().item(),
+            "slack_error": (slack - settled).abs().mean().item(),
+        }
+
+    def validate(self, model: Model) -> dict[str, float]:
+        warmup = self.options["slots"]
+        rates = [
+            allocate(channels, warmup=warmup, policy=self.kind, model=model).rates
+            for channels in self._validation
+        ]
+        return {"score": float(np.percentile(rates, 5)), "mean_rate": float(np.mean(rates))}
+
+    def decide(
+        self, snr: torch.Tensor, membership: torch.Tensor, ratios: torch.Tensor
+    ) -> tuple[torch.Tensor, torch.Tensor]:
+        return network.forward(self.weights, snr, membership, ratios)
+
+    def _roll_out(self, chosen: torch.Tensor) -> torch.Tensor:
+        """Run the scored slots, add the Lagrangian's gradient, and return the mean rates."""
+        membership, average = self._membership[chosen], self._warm_average[chosen]
+        multipliers = self.state["rate_multiplier"][chosen]
+        traces, total = self._snr[chosen], torch.zeros_like(average)
+        slots = traces.shape[1]
+        at_full = user_rates(traces, membership[:, None], torch.ones_like(traces[:, :, None, :, 0]))
+        for slot in range(slots):
+            snr = traces[:, slot]
+            power, chance = self.decide(snr, membership, at_full[:, slot, 0] / (average + 1e-6))
+            rates = user_rates(snr, membership, power[:, None])[:, 0]
+            # A rate does not depend on whom other APs serve, so the expectation that the
+            # score-function gradient samples can be taken exactly.
+            expected = chance * rates
+            (-(multipliers * expected).sum() / (slots * len(chosen))).backward()
+            with torch.no_grad():
+                picks = (
+                    membership * chance[:, None] / torch.empty_like(snr).exponential_()
+                ).argmax(-1)
+                served = torch.zeros_like(rates).scatter_(-1, picks, 1.0)
+                average = average.lerp(served * rates, AVERAGING)
+                total += expected
+        return total / slots
+
+
+def _round_robin_average(snr: torch.Tensor, membership: torch.Tensor) -> torch.Tensor:
+    """Return each user's moving average after a warm-up over (networks, slots, aps, users)."""
+    rates = user_rates(snr, membership[:, None], torch.ones_like(snr[:, :, None, :, 0]))[:, :, 0]
+    turn = ((membership.cumsum(-1) - 1) * membership).sum(-2)
+    load = (membership.sum(-1, keepdim=True) * membership).sum(-2)
+    average = torch.zeros_like(turn)
+    for slot in range(snr.shape[1]):
+        average = average.lerp(rates[:, slot] * (slot % load == turn), AVERAGING)
+    return average
