@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from wavefair.core.errors import InputError
+from wavefair.formats.rows import coded_texts
 from wavefair.formats.spreadsheet import csv_cells
 from wavefair.formats.table import read_table
 
@@ -133,3 +134,11 @@ def test_the_compiled_splitter_agrees_with_the_csv_module(separator, tail):
             table = read_table("t", content=f"sep={separator}\n{many}{tail}")
         found.append([(table.row_numbers[row], table.row(row)) for row in range(1400, len(table))])
     assert found[0] == found[1]
+
+
+@given(st.lists(st.text("ab, \n\ré", max_size=3)))
+def test_coded_texts_are_unchanged_by_the_compiled_splitter(cells):
+    with mock.patch("wavefair.formats.rows.COMPILED_FROM", 2):
+        codes, texts = coded_texts(cells)
+    assert [texts[code] for code in codes] == cells
+    assert texts[0] == "" and len(set(texts)) == len(texts)

@@ -1,9 +1,8 @@
 """The objects of a structured file as a table, so that every format is interpreted alike."""
 
 import json
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from itertools import chain, count
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -11,6 +10,7 @@ import numpy as np
 from wavefair.core.errors import InputError
 from wavefair.core.limits import check_limit
 from wavefair.core.types import FilePath
+from wavefair.formats.rows import coded_texts
 from wavefair.formats.source import TOO_DEEP
 from wavefair.formats.table import Table, column_key
 
@@ -63,14 +63,15 @@ def table_of_records(path: FilePath, records: Any, noun: str) -> Table:
 def table_of_columns(
     path: FilePath, columns: Mapping[str, Sequence[Any]], noun: str, size: int
 ) -> Table:
-    code_of: dict[str, int] = defaultdict(count(1).__next__, {"": 0})
-    codes = np.zeros((size, len(columns) + 1), np.int32)
-    for place, values in enumerate(columns.values()):
-        texts = values if set(map(type, values)) <= {str} else map(as_text, values)
-        codes[:, place] = np.fromiter(map(code_of.__getitem__, texts), np.int32, size)
+    cells: list[str] = []
+    for values in columns.values():
+        cells += values if set(map(type, values)) <= {str} else map(as_text, values)
+    by_column, texts = coded_texts(cells)
+    codes = np.zeros((size, len(columns) + 1), np.int32)  # so that no row is without a cell
+    codes[:, :-1] = by_column.reshape(len(columns), size).T
     rows, width = np.arange(size, dtype=np.int32), codes.shape[1]
     layout = (codes.ravel(), rows * width, np.full(size, width, np.int32), rows + 1)
-    return Table(path, list(code_of), *layout, header=tuple(columns), noun=noun)
+    return Table(path, texts, *layout, header=tuple(columns), noun=noun)
 
 
 def as_text(value: Any) -> str:

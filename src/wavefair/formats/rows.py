@@ -77,6 +77,17 @@ def coded(rows: Iterator[list[str]]) -> Cells:
     return np.concatenate(codes), np.concatenate(widths), list(code_of)
 
 
+def coded_texts(cells: list[str]) -> tuple[Ints, list[str]]:
+    """Return each cell's code, and each code's text."""
+    text = "\n" + "\n".join(cells)
+    is_plain = text.isascii() and not any(mark in text for mark in ("\r", "\n "))
+    if len(text) < COMPILED_FROM or not is_plain or text.count("\n") > len(cells):
+        return coded(iter([cells]))[::2]
+    from wavefair.formats.plain_text import split_plain
+
+    return split_plain(text[1:], "\n")[::2]
+
+
 def _csv_rows(text: str, separator: str) -> Iterator[list[str]]:
     data = text.encode(errors="replace")
     lines = chain(io.TextIOWrapper(io.BytesIO(data), "utf-8", newline=""), [_END])

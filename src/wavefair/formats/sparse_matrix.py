@@ -25,7 +25,7 @@ def read_sparse_npz(path: FilePath, data: bytes) -> Network:
         matrix = sparse.load_npz(io.BytesIO(data))
         if hasattr(matrix, "check_format"):
             matrix.check_format(full_check=True)  # SciPy trusts the indices otherwise
-    return _conflict_graph(matrix, first_id=0)
+    return conflict_graph(matrix, first_id=0)
 
 
 def read_matrix_market(path: FilePath, text: str) -> Network:
@@ -39,7 +39,7 @@ def read_matrix_market(path: FilePath, text: str) -> Network:
         _check_shape(rows, columns)
         check_limit("conflicts", entries, MAX_CONFLICTS, "Split the graph.")
         matrix = sparse.coo_array(mmread(io.BytesIO(data), spmatrix=False))
-    return _conflict_graph(matrix, first_id=1)
+    return conflict_graph(matrix, first_id=1)
 
 
 def _check_shape(rows: int, columns: int) -> None:
@@ -48,7 +48,8 @@ def _check_shape(rows: int, columns: int) -> None:
         raise InputError(f"it is {rows} by {columns}. Give one row and one column for each link.")
 
 
-def _conflict_graph(matrix: Any, *, first_id: int) -> Network:
+def conflict_graph(matrix: Any, *, first_id: int) -> Network:
+    """Make a link of each row of a square matrix, and a conflict of each value off its diagonal."""
     pairs = np.column_stack(matrix.nonzero())
     apart = pairs[:, 0] != pairs[:, 1]
     network = Network.from_conflicts(range(first_id, first_id + matrix.shape[0]), pairs[apart])
