@@ -1,0 +1,106 @@
+"""A case is one policy on one network, with one value of each option and one seed."""
+
+from collections.abc import Callable, Generator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
+from itertools import product
+from math import prod
+from typing import Any, NamedTuple, TypeAlias
+
+from wavefair import __version__
+from wavefair.core.errors import InputError
+from wavefair.core.limits import check_limit
+from wavefair.core.types import Floats
+from wavefair.experiments.contenders import Contender
+from wavefair.experiments.problems import PROBLEMS, Problem
+from wavefair.experiments.settings import crossed
+from wavefair.experiments.sources import MAX_CASES, Source, digest
+
+TIME = "time_per_slot_s"
+
+
+class Outcome(NamedTuple):
+    """A case's figures, or why it has none. `rates` holds each user's rate, for cells."""
+
+    figures: Mapping[str, Any]
+    error: str | None = None
+    rates: Floats | None = None
+
+
+Finishing: TypeAlias = Generator[tuple[int, Outcome], None, None]
+"""Each case's index and outcome, in the order in which they finish."""
+
+Progress: TypeAlias = Callable[[int, int], None]
+"""Takes the number of cases that are done, and the number of all."""
+
+
+@dataclass(frozen=True, eq=False)
+class Case:
+    source: Source
+    contender: Contender
+    options: Mapping[str, Any]
+    seed: int
+
+    @property
+    def problem(self) -> Problem:
+        return PROBLEMS[self.source.problem]
+
+    @property
+    def key(self) -> str:
+        """Names the case across runs. It changes with the content of the case's files."""
+        policy = self.contender.name, self.contender.model_digest
+        return digest(__version__, self.source.key, policy, self.options, self.seed)
+
+    def solve(self) -> Any:
+        """Return the full result."""
+        policy, model = self.contender.fresh(), self.contender.model
+        network = self.source.lasting(self.options.get("slots")).load()
+        if isinstance(policy, str):
+            _warm_up(self.source.problem, policy)
+        return self.problem.solve(network, policy, model, seed=self.seed, **self.options)
+
+    def outcome_of(self, result: Any) -> Outcome:
+        figures = self.problem.figures(result) | {TIME: result.decision_time_s}
+        return Outcome(figures, rates=getattr(result, "rates", None))
+
+    def run(self) -> Outcome:
+        """Return the figures. Whatever goes wrong is recorded, so that other cases go on."""
+        try:
+            return self.outcome_of(self.solve())
+        except Exception as error:
+            return failure(error)
+
+
+def failure(error: BaseException) -> Outcome:
+    kind = "" if isinstance(error, InputError) else f"{type(error).__name__}: "
+    return Outcome({}, f"{kind}{error}")
+
+
+def cross_cases(
+    problem: Problem,
+    sources: Sequence[Source],
+    contenders: Sequence[Contender],
+    options: Mapping[str, Any],
+) -> list[Case]:
+    """Return every combination, network by network. Each option, `seed` too, may be a list."""
+    values = crossed(options, {**problem.options, "seed": int})
+    total = len(sources) * len(contenders) * prod(map(len, values.values()))
+    check_limit("cases", total, MAX_CASES, "Split the study.")
+    seeds = values.pop("seed", [0])
+    settings = [
+        {name: value for name, value in zip(values, chosen, strict=True) if value is not None}
+        for chosen in product(*values.values())
+    ]
+    return [
+        Case(source, contender, setting, seed)
+        for source, setting, contender, seed in product(sources, settings, contenders, seeds)
+    ]
+
+
+@cache
+def _warm_up(problem_name: str, policy: str) -> None:
+    """Load the policy's kernels and libraries, so that no case is timed doing so."""
+    problem = PROBLEMS[problem_name]
+    with suppress(InputError):
+        problem.solve(problem.tiny(), policy, None, **problem.warm_up)

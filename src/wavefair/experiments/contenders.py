@@ -1,0 +1,64 @@
+"""The policies of a study: built-in ones, those with a user's model, and a user's own."""
+
+from copy import deepcopy
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from wavefair.core.errors import InputError, check_choice
+from wavefair.experiments.problems import Problem
+from wavefair.experiments.sources import file_digest
+from wavefair.models.store import Model, read_model
+
+
+@dataclass(frozen=True, eq=False)
+class Contender:
+    """`policy` is a built-in name, or an object that each case gets a fresh copy of."""
+
+    name: str
+    policy: Any
+    model: Model | None = None
+    model_file: Path | None = None
+    model_digest: str = ""
+
+    def fresh(self) -> Any:
+        return self.policy() if isinstance(self.policy, type) else deepcopy(self.policy)
+
+
+def contender_of(problem: Problem, choice: Any, folder: Path = Path()) -> Contender:
+    """Take ``NAME``, ``NAME=MODEL_FILE``, ``package.module:Class`` or a policy object."""
+    if isinstance(choice, Contender):
+        return choice
+    if not isinstance(choice, str):
+        name = getattr(choice, "name", getattr(choice, "__name__", type(choice).__name__))
+        return Contender(name, _checked(choice, repr(choice)))
+    name, _, file = choice.partition("=")
+    if ":" in name:
+        return Contender(choice, _imported(choice))
+    check_choice("policy", name, [*problem.policies, problem.yardstick])
+    if not file:
+        return Contender(name, name)
+    model = read_model(folder / file)
+    try:
+        problem.check_policy(name, model)
+    except InputError as error:
+        raise InputError(f"{choice}: {error}") from error
+    return Contender(choice, name, model, folder / file, file_digest(folder / file))
+
+
+def _imported(choice: str) -> Any:
+    module, _, name = choice.partition(":")
+    try:
+        found = getattr(import_module(module), name)
+    except (ImportError, AttributeError, TypeError, ValueError) as error:
+        raise InputError(
+            f"Cannot import the policy {choice} ({error}). Put its folder on PYTHONPATH."
+        ) from error
+    return _checked(found, choice)
+
+
+def _checked(policy: Any, name: str) -> Any:
+    if not callable(getattr(policy, "decide", None)):
+        raise InputError(f"{name} is not a policy: it needs a method `decide`.")
+    return policy

@@ -1,0 +1,162 @@
+"""The two problems behind one face, so that studies are written once."""
+
+from collections.abc import Collection, Iterable, Mapping
+from pathlib import Path
+from typing import Any, ClassVar, TypeAlias
+
+import numpy as np
+
+from wavefair.cells import policies as cell_policies
+from wavefair.cells.channels import Channels
+from wavefair.cells.generator import generate_channels
+from wavefair.cells.hindsight import hindsight
+from wavefair.cells.result import CellResult
+from wavefair.cells.run import allocate
+from wavefair.core.errors import InputError, check_choice
+from wavefair.experiments.settings import keywords_of
+from wavefair.formats.channels import read_channels
+from wavefair.formats.network import read_network
+from wavefair.formats.source import suffix_of
+from wavefair.links import policies as link_policies
+from wavefair.links.generator import FAMILIES, generate_network
+from wavefair.links.interference import RadioOptions
+from wavefair.links.network import Network
+from wavefair.links.pacing import WINDOW
+from wavefair.links.planner import plan
+from wavefair.links.result import LinkResult
+from wavefair.links.run import schedule
+from wavefair.models.store import Model
+
+
+class Links:
+    name = "links"
+    yardstick = "plan"
+    policies: Collection[str] = link_policies.POLICIES
+    families: Collection[str] = FAMILIES
+    options: ClassVar[dict[str, Any]] = {
+        "min_share": float,
+        "slots": int,
+        "slack_cost": float,
+        "local_rounds": int,
+        **RadioOptions.__annotations__,
+    }
+    sizes = keywords_of(generate_network)
+    reading = keywords_of(read_network)
+    read = staticmethod(read_network)
+    generate = staticmethod(generate_network)
+    check_policy = staticmethod(link_policies.make_policy)
+    headline = ("active_percent", "short_percent", "throughput", "collisions")
+    warm_up: ClassVar[dict[str, Any]] = {"min_share": 0.1, "slots": 10}
+
+    def tiny(self) -> Network:
+        return generate_network(links=60)
+
+    def solve(self, network: Network, policy: Any, model: Model | None, **run: Any) -> LinkResult:
+        if policy != self.yardstick:
+            return schedule(network, policy=policy, model=model, **run)
+        shared = {name: run[name] for name in run.keys() - {"slack_cost", "local_rounds"}}
+        return plan(network, **{"slots": WINDOW} | shared)
+
+    def figures(self, result: LinkResult) -> dict[str, Any]:
+        count = result.network.num_links
+        return {
+            "status": result.status,
+            "links": count,
+            "slots": result.slots,
+            "active_percent": 100 * result.mean_active_links / count,
+            "short_percent": 100 * result.links_short / count,
+            "mean_active_links": result.mean_active_links,
+            "throughput": result.throughput,
+            "upper_bound": result.upper_bound,
+            "links_short": result.links_short,
+            "collisions": result.collisions,
+            "longest_wait": int(result.longest_wait.max()),
+        }
+
+
+class Cells:
+    name = "cells"
+    yardstick = "hindsight"
+    policies: Collection[str] = cell_policies.POLICIES
+    families: Collection[str] = ("cells",)
+    options: ClassVar[dict[str, Any]] = {
+        "min_rate": float,
+        "slots": int,
+        "warmup": int,
+        "slack_cost": float,
+    }
+    sizes = keywords_of(generate_channels) | {"static": bool}
+    reading = keywords_of(read_channels)
+    read = staticmethod(read_channels)
+    check_policy = staticmethod(cell_policies.policy_maker)
+    headline = ("mean_rate", "p5_rate", "short_percent", "objective")
+    warm_up: ClassVar[dict[str, Any]] = {"min_rate": 0.5, "warmup": 30}
+
+    def generate(self, family: str, *, static: bool = False, **sizes: Any) -> Channels:
+        return generate_channels(**sizes | ({"speed_m_s": None} if static else {}))
+
+    def tiny(self) -> Channels:
+        return generate_channels(aps=3, users=6, slots=45)
+
+    def solve(self, channels: Channels, policy: Any, model: Model | None, **run: Any) -> CellResult:
+        if "slots" in run:
+            channels = channels.over(run.pop("slots"))
+        if policy == self.yardstick:
+            return hindsight(channels, **run)
+        return allocate(channels, policy=policy, model=model, **run)
+
+    def figures(self, result: CellResult) -> dict[str, Any]:
+        channels = result.channels
+        return {
+            "status": result.status,
+            "aps": channels.num_aps,
+            "users": channels.num_users,
+            "slots": channels.num_slots,
+            "mean_rate": result.mean_rate,
+            "p5_rate": result.p5_rate,
+            "lowest_rate": float(result.rates.min()),
+            "short_percent": 100 * result.users_short / channels.num_users,
+            "users_short": result.users_short,
+            "objective": result.objective,
+        }
+
+
+Problem: TypeAlias = Links | Cells
+PROBLEMS: Mapping[str, Problem] = {"links": Links(), "cells": Cells()}
+
+
+def find_problem(name: str | None, networks: Iterable[Any], words: Iterable[str]) -> Problem:
+    """Return the problem called `name`, or the one that the networks and the `words` belong to.
+
+    The words are keys, policies and families. Without any sign, the problem is `links`.
+    """
+    if name is not None:
+        return PROBLEMS[check_choice("problem", name, PROBLEMS)]
+    links, cells = (
+        {*each.policies, each.yardstick, *each.families, *each.options, *each.sizes, *each.reading}
+        for each in PROBLEMS.values()
+    )
+    signs = {"cells" if word in cells else "links": word for word in words if word in links ^ cells}
+    for network in networks:
+        if isinstance(network, Network | Channels):
+            signs["cells" if isinstance(network, Channels) else "links"] = repr(network)
+        elif isinstance(network, Path) and _holds_gains(network):
+            signs["cells"] = network.name
+    if len(signs) > 1:
+        raise InputError(
+            f"{signs['links']} belongs to link scheduling and {signs['cells']} to cells. "
+            "Study one problem at a time."
+        )
+    return PROBLEMS[next(iter(signs), "links")]
+
+
+def _holds_gains(path: Path) -> bool:
+    from zipfile import BadZipFile
+
+    if suffix_of(path) != ".npz":
+        return suffix_of(path) in (".npy", ".mat")
+    try:
+        with np.lib.npyio.NpzFile(path) as arrays:
+            return "format" not in arrays  # which every SciPy matrix has
+    except (OSError, BadZipFile):
+        return False  # the reader will name the fault

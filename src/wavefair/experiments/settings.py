@@ -1,0 +1,58 @@
+"""Check the keys and types of settings against the signatures that will receive them."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from numbers import Integral, Real
+from os import PathLike
+from types import UnionType
+from typing import Any, Union, get_args, get_origin, get_type_hints
+
+from wavefair.core.errors import InputError, check_choice
+
+_WORDS = {bool: "true or false", int: "a whole number", float: "a number", str: "text in quotes"}
+
+
+def keywords_of(function: Callable[..., Any]) -> dict[str, Any]:
+    """Return the type of each keyword-only parameter."""
+    hints, parameters = get_type_hints(function), inspect.signature(function).parameters
+    return {name: hints[name] for name, p in parameters.items() if p.kind is p.KEYWORD_ONLY}
+
+
+def is_path(hint: Any) -> bool:
+    return any(get_origin(each) is PathLike for each in _alternatives(hint))
+
+
+def as_list(value: Any) -> list[Any]:
+    """Return the values to try: one, or each of a collection."""
+    return list(value) if isinstance(value, list | tuple | range) or _is_array(value) else [value]
+
+
+def crossed(settings: Mapping[str, Any], types: Mapping[str, Any]) -> dict[str, list[Any]]:
+    """Return the checked values of each setting, without repeats."""
+    for name in settings:
+        if not as_list(settings[check_choice("key", name, types)]):
+            raise InputError(f"{name} is an empty list. Give a value, or leave it out.")
+    return {
+        name: list(dict.fromkeys(checked(name, each, types[name]) for each in as_list(values)))
+        for name, values in settings.items()
+    }
+
+
+def checked(name: str, value: Any, hint: Any) -> Any:
+    """Return `value` as the plain type that `hint` asks for. Richer types are checked later."""
+    kinds = [each for each in _alternatives(hint) if each is not type(None)]
+    if value is None or not set(kinds) <= set(_WORDS):
+        return value
+    for kind in kinds:
+        wider = {int: Integral, float: Real}.get(kind, kind)
+        if isinstance(value, wider) and isinstance(value, bool) == (kind is bool):
+            return kind(value)
+    raise InputError(f"{name} is {value!r}; give {' or '.join(_WORDS[kind] for kind in kinds)}.")
+
+
+def _alternatives(hint: Any) -> tuple[Any, ...]:
+    return get_args(hint) if get_origin(hint) in (Union, UnionType) else (hint,)
+
+
+def _is_array(value: Any) -> bool:
+    return getattr(value, "ndim", 0) == 1

@@ -1,0 +1,101 @@
+"""Run a study file to the end, whatever is killed on the way."""
+
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from wavefair.core.errors import InputError
+from wavefair.core.types import FilePath
+from wavefair.experiments.cases import TIME, Case, Outcome, Progress
+from wavefair.experiments.cluster import run_on_cluster
+from wavefair.experiments.journal import appending, journal_of, read_journal
+from wavefair.experiments.study import read_study
+from wavefair.experiments.tables import Row, case_rows, check_table_name, write_rows
+from wavefair.experiments.workers import run_on_processes, usable_cores
+
+
+@dataclass(frozen=True, repr=False)
+class Sweep:
+    """`rows` is the table that was written to `out`; `resumed` of them came from the journal."""
+
+    rows: list[Row]
+    out: Path
+    resumed: int
+
+    @property
+    def failed(self) -> list[Row]:
+        return [row for row in self.rows if row["error"] is not None]
+
+    def to_dict(self) -> dict[str, Any]:
+        counts = {"cases": len(self.rows), "resumed": self.resumed, "failed": len(self.failed)}
+        return {"table": str(self.out), **counts}
+
+    def summary(self) -> str:
+        return (
+            f"Wrote {self.out}: {len(self.rows):,} cases, of which {self.resumed:,} were done "
+            f"before and {len(self.failed):,} failed."
+        )
+
+    __repr__ = summary
+
+
+def sweep(
+    study: FilePath,
+    *,
+    out: FilePath | None = None,
+    workers: int | None = None,
+    cluster: str | None = None,
+    times: bool = False,
+    on_progress: Progress = lambda done, total: None,
+) -> Sweep:
+    """Run the cases of a study that ``<out>.journal`` does not hold yet, and write the table.
+
+    Parameters
+    ----------
+    out
+        `.csv` or `.json`; by default ``<study>.results.csv``.
+    workers
+        Local processes; by default one for each core.
+    cluster
+        The address of a running Dask scheduler, in place of local processes.
+    times
+        Add each case's CPU time per slot. Without it, every run writes the same bytes.
+    """
+    if cluster is not None and workers is not None:
+        raise InputError("A cluster has its own workers. Give --cluster or --workers, not both.")
+    usual = Path(study).parent / f"{Path(study).stem}.results.csv"
+    table = usual if out is None else Path(out)
+    check_table_name(table)
+    journal = journal_of(table)
+    cases = read_study(study)
+    _check_not_an_input(table, cases)
+
+    keys, outcomes = [case.key for case in cases], read_journal(journal)
+    # A failure may have been the machine's, so only successes count as done.
+    todo = [at for at, key in enumerate(keys) if key not in outcomes or outcomes[key].error]
+    waiting, resumed = [cases[at] for at in todo], len(cases) - len(todo)
+    if cluster is None:
+        finishing = run_on_processes(waiting, usable_cores() if workers is None else workers)
+    else:
+        finishing = run_on_cluster(waiting, cluster)
+    with appending(journal) as record, closing(finishing):
+        on_progress(resumed, len(cases))
+        for done, (index, outcome) in enumerate(finishing if todo else (), start=resumed + 1):
+            record(keys[todo[index]], outcome)
+            outcomes[keys[todo[index]]] = Outcome(outcome.figures, outcome.error)
+            on_progress(done, len(cases))
+
+    rows = case_rows(zip(cases, map(outcomes.__getitem__, keys), strict=True))
+    for row in () if times else rows:
+        row.pop(TIME, None)
+    write_rows(rows, table)
+    return Sweep(rows, table, resumed)
+
+
+def _check_not_an_input(table: Path, cases: list[Case]) -> None:
+    inputs = {path for case in cases for path in case.source.files.values()}
+    if table.exists() and any(map(table.samefile, inputs)):
+        raise InputError(f"{table} is also one of the study's networks. Choose another --out.")
+    if table.is_dir():
+        raise InputError(f"{table} is a folder. Name a file with --out.")
