@@ -1,5 +1,6 @@
 """A table as a matrix of numbers, with or without row and column labels."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,6 +15,7 @@ from wavefair.formats.table import Table, column_key
 _LABEL_HEADS = {"id", "name", "label", "index", "user", "users", "userid", "ue", "ueid", "client"}
 _LABEL_HEADS |= {"station", "sample", "point", "location", "row", "ap", "aps", "apid", "cell"}
 _LABEL_HEADS |= {"userap", "apuser", "slot", "unnamed0"}
+_FOOTERS = {"total", "totals", "sum", "mean", "average"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,36 +48,62 @@ def as_matrix(table: Table) -> Matrix:
     Labels are recognised by being text. Numbered ones are recognised by a corner such as
     `user`, or by counting up along the top: from 0, or from 0 or 1 after an empty corner.
     """
-    first = _first_row_of_numbers(table)
-    width = int(table.take(slice(first, None)).filled_widths.max())
-    header: list[str] = []
-    if _is_numbered_header(table.row(first)[:width]) and first + 1 < len(table):
-        header, first = table.row(first), first + 1
-    elif first and (table.filled_widths[first - 1] >= max(2, width - 1) or width == 1):
-        header = table.row(first - 1)[: table.filled_widths[first - 1]]
-        header = header[1:] if header[0] == "#" and table.separator == " " else header
-    body = table.take(slice(first, None)).without_comments()
-    if len(header) > width and body.widths.max() < len(header):
-        header = []  # a wordy title
-    width = max(width, len(header) - header[width:].count(""))
+    header, body = _header_and_body(table)
+    width = max(int(body.filled_widths.max()), len(header))
     _check_widths(body, width)
 
-    sample = [body.row(row)[0] for row in range(min(len(body), TOP_ROWS))]
-    has_words = 2 * sum(map(is_number, sample)) < len(sample)
+    sample = zip(*(body.row(row)[:width] for row in range(min(len(body), TOP_ROWS))), strict=True)
+    words = [column for column, cells in enumerate(sample) if _are_words(cells, first=not column)]
     if header and len(header) < width:
-        header = ["", *header] if has_words else []  # no corner, or only a title
-    named = bool(header) and column_key(header[0]) in _LABEL_HEADS | {""}
-    skip = int(width > 1 and (named or has_words))
-    labels = unescaped([body.texts[code] for code in body.column(0).tolist()]) if skip else None
-    found = [what for what, is_so in [("column", header), ("row", skip)] if is_so]
+        header = ["", *header] if words[:1] == [0] else []  # no corner, or only a title
+    if header and column_key(header[0]) in _LABEL_HEADS | {""}:
+        words = sorted({0, *words})
+    words = words if len(words) < width else []
+    numeric = np.delete(np.arange(width), words)
+
+    notes = [*table.notes, *["Read column labels from the table."] * bool(header)]
+    labels = None
+    if words:
+        labels = unescaped([body.texts[code] for code in body.column(words[0]).tolist()])
+        notes.append(f"Read row labels from column {words[0] + 1}.")
+        notes += [f"Ignored column {column + 1}, which holds text." for column in words[1:]]
+        if len(labels) > 1 and column_key(labels[-1]) in _FOOTERS:
+            notes.append(f"Ignored the last row, {labels.pop()!r}.")
+            body = body.take(slice(-1))
     return Matrix(
-        body.number_block(range(skip, width)),
+        body.number_block(numeric.tolist()),
         labels,
-        unescaped(header[skip:width]) if header else None,
-        header[0] if header and skip else "",
+        unescaped([header[column] for column in numeric]) if header else None,
+        header[words[0]] if header and words else "",
         body.row_numbers,
-        table.notes + tuple(f"Read {what} labels from the table." for what in found),
+        tuple(notes),
     )
+
+
+def _header_and_body(table: Table) -> tuple[list[str], Table]:
+    first = _first_row_of_numbers(table)
+    width = int(table.take(slice(first, None)).filled_widths.max())
+    has_next = first + 1 < len(table)
+    if has_next and _is_numbered_header(table.row(first)[:width]):
+        above, first = first, first + 1
+    else:
+        above = first - 1
+        is_labelled = has_next and not is_number(table.row(first + 1)[0])
+        if first and is_labelled and set(table.row(first)) <= {"", "-"}:
+            first += 1  # a row for units, without any
+        elif first > 1 and len(set(table.row(above)[1:])) == 1 and width > 2:
+            above -= table.filled_widths[above - 1] >= width  # a row of one unit
+    body = table.take(slice(first, None)).without_comments()
+    header = table.row(above)[: table.filled_widths[above]] if above >= 0 else []
+    header = header[1:] if header[:1] == ["#"] and table.separator == " " else header
+    fits = min(width, max(2, width - 1)) <= len(header) <= body.widths.max()
+    return header if fits else [], body
+
+
+def _are_words(cells: Sequence[str], *, first: bool) -> bool:
+    """Whether a column is text. In any but the first, that takes more than one odd cell."""
+    words = len(cells) - sum(map(is_number, cells))
+    return 2 * words > len(cells) if first else words > 1 and words == sum(map(bool, cells))
 
 
 def _first_row_of_numbers(table: Table) -> int:
@@ -84,13 +112,11 @@ def _first_row_of_numbers(table: Table) -> int:
     usual = np.median(table.filled_widths[len(top) // 2 : 2 * TOP_ROWS])
     for row in top:
         cells = table.row(row)[: table.filled_widths[row]]
-        filled = [cell for cell in cells[int(usual > 1) :] if cell]
-        is_title = len(cells) < usual and not is_number(cells[0]) and not _is_like_next(table, row)
-        if (
-            not is_title
-            and not cells[0].startswith("# ")
-            and 2 * sum(map(is_number, filled)) >= len(filled)
-        ):
+        filled = [cell for cell in cells if cell]
+        is_odd = len(cells) < usual or (usual == 2 and is_number(table.row(top[-1])[0]))
+        is_title = is_odd and not is_number(cells[0]) and not _is_like_next(table, row)
+        is_title |= cells[0].startswith("# ")
+        if not is_title and 2 * sum(map(is_number, filled)) >= len(filled):
             return row
     raise InputError(f"{table.path}: no row of numbers was found. Give a table of numbers.")
 

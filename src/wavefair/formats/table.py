@@ -186,9 +186,9 @@ class Table:
 
     def numbers(self, column: int) -> Floats:
         """Return (num_rows,) numbers, with NaN where a cell is empty or says `NA`."""
-        return self.number_block(range(column, column + 1), "%" in self._name(column))[:, 0]
+        return self.number_block([column], "%" in self._name(column))[:, 0]
 
-    def number_block(self, columns: range, are_percent: bool = False) -> Floats:
+    def number_block(self, columns: Sequence[int], are_percent: bool = False) -> Floats:
         """Return (num_rows, len(columns)) numbers that share one decimal mark."""
         places = np.asarray(columns, dtype=np.int32)
         inside = self.widths[:, None] > places
@@ -209,7 +209,7 @@ class Table:
         """Return (num_rows,): whether the cell is one of `values`, in any letter case."""
         wanted = {value.casefold() for value in values}
         present, indices = _factorized(self.column(column))
-        found = [self.texts[code].casefold() in wanted for code in present.tolist()]
+        found = [self.texts[code].strip().casefold() in wanted for code in present.tolist()]
         return np.array(found, dtype=bool)[indices]
 
     def flags(self, column: int, *, if_empty: bool) -> Bools:
