@@ -62,6 +62,8 @@ class Case:
 
     def outcome_of(self, result: Any) -> Outcome:
         figures = self.problem.figures(result) | {TIME: result.decision_time_s}
+        if self.source.folder is not None:
+            figures["notes"] = " ".join(self.source.load().notes)
         return Outcome(figures, rates=getattr(result, "rates", None))
 
     def run(self) -> Outcome:
@@ -101,6 +103,6 @@ def cross_cases(
 @cache
 def _warm_up(problem_name: str, policy: str) -> None:
     """Load the policy's kernels and libraries, so that no case is timed doing so."""
-    problem = PROBLEMS[problem_name]
+    problem: Any = PROBLEMS[problem_name]
     with suppress(InputError):
         problem.solve(problem.tiny(), policy, None, **problem.warm_up)

@@ -27,7 +27,7 @@ def run_on_cluster(cases: Sequence[Case], address: str) -> Finishing:
         threads = sum(client.nthreads().values())
         if not threads:
             _log.warning("The cluster has no workers yet; waiting for one.")
-        finishing, index_of = as_completed(loop=client.loop), {}
+        finishing, index_of = as_completed(loop=client.loop), dict[str, int]()
         without_files = lru_cache(maxsize=1)(Source.without_files)
 
         def finished() -> tuple[int, Outcome]:

@@ -29,7 +29,7 @@ from wavefair.experiments.tables import (
 from wavefair.experiments.workers import run_here, run_on_processes
 from wavefair.links.network import Network
 
-_SIZES = ("status", "links", "aps", "users", "slots")
+_NOT_AVERAGED = ("status", "notes", "links", "aps", "users", "slots")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -50,8 +50,8 @@ class Comparison:
     @property
     def notes(self) -> list[str]:
         """What was merged, dropped or assumed in reading the files."""
-        read = {case.source.name: case.source for case in self.cases if case.source.folder}
-        return [f"{name}: {note}" for name, each in read.items() for note in each.load().notes]
+        told = (f"{row['network']}: {row['notes']}" for row in self.rows if row.get("notes"))
+        return list(dict.fromkeys(told))
 
     @cached_property
     def means(self) -> list[Row]:
@@ -171,7 +171,7 @@ def _statistics(outcomes: Sequence[Outcome]) -> tuple[Row, Row]:
     figures: Row = {}
     for name in done[0].figures if done else ():
         values = [outcome.figures[name] for outcome in done]
-        if name not in _SIZES and None not in values:
+        if name not in _NOT_AVERAGED and None not in values:
             figures[name] = float(np.mean(values))
             figures[f"{name}_std"] = float(np.std(values, ddof=1)) if len(done) > 1 else None
     if rates := [outcome.rates for outcome in done if outcome.rates is not None]:

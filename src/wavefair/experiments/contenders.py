@@ -19,7 +19,6 @@ class Contender:
     name: str
     policy: Any
     model: Model | None = None
-    model_file: Path | None = None
     model_digest: str = ""
 
     def fresh(self) -> Any:
@@ -44,7 +43,7 @@ def contender_of(problem: Problem, choice: Any, folder: Path = Path()) -> Conten
         problem.check_policy(name, model)
     except InputError as error:
         raise InputError(f"{choice}: {error}") from error
-    return Contender(choice, name, model, folder / file, file_digest(folder / file))
+    return Contender(choice, name, model, file_digest(folder / file))
 
 
 def _imported(choice: str) -> Any:

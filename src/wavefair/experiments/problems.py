@@ -4,8 +4,6 @@ from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 from typing import Any, ClassVar, TypeAlias
 
-import numpy as np
-
 from wavefair.cells import policies as cell_policies
 from wavefair.cells.channels import Channels
 from wavefair.cells.generator import generate_channels
@@ -55,7 +53,7 @@ class Links:
         if policy != self.yardstick:
             return schedule(network, policy=policy, model=model, **run)
         shared = {name: run[name] for name in run.keys() - {"slack_cost", "local_rounds"}}
-        return plan(network, **{"slots": WINDOW} | shared)
+        return plan(network, slots=shared.pop("slots", WINDOW), **shared)
 
     def figures(self, result: LinkResult) -> dict[str, Any]:
         count = result.network.num_links
@@ -93,7 +91,9 @@ class Cells:
     warm_up: ClassVar[dict[str, Any]] = {"min_rate": 0.5, "warmup": 30}
 
     def generate(self, family: str, *, static: bool = False, **sizes: Any) -> Channels:
-        return generate_channels(**sizes | ({"speed_m_s": None} if static else {}))
+        if static and sizes.setdefault("speed_m_s", None) is not None:
+            raise InputError("A static channel has no fading. Leave out speed_m_s.")
+        return generate_channels(**sizes)
 
     def tiny(self) -> Channels:
         return generate_channels(aps=3, users=6, slots=45)
@@ -151,12 +151,12 @@ def find_problem(name: str | None, networks: Iterable[Any], words: Iterable[str]
 
 
 def _holds_gains(path: Path) -> bool:
-    from zipfile import BadZipFile
+    from zipfile import BadZipFile, ZipFile
 
     if suffix_of(path) != ".npz":
         return suffix_of(path) in (".npy", ".mat")
     try:
-        with np.lib.npyio.NpzFile(path) as arrays:
-            return "format" not in arrays  # which every SciPy matrix has
+        with ZipFile(path) as arrays:
+            return "format.npy" not in arrays.namelist()  # which every SciPy matrix has
     except (OSError, BadZipFile):
         return False  # the reader will name the fault

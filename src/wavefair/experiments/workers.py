@@ -42,7 +42,8 @@ def run_on_processes(cases: Sequence[Case], workers: int) -> Finishing:
         while waiting or running:
             while len(processes) < min(workers, len(waiting) + len(running)):
                 processes.update([_start_worker()])
-            for pipe in wait(list(processes)):
+            ready: list[Any] = wait(list(processes))
+            for pipe in ready:
                 index = running.pop(pipe, None)
                 try:
                     outcome = pipe.recv()  # a new worker sends None once it is ready

@@ -54,7 +54,10 @@ def plot_network(result: Result, *, ax: "Axes | None" = None) -> "Axes":
     xy = _place(graph, vertices, ends, ax)
 
     scale = float(np.clip(25 / np.sqrt(max(len(vertices), len(ends))), 0.3, 1.6))
-    look = {"rasterized": max(len(vertices), len(ends)) > _MOST_VECTORS, "linestyle": "none"}
+    look: dict[str, Any] = {
+        "rasterized": max(len(vertices), len(ends)) > _MOST_VECTORS,
+        "linestyle": "none",
+    }
 
     def lines(chosen: Any, color: str, width: float) -> Any:
         gaps = np.full((len(ends[chosen]), 1, 2), np.nan)
@@ -144,7 +147,10 @@ def _drawn_part(graph: _Graph) -> tuple[Ints, Ints]:
         return np.unique(graph.edges[edges]), edges
     is_cut = len(edges) < len(graph.edges)
     reach = min(MAX_DRAWN, rank[graph.edges[edges]].max() + 1 if is_cut else graph.count)
-    return np.flatnonzero(rank < reach), edges[rank[graph.edges[edges]].max(axis=1) < reach]
+    is_drawn = rank < reach
+    if graph.positions_m is None:  # an idle AP has no place among hops
+        is_drawn[: graph.aps] &= np.isin(np.arange(graph.aps), graph.edges)
+    return np.flatnonzero(is_drawn), edges[rank[graph.edges[edges]].max(axis=1) < reach]
 
 
 def _place(graph: _Graph, vertices: Ints, ends: Ints, ax: "Axes") -> Floats:

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 _PIVOT_ENTRIES, _FEWEST_PIVOTS, _MOST_PIVOTS = 100_000, 12, 120
 _POWER_STEPS, _STRESS_STEPS = 15, 50
+_HUB_LEAVES, _FAN_RADIUS = 5, 0.6
 _PAGE_ASPECT = 1.7
 
 
@@ -35,7 +36,7 @@ def hop_layout(count: int, edges: Ints) -> Floats:
     pivots, hops = _pivots(graph, part)
     points = _pivot_scaling(hops, part, rng)
     points += rng.normal(0, 0.1, (count, 2)) @ [1, 1j]  # parts twins, such as a hub's leaves
-    points = _packed(_relaxed(points, graph, part, pivots, hops), part)
+    points = _packed(_fanned(_relaxed(points, graph, part, pivots, hops), graph), part)
     return np.column_stack([points.real, points.imag])
 
 
@@ -93,6 +94,17 @@ def _relaxed(
         np.add.at(pull, own, apart * (1 / (abs(apart) + 1e-6) - 1))
         points += pull / total
     return points.astype(complex)
+
+
+def _fanned(points: NDArray[Any], graph: "csr_array") -> NDArray[Any]:
+    """Set a hub's leaves evenly around it: far pivots push them all to one side."""
+    leaves = np.flatnonzero(np.diff(graph.indptr) == 1)
+    leaves = leaves[np.argsort(graph.indices[graph.indptr[leaves]], kind="stable")]
+    hubs = graph.indices[graph.indptr[leaves]]
+    count, rank = np.bincount(hubs)[hubs], np.arange(len(hubs)) - np.searchsorted(hubs, hubs)
+    around = points[hubs] + _FAN_RADIUS * np.exp(2j * np.pi * rank / count)
+    points[leaves] = np.where(count >= _HUB_LEAVES, around, points[leaves])
+    return points
 
 
 def _packed(points: NDArray[Any], part: Ints) -> NDArray[Any]:

@@ -15,6 +15,8 @@ from wavefair.links.result import LinkResult
 
 Result: TypeAlias = LinkResult | CellResult
 
+_FIRST_TO_FILL = 3  # in a regular network, every node ties
+
 
 @dataclass(frozen=True, eq=False)
 class Standings:
@@ -70,4 +72,4 @@ def standings_of(result: Result) -> Standings:
 
 def tight_places(result: LinkResult) -> tuple[Bottleneck, ...]:
     """Return the proven bottlenecks or, without any, what would fill up first."""
-    return result.bottlenecks or result.diagnosis.limits
+    return result.bottlenecks or result.diagnosis.limits[:_FIRST_TO_FILL]

@@ -40,6 +40,12 @@ def new_figure(width: float, height: float) -> "Figure":
     return Figure(figsize=(width, height), layout="constrained")
 
 
+def share_legend(figure: "Figure") -> None:
+    """Put the first panel's legend beside all panels."""
+    entries = figure.axes[0].get_legend_handles_labels()
+    figure.legend(*entries, loc="outside right center", frameon=False)
+
+
 def add_legend(ax: "Axes", entries: list[tuple[Any, str]], **placement: Any) -> None:
     """Add a legend, by default above the plot. Its labels are never read as maths."""
     if not entries:

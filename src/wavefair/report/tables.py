@@ -81,10 +81,9 @@ def bottlenecks(result: Result) -> Table:
         return Table("Overloaded even without interference", ("AP", "users"), [*rows], len(aps))
     places = tight_places(result)
     if not result.bottlenecks:
-        first = [(place.description,) for place in places[:3]]
-        return Table(
-            "What fills up first as a common share grows", ("place",), [*first], len(places)
-        )
+        ties = len(result.diagnosis.limits)
+        first = [(place.description,) for place in places]
+        return Table("What fills up first as a common share grows", ("place",), [*first], ties)
     rows = [
         (place.description, "" if place.kind == "link" else f"{place.load:.1%}")
         for place in places[:MAX_ROWS]

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wavefair.experiments.tables import Row
-from wavefair.report.style import SERIES, axes, new_figure
+from wavefair.report.style import SERIES, axes, new_figure, share_legend
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -25,7 +25,7 @@ def rates_against_aps(rows: list[Row]) -> "Figure":
             ax.plot(range(len(sizes)), columns[figure_name], **_look(policy, rows))
         ax.set_xticks(range(len(sizes)), [f"{aps} APs\n{n} users" for aps, n in sizes.items()])
         axes(ax).set(ylabel=f"{title} [bit/s/Hz]", ylim=(0, None))
-    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside right", frameon=False)
+    share_legend(figure)
     return figure
 
 
@@ -43,7 +43,7 @@ def slack_against_load(rows: list[Row]) -> "Figure":
     by_size.set(xlabel="APs that share the users", ylim=(0, None))
     by_size.set_ylabel("slack [bit/s/Hz]: mean and quartiles")
     by_cell.set_xlabel("users at the same AP")
-    figure.legend(*by_size.get_legend_handles_labels(), loc="outside right", frameon=False)
+    share_legend(figure)
     return figure
 
 

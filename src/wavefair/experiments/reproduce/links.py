@@ -19,7 +19,7 @@ from wavefair.links.policies.max_weight import MaxWeight
 from wavefair.links.result import LinkResult
 from wavefair.links.run import schedule
 from wavefair.models.store import Model
-from wavefair.report.style import SERIES, add_legend, axes, new_figure
+from wavefair.report.style import SERIES, add_legend, axes, new_figure, share_legend
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -165,5 +165,5 @@ def _plot_reached(reached: Mapping[float, Mapping[str, list[Floats]]]) -> "Figur
             axes(ax).plot(slots, np.mean(curves, axis=0), color=color, label=name)
         ax.set(title=f"share {share}", xlabel=f"slots so far, of {WINDOW}", ylim=(0, 102))
     panels[0].set_ylabel("links that have got through [%]")
-    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside right", frameon=False)
+    share_legend(figure)
     return figure
