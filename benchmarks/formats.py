@@ -8,12 +8,13 @@ WAVEFAIR_TEST_DATA.
 
 import gzip
 import json
-import os
-import subprocess
-import sys
+from contextlib import chdir
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from harness import data_folder, header, measure, row, run_sections, wavefair
+
+HERE = Path.cwd()  # the sections run in a scratch folder
 SIZES = (10_000, 100_000, 1_000_000)
 OURS = "from wavefair.formats.network import read_network as read"
 PEERS = {
@@ -21,51 +22,13 @@ PEERS = {
     "json": "import json, networkx; "
     "read = lambda p: networkx.node_link_graph(json.load(open(p)), False, False, edges='links')",
 }
-# The peak comes from Linux's /proc, because getrusage counts the parent's memory too.
-PEAK = """
-import atexit, sys, time
-def tell():
-    kilobytes = int(open("/proc/self/status").read().partition("VmHWM:")[2].split()[0])
-    print("\\n", time.process_time() - started, kilobytes / 1024)
-atexit.register(tell)
-started = 0
-"""
 
 
-def measure(setup: str, timed: str = "") -> tuple[float, float, str]:
-    """Return the CPU time [s] of `timed`, or of the whole process; its peak [MB]; its output."""
-    code = PEAK + setup + (f"\nstarted = time.process_time()\n{timed}" if timed else "")
-    one_thread = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
-    done = subprocess.run(
-        [sys.executable, "-c", code], capture_output=True, text=True, env=one_thread
-    )
-    if done.returncode not in (0, 2) or (done.returncode and "Error: " not in done.stderr):
-        raise SystemExit(done.stderr)
-    output, _, figures = done.stdout.rstrip().rpartition("\n")
-    seconds, megabytes = map(float, figures.split())
-    return seconds, megabytes, done.stderr if done.returncode else output
-
-
-def wavefair(*arguments: object) -> tuple[float, float, str]:
-    argv = ["wavefair", *map(str, arguments)]
-    return measure(f"sys.argv = {argv!r}\nfrom wavefair.cli.app import main\nmain()")
-
-
-def row(*cells: object) -> None:
-    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
-
-
-def header(*names: str) -> None:
-    print()
-    row(*names)
-    row(*["---"] * len(names))
-
-
-def reading(folder: Path) -> None:
+def reading() -> None:
     header("Format", "Links", "wavefair", "NetworkX", "Faster by")
     for kind, peer in PEERS.items():
         for links in SIZES:
-            path = str(folder / f"net.{kind}")
+            path = f"net.{kind}"
             wavefair("generate", "erdos-renyi", "--links", links, "--out", path)
             # The first read loads modules and kernels, for both libraries.
             ours, theirs = (
@@ -77,11 +40,11 @@ def reading(folder: Path) -> None:
             row(kind, f"{links:,}", *cells, f"{theirs[0] / ours[0]:.1f}")
 
 
-def schedules(folder: Path) -> None:
+def schedules() -> None:
     header("Format", "Transmissions", "Write", "Read", "All of `wavefair check`")
     for kind in ("csv", "json"):
         for links in (1_000, 10_000, 100_000):
-            network, path = str(folder / "net.csv"), str(folder / f"schedule.{kind}")
+            network, path = "net.csv", f"schedule.{kind}"
             wavefair("generate", "--links", links, "--out", network)
             setup = (
                 f"import wavefair as wf\nnetwork = wf.read_network({network!r})\n"
@@ -98,7 +61,7 @@ def schedules(folder: Path) -> None:
             row(kind, f"{int(write[2]):,}", *times, f"{seconds:.2f} s, {megabytes:.0f} MB")
 
 
-def refusals(folder: Path) -> None:
+def refusals() -> None:
     def spread(side: int) -> bytes:
         return b"x,y\n" + b"".join(b"%d,%d\n" % divmod(node, side) for node in range(200_000))
 
@@ -139,15 +102,15 @@ def refusals(folder: Path) -> None:
     ]
     header("`wavefair plan` refuses", "Time", "Peak memory")
     for name, file, content, options in cases:
-        (folder / file).write_bytes(content())
-        seconds, megabytes, output = wavefair("plan", folder / file, *options)
+        Path(file).write_bytes(content())
+        seconds, megabytes, output = wavefair("plan", file, *options)
         if "Error: " not in output:
             raise SystemExit(f"Not refused: {name}")
         row(name, f"{seconds:.2f} s", f"{megabytes:.0f} MB")
 
 
-def meshes(folder: Path) -> None:
-    data = Path(os.environ["WAVEFAIR_TEST_DATA"])
+def meshes() -> None:
+    data = HERE / data_folder()
 
     def plan(name: str, *options: object) -> tuple[float, dict]:
         seconds, _, output = wavefair("plan", data / name, *options, "--json")
@@ -181,7 +144,5 @@ def meshes(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (reading, schedules, refusals, meshes)}
-    with TemporaryDirectory() as scratch:
-        for name in sys.argv[1:] or parts:
-            parts[name](Path(scratch))
+    with TemporaryDirectory() as scratch, chdir(scratch):
+        run_sections(reading, schedules, refusals, meshes)

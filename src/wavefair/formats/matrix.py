@@ -113,7 +113,7 @@ def _first_row_of_numbers(table: Table) -> int:
     for row in top:
         cells = table.row(row)[: table.filled_widths[row]]
         filled = [cell for cell in cells if cell]
-        is_odd = len(cells) < usual or (usual == 2 and is_number(table.row(top[-1])[0]))
+        is_odd = len(cells) < usual or (1 < usual <= 2 and is_number(table.row(top[-1])[0]))
         is_title = is_odd and not is_number(cells[0]) and not _is_like_next(table, row)
         is_title |= cells[0].startswith("# ")
         if not is_title and 2 * sum(map(is_number, filled)) >= len(filled):
