@@ -1,13 +1,35 @@
-"""The peers that link scheduling is measured against. All run on one thread."""
+"""The networks and peers that link scheduling is measured against, on one thread."""
 
+import json
 import math
 import time
 
 import numpy as np
+from harness import data_folder
 from scipy import sparse
 from scipy.optimize import LinearConstraint, milp
 
 import wavefair as wf
+
+
+def paper_links(share):
+    """Return the reference networks that can meet `share`, and their bounds on active links."""
+    folder = data_folder() / "paper-links"
+    networks, bounds = [], []
+    for name, facts in json.loads((folder / "reference.json").read_text())["networks"].items():
+        if percent := facts["upper_bound_percent"][str(share)]:
+            networks.append(wf.read_network(folder / name))
+            bounds.append(percent * facts["links"] / 100)
+    return networks, bounds
+
+
+def meshes_with_optima():
+    """Yield each public mesh with its optimal active links at share 0.05."""
+    for name, file, optimum in (
+        ("Ninux Roma", "ninux_roma.netjson.json", 55.5),
+        ("Freifunk Leipzig", "freifunk_leipzig.meshviewer.json", 69.975),
+    ):
+        yield name, wf.read_network(data_folder() / "real" / file), optimum
 
 
 def pyg_sagnn_slot_time_s(network, repeats=20, **radio):
@@ -38,15 +60,22 @@ class MilpPolicy:
     def start(self, interference, rng):
         links = interference.network.num_links
         self.rows = LinearConstraint(interference.links.at_node.to_matrix(links), ub=1)
+        self.times_s = []
 
     def decide(self, slot):
-        return milp(-slot.values, constraints=self.rows, integrality=1, bounds=(0, 1)).x > 0.5
+        started = time.process_time()
+        answer = milp(-slot.values, constraints=self.rows, integrality=1, bounds=(0, 1))
+        self.times_s.append(time.process_time() - started)
+        return answer.x > 0.5
 
 
-def milp_slot_time_s(network, slots=200, min_share=0.1):
-    """Mean CPU time per slot of `MilpPolicy` in closed loop."""
-    result = wf.schedule(network, min_share=min_share, slots=slots, policy=MilpPolicy())
-    return result.decision_time_s
+def milp_slot_time_s(network, slots=10, min_share=0.1):
+    """Median CPU time of `MilpPolicy`'s first slots. The mean is far higher: a few take seconds."""
+    policy = MilpPolicy()
+    scheduler = wf.Scheduler(network, min_share=min_share, policy=policy)
+    for _ in range(slots):
+        scheduler.step()
+    return float(np.median(policy.times_s))
 
 
 def cp_sat_frame(network, *, min_share, slots, time_limit_s, **radio):

@@ -10,6 +10,7 @@ from .cells.allocator import Allocator as Allocator
 from .cells.channels import Channels as Channels
 from .cells.generator import add_fading as add_fading
 from .cells.generator import generate_channels as generate_channels
+from .cells.hindsight import hindsight as hindsight
 from .cells.result import CellResult as CellResult
 from .cells.run import allocate as allocate
 from .cells.state import CellPolicy as CellPolicy
@@ -19,7 +20,11 @@ from .experiments.compare import Comparison as Comparison
 from .experiments.compare import compare as compare
 from .experiments.sweep import Sweep as Sweep
 from .experiments.sweep import sweep as sweep
+from .formats.allocation import write_allocation as write_allocation
+from .formats.channels import read_channels as read_channels
+from .formats.channels import write_channels as write_channels
 from .formats.demands import read_demands as read_demands
+from .formats.gain_tables import read_min_rates as read_min_rates
 from .formats.network import read_network as read_network
 from .formats.network import write_network as write_network
 from .formats.rates import read_rates as read_rates

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from wavefair import __version__
-from wavefair.cli import check, generate, plan, schedule, train
+from wavefair.cli import allocate, check, compare, generate, plan, reproduce, schedule, sweep, train
 from wavefair.cli.output import show, tell
 from wavefair.core.errors import InputError
 
@@ -21,7 +21,11 @@ app = typer.Typer(
 app.command()(schedule.schedule)
 app.command()(plan.plan)
 app.command()(check.check)
+app.command()(allocate.allocate)
 app.command()(generate.generate)
+app.command()(compare.compare)
+app.command()(sweep.sweep)
+app.add_typer(reproduce.app, name="reproduce")
 app.add_typer(train.app, name="train")
 
 

@@ -103,14 +103,13 @@ class FrameSearch:
         rounds = int(np.clip(solves // len(self._channel), *_ROUNDS))
         multipliers, scale = multipliers.copy(), max(self._worth.mean(), 1e-3)
         best, best_merit = self._channel, None
-        for number, stiffness in enumerate(
-            np.geomspace(_STIFFNESS[0] * scale, _STIFFNESS[1], rounds)
-        ):
+        stiffnesses = np.geomspace(_STIFFNESS[0] * scale, _STIFFNESS[1], rounds)
 
-            def values(counts: Floats, stiffness: float = stiffness) -> Floats:
-                behind = self.granted - 0.5 - counts
-                return self._worth + np.maximum(multipliers + stiffness * behind, 0)
+        def values(counts: Floats) -> Floats:
+            behind = self.granted - 0.5 - counts
+            return self._worth + np.maximum(multipliers + stiffness * behind, 0)
 
+        for number, stiffness in enumerate(stiffnesses):
             self._sweep(values, self._improved, is_first=number == 0)
             if best_merit is None or self._merit() >= best_merit:
                 best, best_merit = self._channel.copy(), self._merit()

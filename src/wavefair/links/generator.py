@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from wavefair.core.errors import check_choice, check_count
 from wavefair.core.limits import MAX_LINKS
@@ -41,13 +42,13 @@ def _paper(links: int, rng: np.random.Generator) -> _Drawn:
 
 def _grid_neighbours_within(positions: Floats, side: int, radius: float) -> Ints:
     """Return the pairs within `radius`; four cells apart would take ten deviations of noise."""
-    found = []
-    for step in np.unique([abs(x * side + y) for x in range(4) for y in range(-3, 4)]):
-        if 0 < step < len(positions):
-            near = np.flatnonzero(np.hypot(*(positions[step:] - positions[:-step]).T) <= radius)
-            found.append(np.column_stack([near, near + step]))
-    ends = np.concatenate(found)
-    return ends[np.argsort(ends[:, 0], kind="stable")]
+    steps = np.array(sorted({abs(x * side + y) for x in range(4) for y in range(-3, 4)} - {0}))
+    squared = np.zeros((len(positions), len(steps)))
+    for axis in positions.T:
+        ahead = sliding_window_view(np.append(axis, np.full(steps[-1], np.inf)), steps[-1] + 1)
+        squared += (ahead[:, steps] - axis[:, None]) ** 2
+    near, step = np.nonzero(squared <= radius**2)
+    return np.column_stack([near, near + steps[step]])
 
 
 def _is_kept_by_paper(ends: Ints) -> bool:

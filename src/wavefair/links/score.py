@@ -6,10 +6,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from wavefair.core.errors import InputError
+from wavefair.core.kernel import lean_kernel
 from wavefair.core.types import Bools, Floats, Ints
+from wavefair.links.contention import Contention, find_successes
 from wavefair.links.interference import Interference
+from wavefair.links.lists import Lists
 from wavefair.links.network import Network
 from wavefair.links.transmissions import IDLE, Transmissions
+
+_SUCCESSES, _LONGEST, _FIRST, _AFTER_LAST = range(4)
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,37 +53,58 @@ def score(
     repeats
         Whether this is a frame, whose waits run on into its next repetition.
     """
-    network, slots = interference.network, transmissions.slots
-    count, starts = network.num_links, transmissions.slot_starts()
-    succeeded = np.empty(len(transmissions), dtype=bool)
-    successes, longest, first = (np.zeros(count, np.int64) for _ in range(3))
-    last, carried = np.full(count, -1), 0.0
-    for slot in np.flatnonzero(np.diff(starts)):
-        entries = slice(starts[slot], starts[slot + 1])
-        links = transmissions.link[entries].astype(np.intp)
-        good = interference.successes(slot_channels(transmissions, entries, count))[links]
-        if (np.diff(links) <= 0).any():  # a link's one radio cannot send twice in a slot
-            good &= np.bincount(links)[links] == 1
-        if rates is not None:
-            good &= rates[slot, links] > 0
-            carried += float(rates[slot, links[good]].sum(dtype=np.float64))
-        succeeded[entries], links = good, links[good]
-        previous = last[links]
-        first[links[previous < 0]] = slot
-        longest[links] = np.maximum(longest[links], slot - previous - 1)
-        last[links] = slot
-        successes[links] += 1
-    longest = np.maximum(longest, slots - 1 - last + first * repeats)
+    network, sent, count = interference.network, transmissions, interference.network.num_links
+    succeeded = np.ones(len(sent), dtype=bool) if rates is None else rates[sent.slot, sent.link] > 0
+    tallies = np.zeros((4, count), np.int64)
+    scratch = (
+        np.full(count, IDLE, np.int8),
+        np.empty(len(interference.links.at_node.start) - 1, np.int32),
+        np.empty(count, dtype=bool),
+    )
+    links = Lists(sent.slot_starts(), np.ascontiguousarray(sent.link, np.int32))
+    channels = np.ascontiguousarray(sent.channel, np.int8)
+    _tally(interference.links, interference.usable, links, channels, scratch, succeeded, tallies)
+    successes, longest, first, after_last = tallies
+    longest = np.maximum(longest, sent.slots - after_last + first * repeats)
     if rates is None:
-        carried = float(network.weights @ successes)
-    return Score(succeeded, successes, longest, carried / slots)
+        carried = network.weights @ successes
+    else:
+        carried = rates[sent.slot[succeeded], sent.link[succeeded]].sum(dtype=np.float64)
+    return Score(succeeded, successes, longest, float(carried) / sent.slots)
 
 
-def slot_channels(transmissions: Transmissions, entries: slice, num_links: int) -> Ints:
-    """Return one slot's entries as a channel for each link."""
-    channel = np.full(num_links, IDLE, np.int8)
-    channel[transmissions.link[entries]] = transmissions.channel[entries]
-    return channel
+@lean_kernel
+def _tally(
+    net: Contention,
+    usable: Bools,
+    links: Lists,
+    channels: Ints,
+    scratch: tuple[Ints, Ints, Bools],
+    succeeded: Bools,
+    tallies: Ints,
+) -> None:
+    """Strike out each slot's failures, and tally each link's successes and waits."""
+    channel, senders, clear = scratch
+    for slot in range(len(links.start) - 1):
+        entries = range(links.start[slot], links.start[slot + 1])
+        if links.start[slot] == links.start[slot + 1]:
+            continue
+        for entry in entries:
+            channel[links.items[entry]] = channels[entry]
+        find_successes(net, channel, usable, senders, clear)
+        for entry in entries:
+            link = links.items[entry]
+            clear[link] &= channel[link] >= 0  # a link's one radio cannot send twice in a slot
+            channel[link] = -1
+        for entry in entries:
+            link = links.items[entry]
+            succeeded[entry] &= clear[link]
+            if succeeded[entry]:
+                tallies[_FIRST, link] += slot * (tallies[_SUCCESSES, link] == 0)
+                tallies[_SUCCESSES, link] += 1
+                wait = slot - tallies[_AFTER_LAST, link]
+                tallies[_LONGEST, link] = max(tallies[_LONGEST, link], wait)
+                tallies[_AFTER_LAST, link] = slot + 1
 
 
 def checked_trace(

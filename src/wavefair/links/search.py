@@ -10,9 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy import uint32  # an unsigned index spares Numba the check for negative ones
+from numpy.typing import NDArray
 
 from wavefair.core.kernel import inlined, lean_kernel
-from wavefair.core.types import Bools, Floats, Ints
+from wavefair.core.types import Floats, Ints
 from wavefair.links.contention import FULL_LOAD, Contention
 from wavefair.links.interference import Interference
 
@@ -21,6 +22,7 @@ _DEPTH = 24  # moves in a chain
 _LOOK_BACK = 6  # how far down its trail a chain looks for evictions to follow up
 _MAX_SWEEPS = 8
 _LEAST_SIZE = 400  # below this, a slot's fixed costs dwarf the search
+_CACHED = 50_000  # past this many contenders each step costs more, so fewer are taken
 _RELEASES = 0.1  # the part of the active contenders that a sweep releases
 # As parts of the value of a chain's first contender:
 _NOISE = 0.3  # added to each move on offer, so that repeated chains differ
@@ -28,17 +30,22 @@ _DIP = 0.4  # how far a chain may fall below its best
 _WORTH_TRYING = 1.75  # the most that the first move may evict
 _CHAINS, _RANDOM, _CURSOR = range(3)
 
+# Records, so that a visit to a large network misses the cache once and not three times.
+# `barred` is the last chain that may not take a contender, or any contender at a node.
+_CONTENDER = np.dtype([("crowd", "f8"), ("barred", "i4"), ("active", "?")], align=True)
+_NODE = np.dtype([("held", "f8"), ("barred", "i4"), ("holder", "i4")], align=True)
+
 
 class _Board(NamedTuple):
-    """A slot under search, with the running sums that price a move in constant time."""
+    """A slot under search, with the running sums that price a move in constant time.
 
-    active: Bools
-    holder: Ints  # per node: its active contender, or -1
-    held: Floats  # per node: that contender's value
-    crowd: Floats  # per contender: the value of its active rivals
+    A contender's `crowd` is the value of its active rivals. A node's `holder` is its active
+    contender or -1, and `held` is that contender's value.
+    """
+
+    contenders: NDArray[np.void]
+    nodes: NDArray[np.void]
     load: Ints  # per receiver: summed interference
-    barred: Ints  # per contender: the last chain that may not take it
-    node_barred: Ints
     trail: Ints  # the contenders that the current chain has flipped
     counters: Ints
 
@@ -52,14 +59,11 @@ class SlotSearch:
         self.size = len(net.at_node.items) + len(net.rivals.items) + len(net.loads.source_load)
         """The work of one pass over the network's conflicts."""
         count, nodes = len(net.ends), len(net.at_node.start) - 1
+        self._pass = max(self.size, _LEAST_SIZE) * np.clip((_CACHED / count) ** 0.4, 0.25, 1)
         self._board = _Board(
-            np.zeros(count, dtype=bool),
-            np.empty(nodes, np.int32),
-            np.empty(nodes),
-            np.empty(count),
+            np.zeros(count, _CONTENDER),
+            np.zeros(nodes, _NODE),
             np.empty(2 * count if interference.is_summed else 0, np.int64),
-            np.zeros(count, np.int64),
-            np.zeros(nodes, np.int64),
             np.empty(count + 2 * _DEPTH + 1, np.int32),
             np.array([0, rng.integers(2**62), 0]),
         )
@@ -82,7 +86,7 @@ class SlotSearch:
             self._board,
             values,
             improved,
-            int(effort * max(self.size, _LEAST_SIZE)),
+            int(effort * self._pass),
         )
         return improved
 
@@ -98,23 +102,27 @@ def _uniform(board: _Board) -> float:
 def _price(net: Contention, board: _Board, contender: uint32) -> float:
     """Return the value of the active contenders that conflict with this one."""
     first, second = uint32(net.ends[contender, 0]), uint32(net.ends[contender, 1])
-    apart = board.holder[first] != board.holder[second]
-    return board.held[first] + apart * board.held[second] + board.crowd[contender]
+    apart = board.nodes[first]["holder"] != board.nodes[second]["holder"]
+    return (
+        board.nodes[first]["held"]
+        + apart * board.nodes[second]["held"]
+        + board.contenders[contender]["crowd"]
+    )
 
 
 @inlined
 def _flip(net: Contention, board: _Board, values: Floats, contender: uint32) -> float:
     """Turn a contender on or off, and return the change in the slot's value."""
-    on = not board.active[contender]
-    board.active[contender] = on
+    on = not board.contenders[contender]["active"]
+    board.contenders[contender]["active"] = on
     change = values[contender] if on else -values[contender]
     for side in range(2):
         node = uint32(net.ends[contender, side])
-        board.holder[node] = contender if on else -1
-        board.held[node] = change if on else 0.0
+        board.nodes[node]["holder"] = contender if on else -1
+        board.nodes[node]["held"] = change if on else 0.0
     rivals, victims = net.rivals, net.loads.victims
     for entry in range(uint32(rivals.start[contender]), uint32(rivals.start[contender + 1])):
-        board.crowd[uint32(rivals.items[entry])] += change
+        board.contenders[uint32(rivals.items[entry])]["crowd"] += change
     if len(board.load):
         sign = 1 if on else -1
         for entry in range(uint32(victims.start[contender]), uint32(victims.start[contender + 1])):
@@ -135,13 +143,16 @@ def _overloader(net: Contention, board: _Board, contender: uint32) -> int:
     victims, victim_load, sources, source_load = net.loads
     for entry in range(victims.start[contender], victims.start[contender + 1]):
         receiver = victims.items[entry]
-        if board.active[receiver // 2] and board.load[receiver] + victim_load[entry] > FULL_LOAD:
+        if (
+            board.contenders[receiver // 2]["active"]
+            and board.load[receiver] + victim_load[entry] > FULL_LOAD
+        ):
             return receiver // 2
     for receiver in range(2 * contender, 2 * contender + 2):
         if board.load[receiver] > FULL_LOAD:
             loudest, most = -1, 0
             for entry in range(sources.start[receiver], sources.start[receiver + 1]):
-                if board.active[sources.items[entry]] and source_load[entry] > most:
+                if board.contenders[sources.items[entry]]["active"] and source_load[entry] > most:
                     loudest, most = sources.items[entry], source_load[entry]
             return loudest
     return -1
@@ -154,21 +165,21 @@ def _move(
     """Put a contender in, evicting what is in its way; return the gain and the trail's length."""
     chain, gain = board.counters[_CHAINS], 0.0
     first, second = uint32(net.ends[contender, 0]), uint32(net.ends[contender, 1])
-    board.node_barred[first] = board.node_barred[second] = chain
+    board.nodes[first]["barred"] = board.nodes[second]["barred"] = chain
     entry, stop = net.rivals.start[contender], net.rivals.start[contender + 1]
     while True:
-        flipped = int(max(board.holder[first], board.holder[second]))
+        flipped = int(max(board.nodes[first]["holder"], board.nodes[second]["holder"]))
         while flipped < 0 and entry < stop:
             rival = uint32(net.rivals.items[uint32(entry)])
-            board.barred[rival] = chain
-            if board.active[rival]:
+            board.contenders[rival]["barred"] = chain
+            if board.contenders[rival]["active"]:
                 flipped = int(net.rivals.items[entry])
             entry += 1
         if flipped < 0 and len(board.load):
             flipped = _overloader(net, board, contender)
         target = contender if flipped < 0 else uint32(flipped)
         gain += _flip(net, board, values, target)
-        board.barred[target], board.trail[length] = chain, target
+        board.contenders[target]["barred"], board.trail[length] = chain, target
         length += 1
         if flipped < 0:
             return gain, length
@@ -183,7 +194,7 @@ def _best_opened(
     for side in range(3):
         if side < 2:
             lists, owner = net.at_node, uint32(net.ends[evicted, side])
-            if board.holder[owner] >= 0:
+            if board.nodes[owner]["holder"] >= 0:
                 continue
         else:
             lists, owner = net.rivals, evicted
@@ -191,9 +202,13 @@ def _best_opened(
         for entry in range(uint32(lists.start[owner]), uint32(lists.start[owner + 1])):
             other = uint32(lists.items[entry])
             gain = values[other] - _price(net, board, other) + noise * _uniform(board)
-            is_better = (board.barred[other] != chain) & (values[other] > 0) & (gain > promise)
-            is_better &= board.node_barred[uint32(net.ends[other, 0])] != chain
-            is_better &= board.node_barred[uint32(net.ends[other, 1])] != chain
+            is_better = (
+                (board.contenders[other]["barred"] != chain)
+                & (values[other] > 0)
+                & (gain > promise)
+            )
+            is_better &= board.nodes[uint32(net.ends[other, 0])]["barred"] != chain
+            is_better &= board.nodes[uint32(net.ends[other, 1])]["barred"] != chain
             best = lists.items[entry] if is_better else best
             promise = gain if is_better else promise
     return best, promise, work
@@ -202,7 +217,7 @@ def _best_opened(
 @inlined
 def _chain(net: Contention, board: _Board, values: Floats, contender: uint32, depth: int) -> int:
     """Run one chain from a contender, keep its best prefix, and return the work done."""
-    board.counters[_CHAINS] += 1
+    board.counters[_CHAINS] = (board.counters[_CHAINS] + 1) & 0x7FFFFFFF
     gain, best_gain, length, kept, work = 0.0, 0.0, 0, 0, 0
     dip, noise = _DIP * values[contender], _NOISE * values[contender]
     for step in range(depth):
@@ -217,7 +232,7 @@ def _chain(net: Contention, board: _Board, values: Floats, contender: uint32, de
         best, promise = -1, -np.inf
         for back in range(max(0, length - _LOOK_BACK), length - 1 if step < depth - 1 else 0):
             evicted = uint32(board.trail[back])
-            if not board.active[evicted]:
+            if not board.contenders[evicted]["active"]:
                 other, offered, cost = _best_opened(net, board, values, evicted, noise)
                 work += cost
                 if offered > promise:
@@ -243,9 +258,15 @@ def _release(net: Contention, board: _Board, values: Floats, holder: uint32) -> 
             if other == holder or _price(net, board, other) >= 1e-6 * values[other]:
                 continue
             # The price is a float sum, so it only hints that nothing is in the way.
-            fits = max(board.holder[net.ends[other, 0]], board.holder[net.ends[other, 1]]) < 0
+            fits = (
+                max(
+                    board.nodes[net.ends[other, 0]]["holder"],
+                    board.nodes[net.ends[other, 1]]["holder"],
+                )
+                < 0
+            )
             for rival in range(net.rivals.start[other], net.rivals.start[other + 1]):
-                fits &= not board.active[net.rivals.items[rival]]
+                fits &= not board.contenders[net.rivals.items[rival]]["active"]
             work += net.rivals.start[other + 1] - net.rivals.start[other]
             if (
                 fits
@@ -262,10 +283,10 @@ def _release(net: Contention, board: _Board, values: Floats, holder: uint32) -> 
 @lean_kernel
 def _improve(net: Contention, board: _Board, values: Floats, channel: Ints, work: int) -> None:
     count, num_links = len(values), len(channel)
-    for node in range(len(board.holder)):
-        board.holder[node], board.held[node] = -1, 0.0
+    for node in range(len(board.nodes)):
+        board.nodes[node]["holder"], board.nodes[node]["held"] = -1, 0.0
     for contender in range(count):
-        board.active[contender], board.crowd[contender] = False, 0.0
+        board.contenders[contender]["active"], board.contenders[contender]["crowd"] = False, 0.0
     for receiver in range(len(board.load)):
         board.load[receiver] = 0
     for link in range(num_links):
@@ -284,9 +305,9 @@ def _improve(net: Contention, board: _Board, values: Floats, channel: Ints, work
             if in_chains and work <= 0:
                 break
             is_promising = reach * values[start] > _price(net, board, start)
-            if is_promising & (values[start] > 0) & (not board.active[start]):
+            if is_promising & (values[start] > 0) & (not board.contenders[start]["active"]):
                 work -= in_chains * _chain(net, board, values, start, _DEPTH if in_chains else 1)
-            elif in_chains and (_uniform(board) < _RELEASES) & board.active[start]:
+            elif in_chains and (_uniform(board) < _RELEASES) & board.contenders[start]["active"]:
                 work -= _release(net, board, values, start)
     board.counters[_CURSOR] = position
 
@@ -294,4 +315,6 @@ def _improve(net: Contention, board: _Board, values: Floats, channel: Ints, work
         channel[link] = -1
     for offset in range(count // num_links):
         for link in range(num_links):
-            channel[link] = offset if board.active[offset * num_links + link] else channel[link]
+            channel[link] = (
+                offset if board.contenders[offset * num_links + link]["active"] else channel[link]
+            )

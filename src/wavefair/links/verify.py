@@ -15,7 +15,7 @@ from wavefair.links.interference import RadioOptions, build_interference
 from wavefair.links.minimums import MinShare, check_slots, resolve_shares
 from wavefair.links.network import Network
 from wavefair.links.result import Scored
-from wavefair.links.score import checked_trace, score, slot_channels
+from wavefair.links.score import checked_trace, score
 from wavefair.links.transmissions import IDLE, Transmissions
 
 MAX_NAMED = 10_000
@@ -49,7 +49,8 @@ class CheckResult(Scored):
         verdict = "ok: no collision, and every link gets its minimum." if self.ok else "failed:"
         lines = [verdict, f"  slots         {self.slots:,}", *self._figure_lines()]
         lines += [
-            f"collision in slot {slot}, channel {channel}: {self.network.describe_link(link)} {cause}"
+            f"collision in slot {slot}, channel {channel}: "
+            f"{self.network.describe_link(link)} {cause}"
             for slot, link, channel, cause in self.failures
         ]
         if self.collisions > MAX_NAMED:
@@ -78,7 +79,8 @@ class CheckResult(Scored):
         starts, ends = sent.slot_starts(), interference.links.ends
         for slot in np.unique(sent.slot[~self.score.succeeded]):
             entries = slice(starts[slot], starts[slot + 1])
-            channel = slot_channels(sent, entries, network.num_links)
+            channel = np.full(network.num_links, IDLE, np.int8)
+            channel[sent.link[entries]] = sent.channel[entries]
             times, clear = np.bincount(sent.link[entries]), interference.successes(channel)
             for entry in starts[slot] + np.flatnonzero(~self.score.succeeded[entries]):
                 link = int(sent.link[entry])

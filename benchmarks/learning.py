@@ -1,0 +1,76 @@
+"""What the GNN adds to link scheduling: `learned` beside its decoder with heuristic scores.
+
+Usage: python benchmarks/learning.py
+
+Each row is 12 networks of about 500 links (30 for stars, 120 for complete graphs), 200 slots, with
+minimums at 60% of the largest common share. Differences are paired, with their standard error.
+"""
+
+import numpy as np
+from harness import header, row
+
+import wavefair as wf
+from wavefair.links.bound import linear_bound
+from wavefair.links.generator import FAMILIES
+from wavefair.links.policies.greedy import Greedy
+from wavefair.links.policies.learned import EFFORT
+
+NETWORKS = 12
+SIZES = {"star": 30, "complete": 120}
+CASES = [(family, "") for family in FAMILIES] + [
+    ("paper", "two-hop"),
+    ("geometric", "two-hop"),
+    ("paper", "weighted"),
+    ("geometric", "weighted"),
+]
+
+
+def problems(family, variant):
+    for seed in range(NETWORKS):
+        network = wf.generate_network(family, links=SIZES.get(family, 500) + seed, seed=seed)
+        if variant == "weighted":
+            weights = np.random.default_rng(seed).uniform(6, 54, network.num_links)
+            network = network.with_values(weights=weights)
+        radio = {"interference": "two-hop"} if variant == "two-hop" else {}
+        share = 0.6 * wf.diagnose(network, **radio).max_common_share
+        yield network, {"min_share": share, "seed": seed, **radio}
+
+
+def bound(result):
+    groups, weights = result.diagnosis.groups, result.network.weights
+    return linear_bound(result.interference, groups, weights, result.granted_shares).value
+
+
+def main():
+    header(
+        "Family", "`learned`, of the bound", "Ahead at equal effort", "Ahead at equal time",
+        "Equal-time effort", "Links short: ours, theirs",
+    )  # fmt: skip
+    wf.schedule(wf.generate_network("ring", links=5))
+    for family, variant in CASES:
+        cases = list(problems(family, variant))
+
+        def run(policy, cases=cases):
+            results = [wf.schedule(network, policy=policy, **options) for network, options in cases]
+            return results, np.median([result.decision_time_s for result in results])
+
+        ours, our_time_s = run("learned")
+        same, time_s = run(Greedy(effort=EFFORT))
+        effort, timed = EFFORT, same
+        while time_s < our_time_s and effort < 4 * EFFORT:
+            effort += 1
+            timed, time_s = run(Greedy(effort=effort))
+        bounds = np.array([bound(result) for result in ours]) / 100
+        reached = [result.throughput for result in ours] / bounds
+        leads = [reached - [r.throughput for r in theirs] / bounds for theirs in (same, timed)]
+        row(
+            f"{family}, {variant}" if variant else family,
+            f"{reached.mean():.2f}%",
+            *(f"{lead.mean():+.2f} ± {lead.std(ddof=1) / NETWORKS**0.5:.2f}" for lead in leads),
+            f"{effort:g}",
+            ", ".join(str(sum(r.links_short for r in each)) for each in (ours, timed)),
+        )
+
+
+if __name__ == "__main__":
+    main()
