@@ -45,7 +45,7 @@ def _simplex(
     """Solve the linear program, adding the groups that each answer overloads."""
     program = Program(weights, least, most)
     program.add_rows(groups.members, groups.capacity)
-    solved = groups, np.zeros(groups.size), least
+    solved: tuple[Groups, Floats, Floats] = groups, np.zeros(groups.size), least
     for _ in range(_SIMPLEX_ROUNDS):
         shares, _, prices = program.solve()
         if shares is None:

@@ -80,10 +80,10 @@ class FrameSearch:
 
         self._anneal(bound.multipliers, is_done)
         self._settle(self._improved, is_done)
-        if not is_done() and (solver := self._affordable_solver(goal)) is not None:
-            self._settle(lambda values, start: solver.solve(values, start)[0], is_done, rounds=2)
-        else:
-            solver = None
+        solver = None if is_done() else self._affordable_solver(goal)
+        if solver is not None:
+            solve = solver.solve
+            self._settle(lambda values, start: solve(values, start)[0], is_done, rounds=2)
         reached = np.minimum(self._counts.astype(np.int64), self._required)
         if (reached != granted).any():
             bound = self._bound(reached)
@@ -91,7 +91,7 @@ class FrameSearch:
         if solver is not None and not is_done():
             # The best slot at the minimums' prices bounds every slot, cliques or not.
             best = solver.solve(self._weights + bound.multipliers, self._channel[0])[1]
-            value = min(value, best - bound.multipliers @ reached / self._slots)
+            value = min(value, best - float(bound.multipliers @ reached) / self._slots)
         channel = (
             self._channel.repeat(self._repeats, axis=0) if self._repeats > 1 else self._channel
         )
@@ -173,7 +173,7 @@ class FrameSearch:
     def _merit(self) -> tuple[float, float, float]:
         shortfall = np.maximum(self._required - self._counts, 0)
         served = np.count_nonzero(self._counts * self._required)
-        return served, -shortfall @ shortfall, self._worth @ self._counts
+        return int(served), -float(shortfall @ shortfall), float(self._worth @ self._counts)
 
     def _total(self) -> float:
         return float(self._interference.network.weights @ self._counts) * self._repeats

@@ -76,7 +76,7 @@ def measured_loads(
     budget_mw: Floats = power_mw[listener, talker] / 10 ** (sinr_db / 10) - 10 ** (noise_dbm / 10)
     if network.directed:
         budget_mw[1::2] = np.inf
-    usable = (budget_mw.reshape(-1, 2) >= 0).all(axis=1)
+    usable = budget_mw.reshape(-1, 2).min(axis=1) >= 0
 
     degree = np.bincount(network.ends.ravel(), minlength=network.num_nodes)
     check_limit(

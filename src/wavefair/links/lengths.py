@@ -30,7 +30,8 @@ def promising_lengths(
     longest = min(MAX_SLOTS, MAX_LINK_SLOTS // len(shares))
     rows, capacity = groups.members.to_matrix(len(shares))[~hopeless], groups.capacity[~hopeless]
     for attempt in range(_TRIES):
-        found, nearest = [], (math.inf, min(least, longest))
+        found: list[int] = []
+        nearest = (math.inf, min(least, longest))
         for slots in range(least, min(least + _REACH, longest + 1)):
             if found and slots > max(2 * found[0], found[0] + 32):
                 break

@@ -50,7 +50,7 @@ class Lists(NamedTuple):
     def to_matrix(self, num_items: int, dtype: type = np.float64) -> "csr_array":
         from scipy.sparse import csr_array
 
-        ones = np.ones(len(self.items), dtype)
+        ones: Floats = np.ones(len(self.items), dtype)
         return csr_array((ones, self.items, self.start), shape=(len(self.start) - 1, num_items))
 
 

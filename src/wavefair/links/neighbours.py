@@ -44,16 +44,16 @@ def _add_neighbours(
         for column in range(width):
             total[column] = 0.0
         for entry in range(begin, end):
-            link = np.uint32(at_node.items[entry])
-            scale = after[link]
+            member = np.uint32(at_node.items[entry])
+            scale = after[member]
             for column in range(width):
-                total[column] += scale * rows[link, column]
+                total[column] += scale * rows[member, column]
         for entry in range(begin, end):
-            link = np.uint32(at_node.items[entry])
-            scale, weight = after[link], before[link]
+            member = np.uint32(at_node.items[entry])
+            scale, weight = after[member], before[member]
             for column in range(width):
-                sums[link, column] += weight * np.float32(
-                    total[column] - scale * rows[link, column]
+                sums[member, column] += weight * np.float32(
+                    total[column] - scale * rows[member, column]
                 )
     for link in range(len(rows)):
         # A reverse link was counted at both nodes, so it comes first here, to be taken out once.

@@ -5,6 +5,8 @@ nodes' idle time and the shares of the links that leave it add up to less than 1
 in the network, once each node's idle time joins it to one extra root node.
 """
 
+from typing import Any
+
 import numpy as np
 
 from wavefair.core.kernel import inlined, lean_kernel
@@ -52,7 +54,7 @@ def overloaded_odd_sets(links: Contention, shares: Floats) -> tuple[Lists, Ints]
 
 @inlined
 def _search(
-    arcs: Lists, heads: Ints, room: Floats, merged_into: Ints, marks: Ints, ends: tuple[int, int]
+    arcs: Lists, heads: Ints, room: Floats, merged_into: Ints, marks: Ints, ends: tuple[int, Any]
 ) -> tuple[int, int]:
     """Search breadth first for the sink; return the node that it met (or -1) and the visits."""
     source, sink = ends
@@ -68,7 +70,7 @@ def _search(
                 marks[0, head], marks[1, head], marks[2, visited] = stamp, arc, head
                 visited += 1
                 if merged_into[head] == sink:
-                    return np.int64(head), visited
+                    return head, visited
     return -1, visited
 
 

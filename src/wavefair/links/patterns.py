@@ -58,7 +58,8 @@ def _maximal_slots(interference: Interference, links: Ints) -> list[int] | None:
     rivals = np.array([np.isin(links, interference.links.rivals.get(link)) for link in links])
     clashes = np.tile(meets, (channels, channels)) | np.kron(np.eye(channels, dtype=bool), rivals)
     blocked = [int.from_bytes(np.packbits(row, bitorder="little"), "little") for row in clashes]
-    found, pending = set(), [(0, (1 << len(blocked)) - 1, 0)]
+    found: set[int] = set()
+    pending = [(0, (1 << len(blocked)) - 1, 0)]
     for _ in range(_MAX_STEPS):
         if not pending:
             return sorted(found)

@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from wavefair.core.types import Bools, Floats
 from wavefair.links.lists import Lists
@@ -83,5 +83,5 @@ class Program:
         )
 
 
-def _filled(values: ArrayLike, count: int) -> Floats:
+def _filled(values: ArrayLike, count: int) -> NDArray[np.float64]:
     return np.full(count, values, np.float64)

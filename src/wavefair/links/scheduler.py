@@ -66,6 +66,9 @@ class Scheduler:
         See `build_interference`.
     """
 
+    _chance: Floats  # each link's recent ratio of deliveries to transmissions
+    _previous: Ints
+
     def __init__(
         self,
         network: Network,
@@ -208,7 +211,7 @@ class Scheduler:
         self._weights = relative_weights(network.weights)
         self._weights.flags.writeable = False
         self._chance = interference.usable.astype(np.float64)
-        self._previous: Ints = np.full(network.num_links, IDLE, np.int8)
+        self._previous = np.full(network.num_links, IDLE, np.int8)
         self._awaits_feedback = False
 
     def _relative_rates(self, rates: Floats) -> Floats:

@@ -55,7 +55,9 @@ class CheckResult(Scored):
         ]
         if self.collisions > MAX_NAMED:
             lines.append(f"and {self.collisions - MAX_NAMED:,} more collisions")
-        lines += [f"short: {self._describe_short(link)}" for link in np.flatnonzero(self.short)]
+        lines += [
+            f"short: {self._describe_short(link)}" for link in np.flatnonzero(self.short).tolist()
+        ]
         return "\n".join(lines)
 
     def to_dict(self) -> dict[str, Any]:
@@ -70,7 +72,7 @@ class CheckResult(Scored):
             "short_links": [
                 record(link)
                 | {"successes": int(self.successes[link]), "required": int(self.required[link])}
-                for link in np.flatnonzero(self.short)
+                for link in np.flatnonzero(self.short).tolist()
             ],
         }
 

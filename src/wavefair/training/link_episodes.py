@@ -61,7 +61,7 @@ def draw_episode(
 ) -> Episode:
     """Draw minimums and rates, on one of `networks` or else on a generated network."""
     if networks:
-        network, radio = networks[rng.integers(len(networks))], radio or {}
+        network, radio = networks[int(rng.integers(len(networks)))], radio or {}
     else:
         network, radio = _draw_network(rng)
     count = network.num_links

@@ -28,7 +28,9 @@ class Trainer(Protocol):
     weights: dict[str, torch.Tensor]
     state: dict[str, torch.Tensor]
     """What must survive a kill besides the weights and the optimizer, such as multipliers."""
-    optimizer: torch.optim.Optimizer
+
+    @property
+    def optimizer(self) -> torch.optim.Optimizer: ...
 
     def train_epoch(self, epoch: int, rng: np.random.Generator) -> dict[str, float]:
         """Train for one epoch, drawing only from `rng`, and return figures to show."""
