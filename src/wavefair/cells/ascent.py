@@ -103,7 +103,7 @@ def ascend(snr: Floats, power: Floats, space: Workspace, sweeps: int) -> float:
             for option in range(len(_FROM_ON)):
                 aim = present * _FROM_ON[option] if present > 0 else _FROM_OFF[option]
                 level = F(min(aim, 1.0))
-                if level == present or level == tried:
+                if level in (present, tried):
                     continue
                 tried = level
                 for user in range(len(rate)):

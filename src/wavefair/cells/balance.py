@@ -21,7 +21,7 @@ _COUPLING = 0.2  # the share of a network's APs that one change of column is tak
 _DAMPING, _MOMENTUM, _LONGEST_STEP = 0.8, 0.7, 0.15
 _USE_KEPT = 0.96
 _LIGHTEST, _HEAVIEST = 1e-3, 1e12
-_HEADROOM = 5e-4
+_HEADROOM = 2e-3
 
 
 class Goal(NamedTuple):
@@ -34,9 +34,11 @@ class Goal(NamedTuple):
     span
         The slots that the mean is taken over, past and planned.
     margin
-        How far a user that is still short aims past its minimum, as a sum of rates.
+        How far a user that is still short aims past its minimum, in slots of its own.
     trust
         The share of the planned rates that is counted on.
+    urgency
+        How much a user that has had nothing yet is favoured over the plan.
     """
 
     min_rate: Floats
@@ -46,6 +48,7 @@ class Goal(NamedTuple):
     fair: bool
     margin: float
     trust: float
+    urgency: float
 
 
 class Duals(NamedTuple):
@@ -59,11 +62,14 @@ class Duals(NamedTuple):
         The sum of rates over the plan's slots, as of the last step.
     drift
         How far the log weight has moved since the columns were searched for.
+    slot_rate
+        The rate of a typical slot in which the plan serves the user.
     """
 
     weights: Floats
     planned: Floats
     drift: Floats
+    slot_rate: Floats
     velocity: Floats
     target: Floats
     shares: Floats
@@ -72,8 +78,8 @@ class Duals(NamedTuple):
     @classmethod
     def start(cls, blocks: int, users: int) -> Self:
         shares, rows = np.zeros((users, blocks * CHOICES), F), np.zeros((3, blocks * CHOICES), F)
-        planned, drift, velocity, target = np.zeros((4, users))
-        return cls(np.ones(users), planned, drift, velocity, target, shares, rows)
+        planned, drift, slot_rate, velocity, target = np.zeros((5, users))
+        return cls(np.ones(users), planned, drift, slot_rate, velocity, target, shares, rows)
 
 
 @simd_kernel
@@ -87,7 +93,8 @@ def balance(
     searched
         How many blocks were searched for better columns since the last call.
     """
-    start, stop = len(columns.slots), 0
+    start = len(columns.slots)
+    stop = 0 * start  # a plain 0 would compile the steps a second time
     for block in range(len(columns.slots)):
         if columns.slots[block] > 0:
             start, stop = min(start, block), block + 1
@@ -95,8 +102,8 @@ def balance(
         minimum = duals.target[user] = goal.min_rate[user]
         duals.drift[user] *= 1 - 0.5 * min(1.0, searched / (stop - start))
         if goal.credit[user] < minimum * goal.span:
-            duals.target[user] += min(
-                goal.margin * (1 / goal.span + _HEADROOM * minimum), minimum / 4
+            duals.target[user] += goal.margin * (
+                duals.slot_rate[user] / goal.span + _HEADROOM * minimum
             )
         elif not goal.fair:
             duals.weights[user], duals.drift[user] = 1.0, 0.0
@@ -104,6 +111,24 @@ def balance(
         _share_among_users(columns.rates, space, duals, start * CHOICES, stop * CHOICES)
         _share_among_columns(columns, duals, start, stop)
         _step(columns.rates, space, duals, goal, start * CHOICES, stop * CHOICES)
+
+
+@simd_kernel
+def hurry(space: Workspace, duals: Duals, goal: Goal, urgency: float) -> None:
+    """Set the weights for a decision, favouring users that rely on a slot or two still to come.
+
+    The plan gives such a user a sliver of every slot, which never wins one until the very end.
+    """
+    weights, heaviest = duals.weights, 0.0
+    for user in range(len(weights)):
+        heaviest = max(heaviest, weights[user])
+    for user in range(len(weights)):
+        favour = 1.0
+        if goal.fair or goal.credit[user] < goal.min_rate[user] * goal.span:
+            had = goal.credit[user] / (duals.slot_rate[user] + 1e-30)
+            to_come = duals.planned[user] / (duals.slot_rate[user] + 1e-30)
+            favour += urgency / (1 + 4 * had) ** 2 / max(1.0, to_come)
+        space.weights[user] = favour * weights[user] / heaviest
 
 
 @inlined
@@ -118,13 +143,14 @@ def _step(rates: Floats, space: Workspace, duals: Duals, goal: Goal, low: int, h
             rates[user, low:high],
             duals.shares[user, low:high],
         )
-        planned, response = F(0), F(0)
+        planned, squares, response = F(0), F(0), F(0)
         for column in range(len(rate)):
             got = share[column] * rate[column]
             elasticity = F(_USER_SHARPNESS) * (F(1) - share[column]) + swing[column] * scaled * got
             planned += slots[column] * got
+            squares += slots[column] * got * rate[column]
             response += slots[column] * got * elasticity
-        duals.planned[user] = planned
+        duals.planned[user], duals.slot_rate[user] = planned, squares / (planned + 1e-30)
         weight, to_mean = weights[user], goal.trust / goal.span
         demand, fall = _demand(weight, duals.target[user], goal.slack_cost, goal.fair)
         lack = demand - goal.credit[user] / goal.span - planned * to_mean
@@ -182,7 +208,7 @@ def _share_among_users(rates: Floats, space: Workspace, duals: Duals, low: int, 
 
 @inlined
 def _share_among_columns(columns: Columns, duals: Duals, start: int, stop: int) -> None:
-    """Split each block's slots by a softmax of value; leave slots in row 1, their swing in row 2."""
+    """Split each block by a softmax of value; leave slots in row 1 and their swing in row 2."""
     value, slots, swing = duals.rows[0], duals.rows[1], duals.rows[2]
     scale, coupled = F(_COLUMN_SHARPNESS), F(_COUPLING * columns.power.shape[2])
     for block in range(start, stop):

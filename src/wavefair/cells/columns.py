@@ -4,7 +4,7 @@ A power vector with its rates is a column, as in column generation: new ones are
 under the present weights, and replace those that the plan has not used for longest.
 """
 
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -13,11 +13,13 @@ from wavefair.core.kernel import inlined, simd_kernel
 from wavefair.core.types import Floats, Ints
 
 CHOICES = 8
+_ONE_SWEEP: Any = np.int64(1)  # a plain 1 would compile the search a second time
 
 # Both are shares of one AP's mean value.
 _SAME = 1e-3
 _HOPELESS = 0.4
 _FIRST_USE = 0.3
+_WHISPER = 3e-3  # an AP whose power and rate are both below this is better off
 
 
 class Columns(NamedTuple):
@@ -75,12 +77,27 @@ def load(columns: Columns, space: Workspace, start: int, snr: Floats, source: in
 
 
 @simd_kernel
-def offer(columns: Columns, space: Workspace, block: int, powers: Floats, sweeps: int) -> None:
-    """Improve each of the (any, num_aps) `powers` by some sweeps, and add those worth keeping."""
+def enter(
+    columns: Columns, space: Workspace, block: int, snr: Floats, source: int, last: Floats
+) -> None:
+    """Do as `load` for one block, with the powers `last` in place of its least used."""
+    idle = 0
+    for choice in range(CHOICES):
+        idle = choice if columns.use[source, choice] < columns.use[source, idle] else idle
+    load(columns, space, block, snr, source)
+    for ap in range(len(last)):
+        columns.power[block, idle, ap] = last[ap]
+    evaluate(columns.snr[block], columns.power[block, idle], space)
+    _store(columns, space, block, np.int64(idle))
+
+
+@simd_kernel
+def offer(columns: Columns, space: Workspace, block: int, powers: Floats) -> None:
+    """Improve each of the (any, num_aps) `powers` by one sweep, and add those worth keeping."""
     _best_choice(columns, space, block)
     for index in range(len(powers)):
         _copy(powers[index], columns.trial)
-        _add_trial(columns, space, block, sweeps)
+        _add_trial(columns, space, block)
 
 
 @simd_kernel
@@ -93,21 +110,23 @@ def improve(columns: Columns, space: Workspace, count: int) -> None:
         if columns.slots[block] > 0:
             count -= 1
             _copy(columns.power[block, _best_choice(columns, space, block)], columns.trial)
-            _add_trial(columns, space, block, 1)
+            _add_trial(columns, space, block)
 
 
 @simd_kernel
 def choose(columns: Columns, space: Workspace, block: int, power: Floats, user: Ints) -> None:
     """Write out a block's best powers, improved, and the users to serve."""
     _copy(columns.power[block, _best_choice(columns, space, block)], columns.trial)
-    ascend(columns.snr[block], columns.trial, space, 1)
+    ascend(columns.snr[block], columns.trial, space, _ONE_SWEEP)
     for ap in range(len(power)):
         best = -1.0
         for each in range(space.first[ap], space.first[ap + 1]):
             value = space.weights[each] * space.rate[each]
             if value > best:
                 best, user[ap] = value, each
-        power[ap] = columns.trial[ap] if best > 0 else 0.0
+        level, rate = columns.trial[ap], space.rate[user[ap]]
+        is_useless = rate <= 0 or (rate < _WHISPER and level < _WHISPER)
+        power[ap] = 0.0 if is_useless else level
     return power, user
 
 
@@ -124,8 +143,8 @@ def _best_choice(columns: Columns, space: Workspace, block: int) -> int:
 
 
 @inlined
-def _add_trial(columns: Columns, space: Workspace, block: int, sweeps: int) -> None:
-    value = ascend(columns.snr[block], columns.trial, space, sweeps)
+def _add_trial(columns: Columns, space: Workspace, block: int) -> None:
+    value = ascend(columns.snr[block], columns.trial, space, _ONE_SWEEP)
     values, use, per_ap = columns.values, columns.use[block], value / len(columns.trial)
     best = 0
     for choice in range(CHOICES):

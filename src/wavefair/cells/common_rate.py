@@ -28,7 +28,7 @@ def common_rate(channels: Channels, cells: Cells, warmup: int) -> float:
     for turn in range(_ROUNDS):
         if turn == _PROPOSE_AT:
             plan.propose(SearchProposer(), 0, _SAMPLES, np.random.default_rng(0))
-        goal = Goal(np.full(users, levels[-1]), np.zeros(users), 1.0, 1e30, False, 0.0, 1.0)
+        goal = Goal(np.full(users, levels[-1]), np.zeros(users), 1.0, 1e30, False, 0.0, 1.0, 0.0)
         plan.settle(goal, 1, steps=8 if turn else 1)
         # At rest, rate can be traded among users at the ratio of their weights.
         levels.append(max(float(np.average(duals.planned, weights=duals.weights)), 1e-30))

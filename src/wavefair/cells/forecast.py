@@ -11,7 +11,6 @@ from wavefair.core.kernel import kernel
 from wavefair.core.types import Floats, Ints
 
 MOST_STEPS = 16
-LONGEST_STRIDE = 12
 
 _ORDER = 12
 _CHANGE_PER_STRIDE = 0.085
@@ -99,7 +98,9 @@ def _extrapolate(past: Floats, taps: Floats, error: Floats, ahead: Floats) -> No
 
 def _stride(series: Floats) -> int:
     """Return the longest lag at which the mean squared relative change stays small."""
-    lags = np.arange(1, max(1, min(LONGEST_STRIDE, len(series) // 6)) + 1)
+    # A full order is worth more than a long stride, once the history is long enough for one.
+    longest = max(len(series) // (_ORDER + 1), min(len(series) // 6, 5), 1)
+    lags = np.arange(1, longest + 1)
     starts = np.linspace(0, len(series) - 1 - lags[-1], _FITTED_TIMES).astype(int)
     later, earlier = series[starts], series[starts + lags[:, None]]
     change = np.square((later - earlier) / (later + earlier + 1e-30)).mean(axis=(1, 2))

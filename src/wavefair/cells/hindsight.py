@@ -57,7 +57,8 @@ class _Hindsight:
         plan, size = self._plan, len(self._plan.blocks.slots)
         block = slot % size
         plan.propose(SearchProposer(), block, block + 1, state.rng)
-        power, user = plan.decide(self._goal, block, _SEARCHES_PER_SLOT, _STEPS_PER_SLOT)
+        plan.advance(self._goal, _SEARCHES_PER_SLOT, _STEPS_PER_SLOT)
+        power, user = plan.choose(block, self._goal)
         self._ledger.serve_the_forgotten(state, power, user)
         plan.blocks.slots[block] = 0
         if size < state.remaining:

@@ -12,8 +12,9 @@ _MEMORY_WINDOWS = 10
 # When minimums come first, a shortfall of 0.1% outweighs a thousand times as much rate.
 _FIRST_COST = 1e6
 # A plan may split a slot but a run cannot, so it aims a little high and finishes a little early.
-_MARGIN = 2.0
+_MARGIN = 0.5
 _SPARE_SLOTS = 4
+_URGENCY = 0.6
 
 
 class Ledger:
@@ -38,12 +39,11 @@ class Ledger:
             credit = self._credit = kept * self._credit + (state.delivered - self._counted)
             memory = self._memory = kept * self._memory + 1
             self._counted = state.delivered.copy()
-        margin, spare = (
-            (0.0, 0.0) if state.slack_cost else (_MARGIN, min(0.5, _SPARE_SLOTS / window))
-        )
-        return Goal(
-            state.min_rate, credit, memory + window, self._cost, state.fair, margin, 1 - spare
-        )
+        span = memory + window
+        if state.slack_cost:
+            return Goal(state.min_rate, credit, span, self._cost, state.fair, 0.0, 1.0, 0.0)
+        trust, urgency = 1 - min(0.5, _SPARE_SLOTS / window), _URGENCY * memory / window
+        return Goal(state.min_rate, credit, span, self._cost, state.fair, _MARGIN, trust, urgency)
 
     def serve_the_forgotten(self, state: CellState, power: Floats, user: Ints) -> None:
         """When minimums come first, change a decision so that no user ends with nothing."""

@@ -3,11 +3,10 @@
 import numpy as np
 
 from wavefair.cells.ascent import Workspace
-from wavefair.cells.balance import Duals, Goal, balance
+from wavefair.cells.balance import Duals, Goal, balance, hurry
 from wavefair.cells.columns import Columns, choose, improve, load, offer
 from wavefair.cells.proposers import Proposer
 from wavefair.cells.state import Cells
-from wavefair.core.kernel import lean_kernel
 from wavefair.core.types import Floats, Ints
 
 
@@ -29,17 +28,26 @@ class Plan:
         """Add a proposer's power vectors to some blocks, each improved by one sweep."""
         proposed = proposer(self.blocks.snr[start:stop], self._cells, self.space, rng)
         for block, powers in enumerate(proposed, start):
-            offer(self.blocks, self.space, block, powers, 1)
+            offer(self.blocks, self.space, block, powers)
 
     def settle(self, goal: Goal, rounds: int, steps: int = 5) -> None:
         """Alternate between searching every block for a better column and moving the weights."""
         for _ in range(rounds):
-            self.decide(goal, -1, len(self.blocks.slots), steps)
+            self.advance(goal, len(self.blocks.slots), steps)
 
-    def decide(self, goal: Goal, block: int, searches: int, steps: int) -> tuple[Floats, Ints]:
-        """Search some blocks, step the weights, and return the powers and users for `block`."""
+    def advance(self, goal: Goal, searches: int, steps: int) -> None:
+        """Search the next few blocks for a better column, then step the weights."""
+        improve(self.blocks, self.space, searches)
+        balance(self.blocks, self.space, self.duals, goal, searches, steps)
+
+    def choose(self, block: int, goal: Goal | None = None) -> tuple[Floats, Ints]:
+        """Return the powers and users for a block that is the present slot."""
         power, user = np.empty(self._aps), np.empty(self._aps, np.int64)
-        _decide(self.blocks, self.space, self.duals, goal, block, searches, steps, power, user)
+        if goal and goal.urgency:
+            hurry(self.space, self.duals, goal, goal.urgency)
+        choose(self.blocks, self.space, block, power, user)
+        if goal and goal.urgency:
+            hurry(self.space, self.duals, goal, 0.0)
         return power, user
 
     def multipliers(self, goal: Goal) -> Floats:
@@ -49,22 +57,3 @@ class Plan:
             return weights - 1
         slope = goal.span / np.maximum(goal.credit + self.duals.planned, 1e-30)
         return np.maximum(weights - slope, 0) * (weights * goal.min_rate > 1)
-
-
-@lean_kernel
-def _decide(
-    blocks: Columns,
-    space: Workspace,
-    duals: Duals,
-    goal: Goal,
-    block: int,
-    searches: int,
-    steps: int,
-    power: Floats,
-    user: Ints,
-) -> None:
-    """One call for a whole slot, because handing arrays to a kernel costs as much as a step."""
-    improve(blocks, space, searches)
-    balance(blocks, space, duals, goal, searches, steps)
-    if block >= 0:
-        choose(blocks, space, block, power, user)

@@ -12,7 +12,7 @@ from wavefair.cells.state import CellPolicy
 from wavefair.core.types import FilePath, Floats
 from wavefair.models.store import Model
 
-_HISTORY_SLOTS = 100
+_HISTORY_SLOTS = 50
 _HISTORY_USERS = 64
 
 

@@ -79,7 +79,8 @@ def allocate(
         str,
         Option(
             metavar="NAME",
-            help="learned, resilient-gnn, search, myopic-search, full-reuse, itlinq, wmmse or fplinq.",
+            help="learned, resilient-gnn, search, myopic-search, full-reuse, itlinq, wmmse "
+            "or fplinq.",
         ),
     ] = "learned",
     model: ModelFile = None,

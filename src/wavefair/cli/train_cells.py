@@ -14,7 +14,7 @@ LearningRate = Annotated[float, Option(metavar="X", help="The largest step of th
 
 def resilient_gnn(
     out: ModelOut = Path("resilient-gnn.safetensors"),
-    epochs: Epochs = 80,
+    epochs: Epochs = 60,
     aps: Annotated[int, Option(metavar="N", help="APs in each network.")] = 8,
     users: Annotated[int, Option(metavar="N", help="Users in each network.")] = 40,
     side_m: Annotated[
@@ -68,12 +68,12 @@ def resilient_gnn(
 
 def learned_cells(
     out: ModelOut = Path("learned-cells.safetensors"),
-    epochs: Epochs = 30,
+    epochs: Epochs = 50,
     steps: Annotated[int, Option(metavar="N", help="Steps in an epoch.")] = 1000,
     rounds: Annotated[int, Option(metavar="N", help="Rounds of messages.")] = 4,
-    width: Width = 24,
-    proposals: Annotated[int, Option(metavar="N", help="Power vectors for each channel.")] = 8,
-    learning_rate: LearningRate = 4e-3,
+    width: Width = 30,
+    proposals: Annotated[int, Option(metavar="N", help="Power vectors for each channel.")] = 4,
+    learning_rate: LearningRate = 6e-3,
     seed: Seed = 0,
     device: Device = "cpu",
     threads: Threads = 1,

@@ -16,10 +16,10 @@ from wavefair.training.cell_networks import draw_seed, stacked, tensor
 from wavefair.training.loop import find_device, trainable
 
 _APS = (2, 3, 4, 6, 8, 8, 8, 8, 10, 12, 16, 24, 32)
-_USERS_PER_AP = (1, 2, 3, 5, 5, 5, 8)
+_USERS_PER_AP = (1, 2, 3, 5, 5, 5, 5, 8, 14)
 _APS_PER_BATCH = 256
 _STEPS_PER_DRAW = 8
-_VALIDATION_NETWORKS = 12
+_VALIDATION_NETWORKS = 8
 
 
 class LearnedCellsTrainer:
@@ -33,9 +33,9 @@ class LearnedCellsTrainer:
         epochs: int,
         steps: int = 1000,
         rounds: int = 4,
-        width: int = 24,
-        proposals: int = 8,
-        learning_rate: float = 4e-3,
+        width: int = 30,
+        proposals: int = 4,
+        learning_rate: float = 6e-3,
         seed: int = 0,
         device: str = "cpu",
     ) -> None:
@@ -56,8 +56,10 @@ class LearnedCellsTrainer:
         self.optimizer: torch.optim.Optimizer = torch.optim.Adam(
             self.weights.values(), learning_rate, betas=(0.9, 0.99), fused=True
         )
+        # Under independent fading every slot rests on fresh proposals, so luck matters least.
         self._validation = [
-            generate_channels(seed=draw_seed(rng)) for _ in range(_VALIDATION_NETWORKS)
+            generate_channels(speed_m_s=math.inf, seed=draw_seed(rng))
+            for _ in range(_VALIDATION_NETWORKS)
         ]
 
     def train_epoch(self, epoch: int, rng: np.random.Generator) -> dict[str, float]:
@@ -119,13 +121,22 @@ class LearnedCellsTrainer:
             return drawn(rng.lognormal(0, deviation, (batch, 1, count)))
 
         mean_snr = mean_snr * drawn(10 ** rng.normal(0, 0.8, (batch, 1, 1)))
-        fades = rng.random((batch, 1, 1)) < 0.85
+        # In surveys, several APs often share a mast and reach the same users.
+        for _ in range(2):
+            shared = (rng.random((batch, 1, 1)) < 0.12) * rng.uniform(0.3, 1, mean_snr.shape)
+            mean_snr = torch.maximum(mean_snr, mean_snr.roll(1, -2) * drawn(shared))
+        fades = rng.random((batch, 1, 1)) < 0.8
         snr = mean_snr * drawn(np.where(fades, rng.standard_exponential(mean_snr.shape), 1))
         # Multipliers run high for weak users, and move together within a cell.
         full = torch.ones_like(snr[:, None, :, 0])
         typical = user_rates(mean_snr, membership, full) + 0.3
         user_weights = typical ** drawn(-rng.uniform(0, 1.2, (batch, 1, 1)))
         user_weights = user_weights * spread(0.7, users) * (spread(0.9, aps) @ membership)
+        # Near a deadline, a few users outweigh all the others.
+        urgent = (rng.random((batch, 1, users)) < 0.1) & (rng.random((batch, 1, 1)) < 0.15)
+        user_weights = user_weights * drawn(
+            np.where(urgent, 10 ** rng.uniform(0, 2, urgent.shape), 1)
+        )
 
         groups = network.Groups(membership, membership.argmax(-2)[:, None])
         power = torch.cat([full, network.forward(self.weights, snr, groups, user_weights)], dim=1)

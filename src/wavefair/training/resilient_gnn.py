@@ -115,7 +115,7 @@ class ResilientGnnTrainer:
         snr, self._membership = stacked(drawn[:networks], place)
         self._snr = snr[:, slots:].clone()
         self._warm_average = _round_robin_average(snr[:, :slots], self._membership)
-        starts = (min_rate, 0.0, 1.0, 0.0)
+        starts = (float(min_rate), 0.0, 1.0, 0.0)
         self.state = {
             name: torch.full((networks, users), start, device=place)
             for name, start in zip(VARIABLES, starts, strict=True)
@@ -143,11 +143,20 @@ class ResilientGnnTrainer:
 
     def validate(self, model: Model) -> dict[str, float]:
         warmup = self.options["slots"]
-        rates = [
-            allocate(channels, warmup=warmup, policy=self.kind, model=model).rates
-            for channels in self._validation
-        ]
-        return {"score": float(np.percentile(rates, 5)), "mean_rate": float(np.mean(rates))}
+        rates = np.array(
+            [
+                allocate(channels, warmup=warmup, policy=self.kind, model=model).rates
+                for channels in self._validation
+            ]
+        )
+        utility = rates if self.options["utility"] == "sum-rate" else np.log(rates + 1e-6)
+        slack = np.maximum(self.options["min_rate"] - rates, 0)
+        objective = (utility - self.options["slack_cost"] / 2 * slack**2).sum(axis=1)
+        return {
+            "score": objective.mean(),
+            "mean_rate": rates.mean(),
+            "p5_rate": float(np.percentile(rates, 5)),
+        }
 
     def decide(
         self, snr: torch.Tensor, membership: torch.Tensor, ratios: torch.Tensor

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from wavefair.cells.ascent import Workspace
-from wavefair.cells.columns import Columns, load, offer
+from wavefair.cells.columns import enter
 from wavefair.cells.forecast import MOST_STEPS, Forecaster
 from wavefair.cells.ledger import Ledger
 from wavefair.cells.plan import Plan
@@ -21,6 +20,9 @@ _ENOUGH_FORECASTS = 8
 _PROPOSED_AT_ONCE = 5
 _SEARCHES_PER_SLOT = 2
 _STEPS_PER_SLOT = 3
+# When minimums come first, up to this share of the slots past the forecast is not counted on.
+_DOUBT = 0.4
+_STRIDES_PER_FADE = 6
 
 
 class LookAhead:
@@ -40,15 +42,16 @@ class LookAhead:
         if not self._has_started:
             self._plan = Plan(state.cells, _ORIGIN + 2 + MOST_STEPS)
             self._forecaster, self._ledger = Forecaster(state.rng), Ledger(state)
-            self._last_power = np.ones((1, len(state.snr)), np.float32)
+            self._last_power = np.ones(len(state.snr))
         window, self._goal = self._ledger.window(state), self._ledger.goal(state)
         if not self._has_started:
             self._first_plan(state, window)
         elif self._age == self._stride:
             self._next_plan(state, window)
         self._enter_slot(state, window)
-        power, user = self._plan.decide(self._goal, _NOW, _SEARCHES_PER_SLOT, _STEPS_PER_SLOT)
-        self._last_power[0] = power
+        self._plan.advance(self._goal, _SEARCHES_PER_SLOT, _STEPS_PER_SLOT)
+        power, user = self._plan.choose(_NOW, self._goal)
+        self._last_power = power
         self._age += 1
         self._ledger.serve_the_forgotten(state, power, user)
         return power, user
@@ -61,7 +64,7 @@ class LookAhead:
             self._kept = len(ages)
             self._plan.load(_NOW - len(ages), state.history.back(ages))
         self._enter_slot(state, window)
-        self._plan.decide(self._goal, -1, 0, 5)
+        self._plan.advance(self._goal, 0, 5)
         self._plan.settle(self._goal, 2)
         self._propose(state)
         self._plan.settle(self._goal, 4)
@@ -92,29 +95,18 @@ class LookAhead:
             self._plan.propose(self._proposer, _ORIGIN + start, _ORIGIN + self._proposed, state.rng)
 
     def _enter_slot(self, state: CellState, window: int) -> None:
-        timing = window, self._age, self._stride, self._ahead, min(self._kept, _PAST)
-        _enter_slot(self._plan.blocks, self._plan.space, state.snr[None], self._last_power, *timing)
+        plan, kept = self._plan, min(self._kept, _PAST)
+        nearest = _ORIGIN + min(self._ahead, 2 * self._age // self._stride)
+        enter(plan.blocks, plan.space, _NOW, state.snr[None], nearest, self._last_power)
+        doubt = 0.0 if state.slack_cost else _DOUBT
+        _count_slots(plan.blocks.slots, window, self._age, self._stride, self._ahead, kept, doubt)
 
 
 @lean_kernel
-def _enter_slot(
-    blocks: Columns,
-    space: Workspace,
-    snr: Floats,
-    last_power: Floats,
-    window: int,
-    age: int,
-    stride: int,
-    ahead: int,
-    kept: int,
+def _count_slots(
+    slots: Floats, window: int, age: int, stride: int, ahead: int, kept: int, doubt: float
 ) -> None:
-    """Give this slot the nearest forecast's powers, and count the slots that each block stands for.
-
-    Each coming slot goes to the nearest forecast; those past the last are shared by all samples.
-    """
-    load(blocks, space, np.int64(_NOW), snr, _ORIGIN + min(ahead, 2 * age // stride))
-    offer(blocks, space, np.int64(_NOW), last_power, np.int64(0))
-    slots = blocks.slots
+    """Give each coming slot to the nearest forecast, and share the rest among all the samples."""
     for block in range(len(slots)):
         slots[block] = 0
     slots[_NOW] = counted = 1.0
@@ -124,6 +116,9 @@ def _enter_slot(
     if window - counted <= stride and ahead:
         slots[_ORIGIN + ahead] += window - counted
         return
+    rest = window - counted
+    if ahead:  # the channel fades slowly, and one fade may last for most of the rest
+        rest *= 1 - doubt / np.sqrt(1 + rest / (_STRIDES_PER_FADE * stride))
     for block in range(_NOW - kept, _ORIGIN + ahead + 1):
         if block != _NOW:
-            slots[block] += (window - counted) / (kept + 1 + ahead)
+            slots[block] += rest / (kept + 1 + ahead)

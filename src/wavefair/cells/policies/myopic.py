@@ -4,7 +4,6 @@ import math
 
 import numpy as np
 
-from wavefair.cells.columns import choose
 from wavefair.cells.plan import Plan
 from wavefair.cells.policies.baselines import fair_weights
 from wavefair.cells.proposers import SearchProposer
@@ -38,6 +37,4 @@ class MyopicSearch:
         plan.space.weights[:] = weights / weights.max()
         plan.load(0, state.snr[None])
         plan.propose(SearchProposer(), 0, 1, state.rng)
-        power, user = np.empty(len(state.snr)), np.empty(len(state.snr), np.int64)
-        choose(plan.blocks, plan.space, 0, power, user)
-        return power, user
+        return plan.choose(0)
