@@ -123,8 +123,10 @@ def test_the_shipped_slack_settled_at_mu_over_alpha():
 
 
 def test_training_raises_what_each_trainer_maximises():
-    trainer = ResilientGnnTrainer(epochs=40, min_rate=0, width=16, **SMALL)
-    rates = [trainer.train_epoch(e, np.random.default_rng(e))["training_rate"] for e in range(10)]
+    trainer = ResilientGnnTrainer(
+        epochs=40, min_rate=0, side_m=130, **SMALL | {"aps": 6, "users": 6}
+    )
+    rates = [trainer.train_epoch(e, np.random.default_rng(e))["training_rate"] for e in range(15)]
     assert rates[-1] > 1.1 * rates[0]
     trainer = LearnedCellsTrainer(epochs=3, steps=26, rounds=2, width=12)
     gains = [trainer.train_epoch(e, np.random.default_rng(0)) for e in range(3)]

@@ -100,6 +100,8 @@ class Allocator:
             raise InputError(f"All {self.slots} slots are decided. Leave `slots` out to run on.")
         state = self._observe(real_gain(gain))
         cells = state.cells
+        power: Floats
+        user: Ints
         if self.slot < self.warmup or not len(cells.aps):
             power, user = np.ones(len(cells.aps)), cells.first[:-1] + self.slot % cells.load
         else:
@@ -206,7 +208,7 @@ class Allocator:
         may_join = True if self._wanted is None else self._wanted >= 0
         self._unheard = np.flatnonzero((serving < 0) & may_join)
         self._counted = np.zeros(len(cells.users))
-        self._state = CellState(
+        self._state: CellState = CellState(
             cells,
             np.nan_to_num(self._min_rate[cells.users]),
             self._slack_cost,

@@ -3,7 +3,7 @@
 Every loop over users is plain 32-bit arithmetic, so that it compiles to vector instructions.
 """
 
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -54,7 +54,7 @@ def _shannon(sinr: np.float32) -> np.float32:
 def total_value(space: Workspace) -> float:
     """Return the sum over APs of the best weighted rate in `space.rate`."""
     first, weights, rate = space.first, space.weights, space.rate
-    total = 0.0
+    total: Any = 0.0
     for ap in range(len(first) - 1):
         best = F(0)
         for user in range(np.uint64(first[ap]), np.uint64(first[ap + 1])):

@@ -163,8 +163,8 @@ def _step(rates: Floats, space: Workspace, duals: Duals, goal: Goal, low: int, h
         moved = weight * (2 + velocity[user]) / (2 - velocity[user])
         weights[user] = moved = min(max(moved, _LIGHTEST if goal.fair else 1.0), _HEAVIEST)
         drift[user] += 2 * (moved - weight) / (moved + weight)
-        common += moved * planned * drift[user]
-        total += moved * planned
+        common += moved * duals.planned[user] * drift[user]
+        total += moved * duals.planned[user]
         heaviest = max(heaviest, moved)
     for user in range(len(weights)):
         space.weights[user] = weights[user] / heaviest

@@ -81,14 +81,14 @@ def enter(
     columns: Columns, space: Workspace, block: int, snr: Floats, source: int, last: Floats
 ) -> None:
     """Do as `load` for one block, with the powers `last` in place of its least used."""
-    idle = 0
+    idle = 0 * block
     for choice in range(CHOICES):
         idle = choice if columns.use[source, choice] < columns.use[source, idle] else idle
     load(columns, space, block, snr, source)
     for ap in range(len(last)):
         columns.power[block, idle, ap] = last[ap]
     evaluate(columns.snr[block], columns.power[block, idle], space)
-    _store(columns, space, block, np.int64(idle))
+    _store(columns, space, block, idle)
 
 
 @simd_kernel
@@ -127,7 +127,6 @@ def choose(columns: Columns, space: Workspace, block: int, power: Floats, user: 
         level, rate = columns.trial[ap], space.rate[user[ap]]
         is_useless = rate <= 0 or (rate < _WHISPER and level < _WHISPER)
         power[ap] = 0.0 if is_useless else level
-    return power, user
 
 
 @inlined

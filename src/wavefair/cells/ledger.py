@@ -24,7 +24,8 @@ class Ledger:
         self._most_users = int(state.cells.load.max())
         self.longest_window = max(_WINDOW, 8 * self._most_users)
         self._cost = state.slack_cost or _FIRST_COST / max(float(state.min_rate.max()), 1e-6)
-        self._credit, self._counted = np.zeros((2, len(state.delivered)))
+        self._credit: Floats = np.zeros(len(state.delivered))
+        self._counted: Floats = np.zeros(len(state.delivered))
         self._memory = state.elapsed - 1.0
 
     def window(self, state: CellState) -> int:

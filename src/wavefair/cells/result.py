@@ -1,6 +1,6 @@
 """What a run of power control and user selection delivered."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -150,9 +150,9 @@ class CellResult:
     def to_dict(self) -> dict[str, Any]:
         """Return the `--json` object."""
         channels = self.channels
-        columns = {
+        columns: dict[str, Sequence[Any]] = {
             "user": range(channels.num_users),
-            "name": list(channels.user_names) or [None] * channels.num_users,
+            "name": channels.user_names or [None] * channels.num_users,
             "ap": [None if ap < 0 else ap for ap in self.serving_ap.tolist()],
             "rate": self.rates.tolist(),
             "min_rate": self.min_rate.tolist(),

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 
@@ -72,6 +73,10 @@ def _from_matrix(
         axes = stated if axes is None and corner in map(column_key, names) else axes
     labels = matrix.column_labels or []
     keys = [column_key(label) for label in labels]
+    if len(set(matrix.row_labels or ())) < len(matrix.row_labels or ()) and set(keys) & set(
+        map(column_key, _VALUES)
+    ):
+        raise InputError("it seems to have a row for each reading. Name its user and ap columns.")
     extra = {key: place for place, key in enumerate(keys) if key in map(column_key, _NOT_GAINS)}
     kept = [place for place in range(matrix.values.shape[1]) if place not in extra.values()]
     columns = [labels[place] for place in kept] if labels else None
@@ -142,6 +147,13 @@ def _slots(table: Table, column: int, notes: list[str]) -> Ints:
 def _indices(table: Table, column: int) -> tuple[Sequence[str], Ints]:
     """Return a column's names and each row's index; ids that count from 0 are their own index."""
     names, rows = table.ids(column)
+    spelled: dict[str, str] = {}
+    for index, name in enumerate(names):
+        # Two spellings of one AP would otherwise interfere with each other.
+        first = spelled.setdefault(normalize("NFKC", name).casefold().rstrip("."), name)
+        if first != name:
+            remedy = f"an earlier row has {first!r}. Spell them alike, or rename one"
+            table.require(rows[:, 0] != index, column, remedy)
     if set(names) == set(map(str, range(len(names)))):
         return (), np.array(list(map(int, names)))[rows[:, 0]]
     return names, rows[:, 0]

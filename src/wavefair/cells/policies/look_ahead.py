@@ -42,7 +42,7 @@ class LookAhead:
         if not self._has_started:
             self._plan = Plan(state.cells, _ORIGIN + 2 + MOST_STEPS)
             self._forecaster, self._ledger = Forecaster(state.rng), Ledger(state)
-            self._last_power = np.ones(len(state.snr))
+            self._last_power: Floats = np.ones(len(state.snr))
         window, self._goal = self._ledger.window(state), self._ledger.goal(state)
         if not self._has_started:
             self._first_plan(state, window)

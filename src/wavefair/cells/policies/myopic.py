@@ -19,6 +19,7 @@ class MyopicSearch:
 
     def __init__(self) -> None:
         self.multipliers: Floats = np.empty(0)
+        self._counted: Floats = np.empty(0)
 
     def decide(self, state: CellState) -> tuple[Floats, Ints]:
         if len(self.multipliers):
