@@ -161,4 +161,4 @@ def _show_grid(ax: "Axes", grid: Any, first_slot: int, **colors: Any) -> Any:
     left, right = first_slot - 0.5, first_slot + slots - 0.5
     extent = (left, right, rows - 0.5, -0.5)
     ax.hlines(np.arange(1, rows) - 0.5, left, right, color="#e6e9ec", linewidth=0.6)
-    return ax.imshow(grid, aspect="auto", interpolation="nearest", extent=extent, **colors)
+    return ax.imshow(grid, aspect="auto", interpolation="none", extent=extent, **colors)
