@@ -3,7 +3,8 @@
 Usage: python benchmarks/learning.py
 
 Each row is 12 networks of about 500 links (30 for stars, 120 for complete graphs), 200 slots, with
-minimums at 60% of the largest common share. Differences are paired, with their standard error.
+minimums at 60% of the largest common share. Differences are paired, with their standard error. The
+heuristic gets the better of two scales on its multipliers, chosen for each row after the fact.
 """
 
 import numpy as np
@@ -25,6 +26,15 @@ CASES = [(family, "") for family in FAMILIES] + [
 ]
 
 
+class Heuristic(Greedy):
+    def __init__(self, effort, scale):
+        super().__init__(effort=effort)
+        self.scale = scale
+
+    def decide(self, slot):
+        return super().decide(slot._replace(multipliers=self.scale * slot.multipliers))
+
+
 def problems(family, variant):
     for seed in range(NETWORKS):
         network = wf.generate_network(family, links=SIZES.get(family, 500) + seed, seed=seed)
@@ -41,6 +51,10 @@ def bound(result):
     return linear_bound(result.interference, groups, weights, result.granted_shares).value
 
 
+def merit(results):
+    return -sum(r.links_short for r in results), sum(r.throughput for r in results)
+
+
 def main():
     header(
         "Family", "`learned`, of the bound", "Ahead at equal effort", "Ahead at equal time",
@@ -55,11 +69,13 @@ def main():
             return results, np.median([result.decision_time_s for result in results])
 
         ours, our_time_s = run("learned")
-        same, time_s = run(Greedy(effort=EFFORT))
-        effort, timed = EFFORT, same
-        while time_s < our_time_s and effort < 4 * EFFORT:
+        effort = EFFORT
+        while run(Greedy(effort=effort))[1] < our_time_s and effort < 3 * EFFORT:
             effort += 1
-            timed, time_s = run(Greedy(effort=effort))
+        same, timed = (
+            max((run(Heuristic(each, scale))[0] for scale in (1, 0.6)), key=merit)
+            for each in (EFFORT, effort)
+        )
         bounds = np.array([bound(result) for result in ours]) / 100
         reached = [result.throughput for result in ours] / bounds
         leads = [reached - [r.throughput for r in theirs] / bounds for theirs in (same, timed)]

@@ -152,3 +152,29 @@ def test_check_names_each_collision_and_short_link():
     assert "short: b - c (0 of 1 slots)" in result.summary()
     with pytest.raises(wf.InputError, match="--channels"):
         wf.check(network, result.transmissions)
+
+
+def test_a_dense_network_needs_no_more_slots_than_greedy_colouring():
+    network = wf.generate_network("barabasi-albert", links=300)
+    conflicts = nx.Graph(wf.build_interference(network, interference="two-hop").conflict_graph())
+    result = wf.plan(network, interference="two-hop")
+    assert result.status == "met"
+    assert result.slots <= 1 + max(nx.greedy_color(conflicts).values())
+
+
+def test_a_long_frame_on_a_tight_grid_finds_the_regular_pattern():
+    grid = wf.generate_network("grid", links=100)
+    assert wf.plan(grid, min_share=0.12, slots=200, interference="two-hop").status == "met"
+
+
+def test_traffic_past_a_links_whole_time_is_not_called_met():
+    traffic = wf.route_traffic(star(1), gateways=["0"], demand=5)
+    for result in (wf.plan(traffic.network), wf.schedule(traffic.network)):
+        assert (result.status, result.bottlenecks[0].load) == ("relaxed", 5)
+        assert not wf.check(traffic.network, result.transmissions).ok
+
+
+def test_the_largest_demand_leaves_room_for_the_floor():
+    path = wf.Network.from_links([("a", "b"), ("b", "c")])
+    traffic = wf.route_traffic(path, gateways=["a"], demand=0.1, min_share=0.45)
+    assert traffic.max_demand == pytest.approx(0.55 / 2)

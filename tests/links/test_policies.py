@@ -7,7 +7,7 @@ from link_oracles import Case, ring, seeds, star
 import wavefair as wf
 from wavefair.links.exact import exact_solver
 from wavefair.links.policies import POLICIES
-from wavefair.links.policies.learned import REFRESH_SLOTS, Learned
+from wavefair.links.policies.learned import Learned
 from wavefair.links.search import SlotSearch
 
 
@@ -151,7 +151,7 @@ def test_a_local_decision_ignores_links_beyond_its_rounds(rounds):
         return policy.decide(slot_of(interference, multipliers))
 
     changed_nearby = False
-    for _ in range(REFRESH_SLOTS):
+    for _ in range(12):
         multipliers = rng.uniform(0, 2, 80)
         far, near = rng.uniform(0, 2, (2, 80))
         far[40 - radius : 41 + radius] = multipliers[40 - radius : 41 + radius]

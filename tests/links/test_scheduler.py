@@ -90,13 +90,43 @@ def test_a_lossy_link_is_given_more_slots():
     assert 250 < sent < 400
 
 
-def test_a_dead_link_does_not_starve_its_neighbours():
-    scheduler, delivered = wf.Scheduler(wf.Network.from_links(PATH), min_share=0.2), 0
-    for _ in range(1000):
-        arrived = scheduler.step().active & [True, False, True]
-        scheduler.feedback(arrived)
-        delivered += arrived
-    assert delivered[0] >= 700
+@pytest.mark.parametrize("share", [None, 0.05])
+def test_a_dead_link_is_only_probed_and_comes_back_when_it_works(share):
+    scheduler, sent = wf.Scheduler(star(3).with_values(weights=[6, 54, 54]), min_share=share), 0
+    for _ in range(2000):
+        sent += scheduler.step().active[0]
+        scheduler.feedback([False, True, True])
+    assert 10 < sent < 120
+    assert run(scheduler, 600)[400:, 0].sum() >= (share or 0.005) * 200
+
+
+@pytest.mark.parametrize("unused_weight", [1, 1000])
+def test_a_slack_cost_is_in_the_unit_of_the_rates(unused_weight):
+    network, rates = star(2).with_values(weights=unused_weight), np.tile([20, 10], (1000, 1))
+    result = wf.schedule(network, min_share=0.4, slack_cost=50, rates=rates)
+    assert result.shares == pytest.approx([0.8, 0.2], abs=0.02)
+
+
+def test_a_nearly_full_triangle_leaves_no_link_short():
+    network = wf.Network.from_links([(0, 4), (0, 5), (1, 5), (2, 4), (1, 3), (0, 1), (1, 4)])
+    assert wf.schedule(network, min_share=[0.36, 0.14, 0.07, 0.19, 0, 0.38, 0.21]).status == "met"
+
+
+def test_per_link_minimums_follow_their_links_until_one_number_replaces_them():
+    scheduler = wf.Scheduler(star(2), min_share={("0", "2"): 0.3})
+    scheduler.update(star(3).subset([2, 1]))
+    assert scheduler.shares == pytest.approx([0, 0.3], abs=1e-9)
+    scheduler.update(min_share=0.1)
+    assert scheduler.shares.tolist() == [0.1, 0.1]
+
+
+def test_changes_that_change_nothing_leave_a_relaxation_even():
+    network = star(13).with_values(weights=[54] + [6] * 12)
+    scheduler, counts = wf.Scheduler(network, min_share=0.1, slots=130), 0
+    for _ in range(130):
+        scheduler.update()
+        counts += scheduler.step().active
+    assert counts.tolist() == [10] * 13
 
 
 def test_links_that_come_and_go_still_get_their_minimum():

@@ -25,12 +25,12 @@ def learned_links(
         ),
     ] = None,
     out: ModelOut = Path("learned-links.safetensors"),
-    epochs: Epochs = 24,
+    epochs: Epochs = 18,
     forecast_epochs: Annotated[
         int, Option(metavar="N", help="How many of the epochs come before the heads are tuned.")
-    ] = 4,
+    ] = 6,
     episodes: Annotated[int, Option(metavar="N", help="Problems per epoch.")] = 300,
-    validation_episodes: Annotated[int, Option(metavar="N", help="Validation problems.")] = 80,
+    validation_episodes: Annotated[int, Option(metavar="N", help="Validation problems.")] = 120,
     depth: Annotated[int, Option(metavar="N", help="Message rounds of the GNN.")] = 3,
     width: Annotated[int, Option(metavar="N", help="Features per link.")] = 16,
     start: Start = None,

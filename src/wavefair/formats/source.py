@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import logging
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -18,6 +19,7 @@ MAX_UNPACKED_BYTES = 256 * 2**20
 TOO_DEEP = "it is nested past the limit of about 1,000 levels. Export a flat list of links."
 
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+_log = logging.getLogger("wavefair")
 
 
 class PlacedError(InputError):
@@ -94,6 +96,10 @@ def decode(path: FilePath, data: bytes) -> str:
     best = min(readings, key=lambda reading: reading.encoding == "cp1252", default=None)
     if best is None or "\0" in str(best):
         raise PlacedError(f"{path}: this is not text in a known encoding. Save it as UTF-8.")
+    if best.encoding == "cp1252" and not data.isascii():
+        _log.info(
+            "%s: read as Windows-1252. If names look wrong, save it as UTF-8.", Path(path).name
+        )
     return str(best)
 
 

@@ -5,16 +5,19 @@ prices, plus what each link is worth beyond its groups' prices. That holds for a
 proof rests on one sum and not on the solver that suggested them.
 """
 
+import math
+import time
 from typing import NamedTuple
 
 import numpy as np
 
 from wavefair.core.types import Floats
-from wavefair.links.capacity import Groups, overloaded_groups
+from wavefair.links.capacity import Groups, overloaded_groups, within_nodes
 from wavefair.links.interference import Interference
 from wavefair.links.programs import Program
 
-_MAX_SIMPLEX_LINKS = 2500
+_MAX_SIMPLEX_LINKS, _MAX_SIMPLEX_ENTRIES = 2500, 100_000
+_SIMPLEX_WORK = 30_000_000  # pivots times entries
 _SIMPLEX_ROUNDS, _GRADIENT_ROUNDS = 25, 3
 
 
@@ -27,12 +30,19 @@ class Bound(NamedTuple):
 
 
 def linear_bound(
-    interference: Interference, groups: Groups, weights: Floats, shares: Floats
+    interference: Interference,
+    groups: Groups,
+    weights: Floats,
+    shares: Floats,
+    deadline: float = math.inf,
 ) -> Bound:
     """Bound the mean of `weights` per slot, over all schedules that give each link its share."""
     most = interference.usable.astype(np.float64)
-    solve = _simplex if len(weights) <= _MAX_SIMPLEX_LINKS else _primal_dual
-    groups, prices, best_shares = solve(interference, groups, weights, shares, most)
+    is_small = (
+        len(weights) <= _MAX_SIMPLEX_LINKS and len(groups.members.items) <= _MAX_SIMPLEX_ENTRIES
+    )
+    solve = _simplex if is_small else _primal_dual
+    groups, prices, best_shares = solve(interference, groups, weights, shares, most, deadline)
     members = groups.members
     surplus = weights - np.bincount(members.items, prices[members.owners], len(weights))
     value = prices @ groups.capacity + surplus @ np.where(surplus > 0, most, shares)
@@ -40,17 +50,26 @@ def linear_bound(
 
 
 def _simplex(
-    interference: Interference, groups: Groups, weights: Floats, least: Floats, most: Floats
+    interference: Interference,
+    groups: Groups,
+    weights: Floats,
+    least: Floats,
+    most: Floats,
+    deadline: float,
 ) -> tuple[Groups, Floats, Floats]:
     """Solve the linear program, adding the groups that each answer overloads."""
     program = Program(weights, least, most)
     program.add_rows(groups.members, groups.capacity)
     solved: tuple[Groups, Floats, Floats] = groups, np.zeros(groups.size), least
+    work = 0
     for _ in range(_SIMPLEX_ROUNDS):
         shares, _, prices = program.solve()
         if shares is None:
             break
         solved = groups, prices, shares
+        work += program.pivots * len(groups.members.items)
+        if work > _SIMPLEX_WORK or time.monotonic() > deadline:
+            break
         overloaded = overloaded_groups(interference, shares * (1 - 1e-7))
         if not overloaded.size:
             break
@@ -60,16 +79,22 @@ def _simplex(
 
 
 def _primal_dual(
-    interference: Interference, groups: Groups, weights: Floats, least: Floats, most: Floats
+    interference: Interference,
+    groups: Groups,
+    weights: Floats,
+    least: Floats,
+    most: Floats,
+    deadline: float,
 ) -> tuple[Groups, Floats, Floats]:
     """The same by Chambolle and Pock's method, whose time is linear in the network's size."""
     shares, prices = least.copy(), np.zeros(groups.size)
     for round_ in range(_GRADIENT_ROUNDS):
+        if round_ and time.monotonic() > deadline:
+            break
         if round_:
-            within_nodes = shares / interference.links.at_node.sums(shares).clip(1)[
-                interference.links.ends
-            ].max(axis=1)
-            groups = groups.plus(overloaded_groups(interference, within_nodes * 0.99))
+            groups = groups.plus(
+                overloaded_groups(interference, 0.99 * within_nodes(interference, shares))
+            )
             prices = np.pad(prices, (0, groups.size - len(prices)))
         rows = groups.members.to_matrix(len(weights))
         columns = rows.T.tocsr()

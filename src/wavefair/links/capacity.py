@@ -11,6 +11,7 @@ from wavefair.links.lists import Lists, joined
 from wavefair.links.odd_sets import overloaded_odd_sets
 
 NODE, CLIQUE, ODD_SET = range(3)
+NEARLY = 0.85
 FULL = 1 + 1e-9
 """A load above this is an overload, and no rounding error."""
 
@@ -69,6 +70,17 @@ def fullest_groups(interference: Interference, groups: Groups, shares: Floats) -
             break
         groups = groups.plus(fuller)
     return groups
+
+
+def nearly_full_groups(interference: Interference, shares: Floats) -> Groups:
+    """Search for cliques and odd sets that these shares fill to `NEARLY` or more."""
+    return overloaded_groups(interference, within_nodes(interference, shares / NEARLY))
+
+
+def within_nodes(interference: Interference, shares: Floats) -> Floats:
+    """Scale down the shares at each overloaded node, until none is."""
+    load = interference.links.at_node.sums(shares).clip(1)
+    return shares / np.maximum(*load[interference.links.ends.T])
 
 
 def covering_cliques(interference: Interference) -> Groups:

@@ -9,17 +9,17 @@ import numpy as np
 
 from wavefair.core.types import Floats, Ints
 from wavefair.links.capacity import FULL, NODE, Groups, basic_groups, fullest_groups
-from wavefair.links.frames import FrameSearch
 from wavefair.links.interference import Interference, RadioOptions, build_interference
-from wavefair.links.lengths import promising_lengths
+from wavefair.links.lengths import Lengths
 from wavefair.links.minimums import ONCE, MinShare, check_slots, required_slots, resolve_shares
-from wavefair.links.network import Network
+from wavefair.links.network import Network, counted
 from wavefair.links.patterns import REGION_SIZES, Region, region_around
 
 Reason: TypeAlias = Literal["overloaded", "too_few_slots"]
 
 MAX_BOTTLENECKS = 100
 _MAX_REGIONS = 8
+_MAX_TRIED_WORK = 5_000_000  # about links times slots
 _NAMED = 8
 
 
@@ -100,24 +100,21 @@ class Diagnosis:
 
     @cached_property
     def suggested_slots(self) -> int | None:
-        """When the slots are too few: a length at which a frame was found that meets all."""
+        """When the slots are too few: a length at which a frame was found that meets all.
+
+        Past `_MAX_TRIED_WORK` no frame is tried, and this is the first length not ruled out.
+        """
         if self.reason != "too_few_slots" or self.slots is None:
             return None
-        groups = fullest_groups(self.interference, self.groups, self._asked)
-        for slots in promising_lengths(
-            groups,
-            self.shares,
-            least=self.slots + 1,
-            reserved=self.reserved_slots,
-            coprime_with=self.coprime_with,
-        ):
-            required = required_slots(self.shares, slots)
-            search = FrameSearch(
-                self.interference, groups, required, slots - self.reserved_slots, 0
-            )
-            if (search.run(until_granted=True).counts >= required).all():
-                return slots
-        return None
+        reserved, links = self.reserved_slots, self.interference.links
+        lengths = Lengths.of(
+            self.interference, self.groups, self.shares, reserved, self.coprime_with
+        )
+        length, fits = lengths.promising(self.slots + 1)
+        if not fits or length * (len(links.ends) + len(links.rivals.items) / 10) > _MAX_TRIED_WORK:
+            return length if fits else None
+        frame = lengths.covered_frame(least=length)
+        return frame.slots + reserved if (frame.counts >= frame.required).all() else None
 
     @cached_property
     def _long_run(self) -> Floats:
@@ -187,6 +184,7 @@ class Diagnosis:
         worst = np.argsort(-loads, kind="stable")[: 3 * MAX_BOTTLENECKS]
         for group in worst[loads[worst] > above]:
             links = np.sort(groups.members.get(group))
+            links = links[self.interference.usable[links]]
             kind = ("node", "clique", "odd set")[groups.kind[group]]
             if groups.kind[group] == NODE and self.interference.network.conflicts is not None:
                 kind = "clique"
@@ -202,12 +200,13 @@ class Diagnosis:
             nodes = tuple(network.nodes[node] for node in touched)
         names = listed([network.describe_link(link) for link in links[:_NAMED]], len(links))
         description = {
-            "node": f"node {nodes[:1] and nodes[0]}, with {len(links)} links",
+            "node": f"node {nodes[:1] and nodes[0]}, with {counted(len(links), 'link')}",
             "clique": f"{len(links)} links that all conflict: {names}",
             "odd set": f"the {len(links)} links among {len(nodes)} nodes, of which only "
             f"{len(nodes) // 2} can be active at once: {listed(nodes[:_NAMED], len(nodes))}",
             "group": f"{len(links)} interlocking links: {names}",
-            "link": f"link {names}, which is too weak to clear the SINR threshold even alone",
+            "link": f"link {names}, which cannot succeed even alone: it is too weak, "
+            "or was not heard in one direction",
         }[kind]
         return Bottleneck(kind, nodes, links, load, description)
 

@@ -46,10 +46,12 @@ def without_links(
 ) -> Network:
     """Return the network without these links, and without any link of these nodes."""
     kept = np.ones(network.num_links, dtype=bool)
-    kept[network.find_links(links)] = False
-    if leaving := set(nodes):
+    kept[network.find_links([links] if isinstance(links, str) else links)] = False
+    if leaving := {nodes} if isinstance(nodes, str) else set(nodes):
         if unknown := leaving.difference(network.nodes):
             raise InputError(f"The network has no node {unknown.pop()!r}.")
         is_leaving = np.array([node in leaving for node in network.nodes])
         kept &= ~is_leaving[network.ends].any(axis=1)
+    if not kept.any():
+        raise InputError("That would leave no link. Keep one, and mark it unavailable in step().")
     return network.subset(kept)

@@ -35,8 +35,8 @@ def range_rivals(network: Network, range_m: float) -> Lists:
         raise InputError("range interference needs node positions, and this network has none.")
     if (lost := linked[~np.isfinite(positions_m[linked]).all(axis=1)]).size:
         raise InputError(
-            f"range interference needs every linked node's position, but {len(lost)} have none, "
-            f"such as {network.nodes[lost[0]]}. Add them, or use two-hop interference."
+            f"range interference needs every linked node's position, but lacks "
+            f"{len(lost):,}, such as that of {network.nodes[lost[0]]}. Add them, or use two-hop interference."
         )
     in_range = pairs_within(positions_m[linked], range_m, MAX_CONFLICTS // 4, _TOO_DENSE)
     hearing = _symmetric(linked[in_range], network.num_nodes)

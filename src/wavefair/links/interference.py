@@ -147,6 +147,11 @@ def build_interference(
     if (name == "range") != (interference_range_m is not None):
         raise InputError("--interference range and --interference-range-m go together; give both.")
 
+    if interference is None and name != "measured" and (sinr_db, noise_dbm) != (3.0, -100.0):
+        raise InputError(
+            "--sinr-db and --noise-dbm need signal strengths, and this network has none."
+        )
+
     ends, num_nodes, rivals, loads = network.ends, network.num_nodes, None, None
     usable = np.ones(count, dtype=bool)
     if network.conflicts is not None:

@@ -1,53 +1,92 @@
-"""Frame lengths that suit the minimums."""
+"""The search for a frame length that suits the minimums."""
 
 import math
-from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 
 from wavefair.core.limits import MAX_LINK_SLOTS, MAX_SLOTS
 from wavefair.core.types import Floats
-from wavefair.links.capacity import FULL, Groups
+from wavefair.links.capacity import FULL, Groups, fullest_groups
+from wavefair.links.covering import cover
+from wavefair.links.frames import Frame
+from wavefair.links.interference import Interference
 from wavefair.links.minimums import required_slots
 
-_TRIES = 8
+_TRIES, _FRUITLESS_TRIES = 10, 4
 _REACH = 1000  # how many lengths are examined for each try
-_ROUNDING = (
-    1.05  # how far rounding up may inflate the minimums, if a slightly longer frame avoids it
-)
+_ROUNDING = 1.05  # how far rounding up may inflate the minimums, if a longer frame avoids it
 
 
-def promising_lengths(
-    groups: Groups, shares: Floats, *, least: int = 1, reserved: int = 0, coprime_with: int = 1
-) -> Iterator[int]:
-    """Yield a few growing lengths at which rounding the shares up to slots overloads no group.
+@dataclass(frozen=True, eq=False)
+class Lengths:
+    """The lengths that a frame may have. They include its `reserved` slots."""
 
-    A group that is overloaded at any length only has to serve each of its links once.
-    """
-    hopeless = groups.loads(shares) > FULL
-    once = math.ceil(groups.loads((shares > 0).astype(np.float64)).max())
-    least = max(least, max(once, 1) + reserved)
-    longest = min(MAX_SLOTS, MAX_LINK_SLOTS // len(shares))
-    rows, capacity = groups.members.to_matrix(len(shares))[~hopeless], groups.capacity[~hopeless]
-    for attempt in range(_TRIES):
-        found: list[int] = []
-        nearest = (math.inf, min(least, longest))
+    interference: Interference
+    groups: Groups
+    shares: Floats
+    reserved: int = 0
+    coprime_with: int = 1
+
+    @classmethod
+    def of(
+        cls,
+        interference: Interference,
+        groups: Groups,
+        shares: Floats,
+        reserved: int,
+        coprime_with: int,
+    ) -> "Lengths":
+        asked = shares * interference.usable
+        return cls(
+            interference, fullest_groups(interference, groups, asked), asked, reserved, coprime_with
+        )
+
+    def promising(self, least: int = 1) -> tuple[int, bool]:
+        """Return the next length at which rounding overloads no group, and whether there is one.
+
+        A group that is overloaded at any length only has to serve each of its links once.
+        """
+        groups, shares = self.groups, self.shares
+        once = math.ceil(groups.loads((shares > 0).astype(np.float64)).max())
+        least = max(least, max(once, 1) + self.reserved)
+        longest = min(MAX_SLOTS, MAX_LINK_SLOTS // len(shares))
+        groups = groups.where(groups.loads(shares) <= FULL)
+        rows = groups.members.to_matrix(len(shares))
+        first, nearest = 0, (math.inf, min(least, longest))
         for slots in range(least, min(least + _REACH, longest + 1)):
-            if found and slots > max(2 * found[0], found[0] + 32):
+            if first and slots > max(2 * first, first + 32):
                 break
-            if math.gcd(slots, coprime_with) != 1:
+            if math.gcd(slots, self.coprime_with) != 1:
                 continue
             required = required_slots(shares, slots)
-            overload = (rows @ required / capacity).max(initial=0) - (slots - reserved)
-            nearest = min(nearest, (overload, slots))
+            overload = (rows @ required / groups.capacity).max(initial=0) - (slots - self.reserved)
+            # Failing a fit: a small overload, but not at any length.
+            nearest = min(nearest, (overload / slots + 0.002 * slots, slots))
             if overload <= 0:
-                found.append(slots)
+                first = first or slots
                 # The default minimum of one slot each has no share to round.
                 if required @ (shares > 1e-9) <= _ROUNDING * shares.sum() * slots:
-                    found = [slots]
-                    break
-        length = found[0] if found else nearest[1]
-        yield length
-        if not found:
-            return
-        least = length + 1 + (length // 5 if attempt > 1 else 0)
+                    return slots, True
+        return first or nearest[1], bool(first)
+
+    def covered_frame(self, *, least: int = 1, seed: int = 0, deadline: float = math.inf) -> Frame:
+        """Return a short frame that meets the minimums, or else the one that came closest."""
+        tried: list[tuple[int, float, Frame]] = []
+        for attempt in range(_TRIES):
+            length, fits = self.promising(least)
+            required, usable = required_slots(self.shares, length), length - self.reserved
+            frame = cover(Frame(self.interference, self.groups, required, usable, seed, deadline))
+            if (frame.counts >= required).all():
+                return frame
+            unserved = int(np.count_nonzero(required[frame.counts == 0]))
+            shortfall = np.maximum(self.shares - frame.counts / length, 0)
+            # A longer frame must be clearly better to be worth its length.
+            tried.append((unserved, shortfall @ shortfall * 1.1**attempt, frame))
+            is_hopeless = not fits or frame.groups.loads(self.shares).max() > FULL
+            is_fruitless = sum(each[0] == 0 for each in tried) >= _FRUITLESS_TRIES
+            if not unserved and (is_hopeless or is_fruitless or frame.is_late):
+                break
+            fitted = np.minimum(frame.counts, frame.granted).sum() / frame.granted.sum()
+            least = max(length + 1, math.ceil(length * max(1 / fitted, 1 + 0.05 * attempt)))
+        return min(tried, key=lambda each: each[:2])[2]

@@ -62,7 +62,20 @@ class Network:
         check_limit("links", count, MAX_LINKS, "Split the network.")
         object.__setattr__(self, "weights", per_link("weights", self.weights, count))
         object.__setattr__(self, "min_share", per_link("min_share", self.min_share, count))
-        _check_values(self.weights, self.min_share, self.describe_link)
+        for link in np.flatnonzero(~np.isfinite(self.weights) | (self.weights < 0))[:1].tolist():
+            raise InputError(
+                f"Link {self.describe_link(link)} has weight {self.weights[link]:g}; "
+                "give a finite number of at least 0."
+            )
+
+    def _with_checked_shares(self) -> Self:
+        """Refuse a given share outside 0 to 1. One that follows from traffic may be above 1."""
+        for link in np.flatnonzero((self.min_share < 0) | (self.min_share > 1))[:1].tolist():
+            raise InputError(
+                f"Link {self.describe_link(link)} has min_share {self.min_share[link]:g}; "
+                "give a share from 0 to 1."
+            )
+        return self
 
     @classmethod
     def from_links(
@@ -121,6 +134,7 @@ class Network:
         """Like `from_links`, with `ends` as (num_links, 2) indices into `nodes`."""
         ends = _index_pairs("ends", ends, len(nodes))
         raw = cls(nodes, ends, np.asarray(weights), np.asarray(min_share), directed)
+        raw._with_checked_shares()
         kept = np.flatnonzero(ends[:, 0] != ends[:, 1])
         pairs = ends[kept] if directed else np.sort(ends[kept], axis=1)
         keys = pairs[:, 0].astype(np.int64) * len(nodes) + pairs[:, 1]
@@ -134,10 +148,10 @@ class Network:
 
         notes = []
         if loops := len(ends) - len(kept):
-            notes.append(f"Dropped {_counted(loops, 'self-loop')}.")
+            notes.append(f"Dropped {counted(loops, 'self-loop')}.")
         if repeats := len(kept) - len(first):
             notes.append(
-                f"Merged {_counted(repeats, 'repeated link')}, "
+                f"Merged {counted(repeats, 'repeated link')}, "
                 "keeping the largest weight and minimum."
             )
         return cls(
@@ -178,7 +192,7 @@ class Network:
             np.asarray(min_share),
             conflicts=np.column_stack(np.divmod(keys, max(len(names), 1))).astype(np.int32),
             link_names=names,
-        )
+        )._with_checked_shares()
 
     @property
     def num_links(self) -> int:
@@ -210,6 +224,10 @@ class Network:
             return np.array([self.link_index[link] for link in link_ids], dtype=np.int64)
         except KeyError as error:
             raise InputError(f"The network has no link {error.args[0]!r}.") from error
+        except TypeError as error:
+            raise InputError(
+                "Give a list of link ids, each as a tuple (source, target)."
+            ) from error
 
     def describe_link(self, link: int) -> str:
         """Name a link for people."""
@@ -229,11 +247,10 @@ class Network:
         self, *, weights: ArrayLike | None = None, min_share: ArrayLike | None = None
     ) -> Self:
         """Return the same links with other weights or minimums."""
-        return replace(
-            self,
-            weights=self.weights if weights is None else np.asarray(weights),
-            min_share=self.min_share if min_share is None else np.asarray(min_share),
-        )
+        changed = self if weights is None else replace(self, weights=np.asarray(weights))
+        if min_share is None:
+            return changed
+        return replace(changed, min_share=np.asarray(min_share))._with_checked_shares()
 
     def subset(self, links: ArrayLike) -> Self:
         """Return only the links chosen by a mask or by positions. Every node stays."""
@@ -266,18 +283,6 @@ def per_link(name: str, values: ArrayLike, count: int) -> Floats:
     return array
 
 
-def _check_values(weights: Floats, min_share: Floats, describe: Any) -> None:
-    for link in np.flatnonzero(~np.isfinite(weights) | (weights < 0))[:1]:
-        raise InputError(
-            f"Link {describe(link)} has weight {weights[link]:g}; "
-            "give a finite number of at least 0."
-        )
-    for link in np.flatnonzero((min_share < 0) | (min_share > 1))[:1]:
-        raise InputError(
-            f"Link {describe(link)} has min_share {min_share[link]:g}; give a share from 0 to 1."
-        )
-
-
 def _index_pairs(name: str, pairs: ArrayLike, count: int) -> Ints:
     array = np.asarray(pairs)
     if array.size == 0:
@@ -304,5 +309,6 @@ def _signal_table(index: Mapping[Any, int], rssi_dbm: Mapping[tuple[Any, Any], f
     return Signals(pairs[:, 0], pairs[:, 1], levels)
 
 
-def _counted(count: int, noun: str) -> str:
+def counted(count: int, noun: str) -> str:
+    """Return "1 link" or "2 links"."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"

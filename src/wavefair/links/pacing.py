@@ -8,7 +8,7 @@ import numpy as np
 from wavefair.core.kernel import lean_kernel
 from wavefair.core.multipliers import stepped
 from wavefair.core.types import Floats, Ints
-from wavefair.links.capacity import Groups, basic_groups
+from wavefair.links.capacity import NEARLY, Groups, basic_groups, nearly_full_groups
 from wavefair.links.interference import Interference
 from wavefair.links.minimums import ONCE, required_slots
 from wavefair.links.relaxation import grant
@@ -55,7 +55,8 @@ class Pacer:
     def __init__(
         self, interference: Interference, shares: Floats, rule: DualRule, horizon: int | None
     ) -> None:
-        self.groups = basic_groups(interference)
+        self.groups = self._watched = self._basic = basic_groups(interference)
+        self.slack_cost = rule.slack_cost
         self.window = horizon or WINDOW
         self.slots_left = self.window
         self.is_cautious = False
@@ -67,6 +68,7 @@ class Pacer:
         self._ledger = self._before = np.zeros((5, len(shares)))
         self._due = np.zeros(len(shares))  # the exact number of successes due at the deadline
         self._step = np.full(len(shares), rule.step)
+        self._served = np.zeros(len(shares), dtype=bool)  # in this window, before a change
 
     @property
     def multipliers(self) -> Floats:
@@ -85,7 +87,7 @@ class Pacer:
         arrears = self._arrears() if self.slots_left == 0 else np.zeros_like(self._due)
         # A surplus is not banked, and a debt that cannot be paid must not pile up.
         arrears = np.where(arrears <= -1, 0, np.minimum(arrears, 1 + 0.99 * (arrears - 1)))
-        self.slots_left = self.window
+        self.slots_left, self._served[:] = self.window, False
         self._set_deadline(arrears, np.minimum(arrears, 1))
 
     def take_over(self, old: "Pacer", kept: Ints, old_positions: Ints) -> None:
@@ -94,12 +96,15 @@ class Pacer:
         self._ledger[_STATE, kept] = old._ledger[_STATE, old_positions]
         arrears = np.zeros_like(self._due)
         arrears[kept] = old._arrears()[old_positions]
+        self._served[kept] = (old._served | (old._ledger[_OWED] < old.granted))[old_positions]
         self._set_deadline(arrears, arrears)
 
     def book(self, delivered: Floats) -> None:
         """Update the multipliers with one slot's deliveries."""
         self._before = self._ledger
         self.slots_left -= 1
+        if self.relaxes and self.slots_left in (self.window // 2, self.window // 5):
+            self._watch(self.pace)
         self.rebook(delivered)
 
     def rebook(self, delivered: Floats) -> None:
@@ -119,8 +124,14 @@ class Pacer:
         if self.relaxes:
             claims = arrears if self._repeats else None
             self.granted, self.groups = grant(
-                self._interference, self.groups, self.granted, slots, claims=claims
+                self._interference,
+                self._basic,
+                self.granted,
+                slots,
+                claims=claims,
+                served=self._served,
             )
+            self._watch(self.granted / slots)
         if self._rule.paced:
             quota = np.maximum(self._shares * self.window, 1)
             self._step = np.maximum(self._rule.step, _STEPS_PER_QUOTA / quota)
@@ -128,21 +139,28 @@ class Pacer:
         self._before[_OWED] = self.granted
         self._update(np.zeros_like(self._step), np.zeros_like(self._step))
 
+    def _watch(self, shares: Floats) -> None:
+        """Give urgency also to the cliques and odd sets that these shares nearly fill."""
+        self._watched = self.groups
+        # No odd set is more than half again as full as the fullest node.
+        if self._basic.loads(shares).max() > NEARLY / 1.5:
+            self._watched = self.groups.plus(nearly_full_groups(self._interference, shares))
+
     def _update(self, step: Floats, delivered: Floats) -> None:
         rule, left = self._rule, self.slots_left
         self._ledger = ledger = np.empty_like(self._before)
         if not rule.paced:
-            _update_ledger(self._before, ledger, delivered, step, rule.slack_cost, 1.0, math.inf)
+            _update_ledger(self._before, ledger, delivered, step, self.slack_cost, 1.0, math.inf)
             ledger[_MULTIPLIER], ledger[_PACE] = ledger[_STATE], self._shares
         elif rule.slack_cost < math.inf:
             # The slack is a share of the whole window, but must be given up in what is left.
-            cost = rule.slack_cost * (left + 1) / self.window
+            cost = self.slack_cost * (left + 1) / self.window
             _update_ledger(self._before, ledger, delivered, step, cost, max(left, 1.0), math.inf)
         else:
             lead = _CAUTION * self.window * self.is_cautious
             in_hand = max(left - lead - 0.02 * self.window, 1.0)
             _update_ledger(self._before, ledger, delivered, step, math.inf, in_hand, 1.0)
-            _add_urgency(ledger, self.groups, left - lead)
+            _add_urgency(ledger, self._watched, left - lead)
 
 
 @lean_kernel

@@ -7,11 +7,13 @@ from typing import Unpack
 import numpy as np
 
 from wavefair.core.errors import InputError, check_count, check_positive
-from wavefair.links.capacity import basic_groups, fullest_groups
+from wavefair.links.annealing import maximise
+from wavefair.links.capacity import basic_groups
+from wavefair.links.covering import cover
 from wavefair.links.diagnosis import Diagnosis
-from wavefair.links.frames import Frame, FrameSearch
+from wavefair.links.frames import Frame
 from wavefair.links.interference import RadioOptions, build_interference
-from wavefair.links.lengths import promising_lengths
+from wavefair.links.lengths import Lengths
 from wavefair.links.minimums import MinShare, check_slots, required_slots, resolve_shares
 from wavefair.links.network import Network
 from wavefair.links.result import LinkResult
@@ -59,35 +61,22 @@ def plan(
     shares = resolve_shares(network, min_share)
     interference = build_interference(network, **radio)
     groups = basic_groups(interference)
+    repeats = 1
     if slots is None:
-        asked = shares * interference.usable
-        groups = fullest_groups(interference, groups, asked)
-        lengths = promising_lengths(groups, asked, reserved=reserved, coprime_with=coprime_with)
+        lengths = Lengths.of(interference, groups, shares, reserved, coprime_with)
+        frame = lengths.covered_frame(seed=seed, deadline=deadline)
     else:
-        lengths = iter([slots])
+        # With no minimum, the best slot repeated is the best frame.
+        repeats = 1 if shares.any() else slots - reserved
+        required, usable = required_slots(shares, slots), (slots - reserved) // repeats
+        frame = cover(Frame(interference, groups, required, usable, seed, deadline))
+    bound = maximise(frame) * repeats
 
-    attempts: list[tuple[tuple[int, float], Frame, Diagnosis]] = []
-    for length in lengths:
-        required = required_slots(shares, length)
-        search = FrameSearch(interference, groups, required, length - reserved, seed, deadline)
-        frame, groups = search.run(), search.groups
-        short = np.flatnonzero(frame.counts < required)
-        diagnosis = Diagnosis(interference, shares, groups, length, reserved, coprime_with, short)
-        unserved = int(np.count_nonzero((frame.counts == 0) & (required > 0) & interference.usable))
-        shortfall = np.maximum(shares - frame.counts / length, 0)
-        # A longer frame must be clearly better to be worth its length.
-        attempts.append(
-            ((unserved, shortfall @ shortfall * 1.1 ** len(attempts)), frame, diagnosis)
-        )
-        is_hopeless = slots is None and (search.granted < required * interference.usable).any()
-        if not interference.usable[short].any() or time.monotonic() > deadline:
-            break
-        if is_hopeless and not unserved and diagnosis.max_scale < 1:
-            break
-    _, frame, diagnosis = min(attempts, key=lambda attempt: attempt[0])
-
-    transmissions = Transmissions.from_channels(spread(interference, frame.channel, reserved, seed))
+    channel = spread(interference, np.tile(frame.channel, (repeats, 1)), reserved, seed)
+    transmissions = Transmissions.from_channels(channel)
     scored, length = score(interference, transmissions, repeats=True), transmissions.slots
+    required = required_slots(shares, length)
+    short = np.flatnonzero(scored.successes < required)
     return LinkResult(
         interference,
         transmissions,
@@ -95,8 +84,10 @@ def plan(
         scored,
         policy="plan",
         seed=seed,
-        granted=np.minimum(scored.successes, required_slots(shares, length)),
-        diagnosis=diagnosis,
+        granted=np.minimum(scored.successes, required),
+        diagnosis=Diagnosis(
+            interference, shares, frame.groups, length, reserved, coprime_with, short
+        ),
         decision_time_s=(time.thread_time() - started_s) / length,
-        upper_bound=max(frame.bound / length, scored.throughput),
+        upper_bound=max(bound / length, scored.throughput),
     )

@@ -48,6 +48,11 @@ class Program:
             kinds = np.full(len(gain), whole, np.uint8)
             self._highs.changeColsIntegrality(len(gain), self._columns, kinds)
 
+    @property
+    def pivots(self) -> int:
+        """The simplex steps of the last solve."""
+        return self._highs.getInfo().simplex_iteration_count
+
     def set_gain(self, gain: Floats) -> None:
         self._highs.changeColsCost(len(gain), self._columns, _filled(gain, len(gain)))
 

@@ -6,7 +6,7 @@ First as many links as possible are served once. Then the sum of squared shortfa
 import numpy as np
 
 from wavefair.core.kernel import lean_kernel
-from wavefair.core.types import Floats, Ints
+from wavefair.core.types import Bools, Floats, Ints
 from wavefair.links.capacity import Groups, overloaded_groups
 from wavefair.links.interference import Interference
 from wavefair.links.lists import Lists, grouped
@@ -23,6 +23,7 @@ def grant(
     slots: int,
     *,
     claims: Floats | None = None,
+    served: Bools | bool = False,
 ) -> tuple[Ints, Groups]:
     """Return the slots granted to each link, and `groups` with those that proved overloaded.
 
@@ -30,10 +31,13 @@ def grant(
     ----------
     claims : (num_links,)
         For a recurring grant: the larger claim wins where rounding leaves a slot over.
+    served : (num_links,)
+        The links that have had their first slot already.
     """
     wanted = required * interference.usable
+    first = np.minimum(wanted, np.logical_not(served))
     for _ in range(10):
-        granted = _fit(groups, wanted, slots, claims)
+        granted = _fit(groups, wanted, first, slots, claims)
         overloaded = overloaded_groups(interference, granted / slots)
         if not overloaded.size:
             break
@@ -41,7 +45,7 @@ def grant(
     return granted, groups
 
 
-def _fit(groups: Groups, wanted: Ints, slots: int, claims: Floats | None) -> Ints:
+def _fit(groups: Groups, wanted: Ints, first: Ints, slots: int, claims: Floats | None) -> Ints:
     # Grants only fall, so the groups that have room for all that is wanted never matter.
     groups = groups.where(groups.members.sums(wanted) > groups.capacity * slots)
     if not groups.size:
@@ -57,7 +61,7 @@ def _fit(groups: Groups, wanted: Ints, slots: int, claims: Floats | None) -> Int
         _fill(memberships, order, most, filled, spare)
         return filled
 
-    once = fill(np.zeros_like(asked), np.minimum(asked, 1), np.lexsort((memberships.sizes, -claim)))
+    once = fill(np.zeros_like(asked), first[links], np.lexsort((memberships.sizes, -claim)))
     ideal = asked.astype(np.float64)
     _least_squares(rows, room, once, asked, np.zeros(groups.size), ideal)
     ideal = ideal.clip(once, asked)
@@ -66,13 +70,13 @@ def _fit(groups: Groups, wanted: Ints, slots: int, claims: Floats | None) -> Int
     leftover_order = np.lexsort((memberships.sizes, -claim, (rounded - ideal).round(3)))
     rounded = fill(rounded, asked, leftover_order)
     if claims is None and groups.size > 1 and len(links) <= _MAX_EXACT_LINKS:
-        rounded = _polish(rows, room, asked, rounded)
+        rounded = _polish(rows, room, asked, first[links], rounded)
     granted = wanted.copy()
     granted[links] = rounded
     return granted
 
 
-def _polish(rows: Lists, room: Ints, asked: Ints, rounded: Ints) -> Ints:
+def _polish(rows: Lists, room: Ints, asked: Ints, first: Ints, rounded: Ints) -> Ints:
     """Solve the integer problem near `rounded`, with one 0/1 variable for each slot in doubt."""
     least = np.maximum(rounded - _REACH, 0)
     doubts = np.minimum(rounded + _REACH, asked) - least
@@ -80,7 +84,7 @@ def _polish(rows: Lists, room: Ints, asked: Ints, rounded: Ints) -> Ints:
     steps = grouped(link, np.arange(len(link)), len(asked))
     held = least[link] + np.arange(len(link)) - steps.start[link]
     gain = 2.0 * (asked[link] - held) - 1
-    gain += (held == 0) * 100 * gain.max()
+    gain += (held < first[link]) * 100 * gain.max()
     program = Program(gain, 0, 1, whole=True, max_nodes=50)
     columns = steps.take(rows.items)
     program.add_rows(Lists(columns.start[rows.start], columns.items), room - rows.sums(least))

@@ -10,7 +10,7 @@ from wavefair.core.types import Bools, Floats, Ints, Status
 from wavefair.links.diagnosis import Bottleneck, Diagnosis, Reason, listed
 from wavefair.links.interference import Interference
 from wavefair.links.minimums import required_slots
-from wavefair.links.network import Network
+from wavefair.links.network import Network, counted
 from wavefair.links.score import Score
 from wavefair.links.transmissions import Transmissions
 
@@ -104,13 +104,13 @@ class Scored:
     def _figure_lines(self) -> list[str]:
         count, channels = self.network.num_links, self.interference.channels
         return [
-            f"  network       {count:,} links, {self.interference.name} interference, "
-            f"{channels} channel{'s' * (channels > 1)}",
+            f"  network       {counted(count, 'link')}, {self.interference.name} interference, "
+            f"{counted(channels, 'channel')}",
             f"  throughput    {self.throughput:.6g} per slot, from {self.mean_active_links:.6g} "
             f"active links ({self.mean_active_links / count:.2%})",
             f"  links short   {self.links_short:,}",
             f"  collisions    {self.collisions:,}",
-            f"  longest wait  {self.longest_wait.max():,} slots",
+            f"  longest wait  {counted(int(self.longest_wait.max()), 'slot')}",
         ]
 
 
@@ -221,9 +221,10 @@ class LinkResult(Scored):
         if self.reason == "too_few_slots":
             longer = self.diagnosis.suggested_slots
             return f"the minimums do not fit in {self.slots:,} slots." + (
-                f" They do in {longer:,}." if longer else " Try more."
+                f" Try {longer:,}." if longer else " Lower them: no longer frame was found to fit."
             )
-        return "some links are short, and there is no proof that they had to be."
+        advice = "Try a longer frame." if self.policy == "plan" else "`plan` may do better."
+        return f"some links are short, and there is no proof that they had to be. {advice}"
 
     def __repr__(self) -> str:
         return (

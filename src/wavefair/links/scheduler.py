@@ -1,6 +1,6 @@
 """The slot loop: multipliers in, a decision out, deliveries back."""
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Unpack
 
@@ -21,7 +21,7 @@ from wavefair.links.transmissions import IDLE
 from wavefair.models.store import Model
 
 _MEMORY = 0.1  # how much one slot counts in the running means of deliveries and rates
-_LEAST_CHANCE = 0.02  # so that a link that stopped working is still tried now and then
+_RECOVERY = 1e-4  # how much of its lost credit a link regains in a slot without a try
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,6 +68,9 @@ class Scheduler:
 
     _chance: Floats  # each link's recent ratio of deliveries to transmissions
     _previous: Ints
+    _delivered: Bools
+    _own_shares: Floats
+    _awaits_feedback: bool
 
     def __init__(
         self,
@@ -89,9 +92,10 @@ class Scheduler:
         self._slack_cost = None if slack_cost is None else check_positive("slack_cost", slack_cost)
         self._rng = np.random.default_rng(check_count("seed", seed, least=0))
         self._radio = radio
-        self._min_share: MinShare = None
+        self._common_share: MinShare = None
+        self._has_feedback = False
         self._largest_rate = 0.0
-        self._adopt(network, min_share)
+        self._adopt(network, min_share, np.full(network.num_links, np.nan))
         self.pacer.open_window()
 
     @property
@@ -109,11 +113,13 @@ class Scheduler:
         available : (num_links,)
             False for the links that must stay silent.
         """
-        pacer, weights, chance = self.pacer, self._weights, self._chance
         is_up = None if available is None else self._flags("available", available)
         if rates is not None:
             rates = self._checked_rates(rates)
             is_up = rates > 0 if is_up is None else is_up & (rates > 0)
+        if self._has_feedback and self._awaits_feedback:
+            self._note_arrivals(self._delivered)
+        pacer, weights, chance = self.pacer, self._weights, self._chance
         if pacer.slots_left == 0:
             if self._horizon is not None:
                 raise InputError(
@@ -154,20 +160,22 @@ class Scheduler:
         """
         if not self._awaits_feedback:
             raise InputError("Give feedback once after each step, before any change of network.")
-        sent = self._previous != IDLE
-        arrived = self._flags("succeeded", succeeded) & sent
+        arrived = self._flags("succeeded", succeeded) & (self._previous != IDLE)
         self._awaits_feedback = False
         self.pacer.is_cautious |= bool((arrived < self._delivered).any())
         self.pacer.rebook(arrived.astype(np.float64))
-        chance = self._chance + _MEMORY * sent * (arrived - self._chance)
-        self._chance = np.maximum(chance, _LEAST_CHANCE) * self.interference.usable
+        self._note_arrivals(arrived)
 
     def update(self, network: Network | None = None, *, min_share: MinShare = None) -> None:
-        """Change the network, the minimums or both. Links that stay keep their multipliers."""
+        """Change the network, the minimums or both. Links that stay keep their multipliers.
+
+        Minimums that were given per link follow their links, until a single number replaces them.
+        """
         old, pacer, chance, previous = self.network, self.pacer, self._chance, self._previous
-        self._adopt(old if network is None else network, min_share)
-        was_at = np.array([old.link_index.get(link, -1) for link in self.network.link_ids])
+        network = old if network is None else network
+        was_at = np.array([old.link_index.get(link, -1) for link in network.link_ids], np.int64)
         kept = np.flatnonzero(was_at >= 0)
+        self._adopt(network, min_share, np.append(self._own_shares, np.nan)[was_at])
         self.pacer.take_over(pacer, kept, was_at[kept])
         self._chance[kept] *= np.where(chance > 0, chance, 1)[was_at[kept]]
         self._previous[kept] = previous[was_at[kept]]
@@ -180,8 +188,20 @@ class Scheduler:
         weights: ArrayLike = 1.0,
         min_share: ArrayLike = np.nan,
     ) -> None:
-        """Add (source, target) links, and any nodes that they bring."""
-        self.update(with_links(self.network, links, weights=weights, min_share=min_share))
+        """Add (source, target) links, and any nodes that they bring.
+
+        Under `range` or `measured`, new nodes need positions or signals: pass a network to `update`.
+        """
+        grown = with_links(self.network, links, weights=weights, min_share=min_share)
+        if (
+            self.interference.name in ("range", "measured")
+            and grown.num_nodes > self.network.num_nodes
+        ):
+            raise InputError(
+                f"{self.interference.name} interference knows nothing of node {grown.nodes[-1]!r}. "
+                "Pass update() a network that holds its position or signal strengths."
+            )
+        self.update(grown)
 
     def remove_links(self, link_ids: Iterable[Any]) -> None:
         self.update(without_links(self.network, links=link_ids))
@@ -190,15 +210,16 @@ class Scheduler:
         """Remove every link of these nodes."""
         self.update(without_links(self.network, nodes=nodes))
 
-    def _adopt(self, network: Network, min_share: MinShare) -> None:
-        """Switch to a network. Bad input leaves the scheduler as it was."""
-        is_common = min_share is None or isinstance(min_share, int | float | np.number)
-        common = min_share if is_common and min_share is not None else self._min_share
-        if not is_common:
-            # Stored on the links, minimums follow them through later changes.
-            given = resolve_shares(network, min_share, unset=np.nan)
-            network = network.with_values(min_share=given)
-        shares = resolve_shares(network, common)
+    def _adopt(self, network: Network, min_share: MinShare, own: Floats) -> None:
+        """Switch to a network, with the per-link minimums `own`. Bad input changes nothing."""
+        common = self._common_share
+        if min_share is not None:
+            given = resolve_shares(network.with_values(min_share=np.nan), min_share, unset=np.nan)
+            if isinstance(min_share, Mapping) or np.ndim(min_share):
+                own = np.where(np.isnan(given), own, given)
+            else:
+                common, own = min_share, np.full_like(own, np.nan)
+        shares = np.where(np.isnan(own), resolve_shares(network, common), own)
         interference = build_interference(network, **self._radio)
         rule = getattr(self.policy, "rule", DualRule())
         if self._slack_cost is not None:
@@ -207,19 +228,28 @@ class Scheduler:
             self.policy.start(interference, self._rng)
         self.network, self.interference, self.shares = network, interference, shares
         self.pacer = Pacer(interference, shares, rule, self._horizon)
-        self._min_share = common
+        self._common_share, self._own_shares = common, own
         self._weights = relative_weights(network.weights)
         self._weights.flags.writeable = False
         self._chance = interference.usable.astype(np.float64)
         self._previous = np.full(network.num_links, IDLE, np.int8)
         self._awaits_feedback = False
 
+    def _note_arrivals(self, arrived: Bools) -> None:
+        chance, sent = self._chance, self._previous != IDLE
+        # A link that hardly ever arrives is dropped quickly, and its slow recovery times a probe.
+        memory = np.where((chance < _MEMORY) & ~arrived, 0.5, _MEMORY)
+        chance = chance + np.where(sent, memory * (arrived - chance), _RECOVERY * (1 - chance))
+        self._chance = np.maximum(chance, _RECOVERY / 100) * self.interference.usable
+        self._has_feedback = True
+
     def _relative_rates(self, rates: Floats) -> Floats:
         # A running mean of the largest, so that multipliers mean the same from slot to slot.
-        largest = float(rates.max())
-        self._largest_rate += (largest - self._largest_rate) * (
-            _MEMORY if self._largest_rate else 1
-        )
+        memory = _MEMORY if self._largest_rate else 1
+        if largest := float(rates.max()):
+            self._largest_rate += memory * (largest - self._largest_rate)
+            if self._slack_cost is not None:
+                self.pacer.slack_cost = self._slack_cost / self._largest_rate
         return relative_weights(rates, self._largest_rate)
 
     def _checked_rates(self, rates: ArrayLike) -> Floats:

@@ -12,8 +12,8 @@ from wavefair.links.contention import Contention
 from wavefair.links.interference import Interference
 from wavefair.links.transmissions import IDLE
 
-_TRADES_PER_SLOT = 60
-_WORK = 60_000_000
+_TRADES_PER_SLOT = (20, 400)
+_WORK = 1_000_000  # links times trades
 
 
 def spread(interference: Interference, channel: Ints, reserved: int, seed: int) -> Ints:
@@ -22,9 +22,11 @@ def spread(interference: Interference, channel: Ints, reserved: int, seed: int) 
     by_link = np.pad(channel.T, ((0, 0), (reserved, 0)), constant_values=IDLE).copy(order="C")
     if slots > 1:
         rng = np.random.default_rng(seed)
-        size = slots * int(np.clip(_WORK // (slots * count), 4, _TRADES_PER_SLOT))
+        size = slots * int(np.clip(_WORK // (slots * count), *_TRADES_PER_SLOT))
+        size = min(size, max(4 * slots, 50 * _WORK // count))
         first = np.arange(size) % slots
-        pairs = reserved + np.column_stack([first, (first + rng.integers(1, slots, size)) % slots])
+        distance = (slots ** rng.random(size)).astype(np.int64)  # mostly near, to fine-tune
+        pairs = reserved + np.column_stack([first, (first + distance) % slots])
         holders = np.empty((2, len(interference.links.at_node.start) - 1), np.int32)
         scratch = np.zeros((3, count), np.int32)
         scratch[2] = (channel != IDLE).sum(axis=0)

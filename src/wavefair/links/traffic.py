@@ -9,10 +9,13 @@ import numpy as np
 
 from wavefair.core.errors import InputError, check_number
 from wavefair.core.types import Bools, Floats, Ints
+from wavefair.links.capacity import FULL, Groups
 from wavefair.links.diagnosis import diagnose
 from wavefair.links.interference import RadioOptions, build_interference
 from wavefair.links.minimums import MinShare, resolve_shares
-from wavefair.links.network import Network
+from wavefair.links.network import Network, counted
+
+_MOST_SHARE = 1e6
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -57,9 +60,9 @@ class Traffic:
         largest = float(self.demand.max())
         who = "a node" if self.demand[self.demand > 0].min() == largest else "at the busiest node"
         lines = [
-            f"Traffic: {np.count_nonzero(self.demand):,} nodes send over "
-            f"{np.count_nonzero(self.load):,} links.",
-            "  largest demand that fits these routes: "
+            f"Traffic from {counted(int(np.count_nonzero(self.demand)), 'node')}, over "
+            f"{counted(int(np.count_nonzero(self.load)), 'link')}.",
+            "  largest demand that fits these routes in a long frame: "
             f"{'' if self.fits_exactly else 'at most '}{_rounded_down(self.max_demand)} {who} "
             f"({_rounded_down(self.max_scale)} times yours)",
             f"  this schedule carries: {_rounded_down(self.carried_scale(shares) * largest)} {who}",
@@ -127,15 +130,32 @@ def route_traffic(
     ends[uplink[routed]] = np.column_stack([routed, parent[routed]])
     shares = np.divide(load, network.weights, out=np.zeros_like(load), where=load > 0)
     floor = resolve_shares(network, min_share, unset=0.0)
-    bare = network.with_values(min_share=shares / shares.max())
+    diagnosis = diagnose(network.with_values(min_share=shares / shares.max()), **radio)
+    max_scale = float(diagnosis.max_scale / shares.max())
+    if floor.any():
+        max_scale = _largest_scale(diagnosis.groups, shares, floor * interference.usable, max_scale)
     return Traffic(
-        replace(network, ends=ends, min_share=np.clip(shares, floor, 1)),
+        # A link that would need more than all slots keeps that share, so that it counts as short.
+        replace(network, ends=ends, min_share=np.clip(shares, floor, _MOST_SHARE)),
         sent,
         load,
         tuple(network.nodes[node] for node in np.flatnonzero(is_lost).tolist()),
-        float(diagnose(bare, **radio).max_scale / shares.max()),
-        interference.is_matching,  # the routes form a forest, where only nodes limit the shares
+        max_scale,
+        # The routes form a forest, where only nodes limit the shares.
+        interference.is_matching and not floor.any(),
     )
+
+
+def _largest_scale(groups: Groups, shares: Floats, floor: Floats, at_most: float) -> float:
+    """Bisect for the factor on `shares` at which they and the floor together fill a group."""
+    fits = 0.0
+    for _ in range(50):
+        middle = (fits + at_most) / 2
+        if groups.loads(np.maximum(middle * shares, floor)).max() <= FULL:
+            fits = middle
+        else:
+            at_most = middle
+    return at_most if fits else 0.0
 
 
 def _rounded_down(value: float) -> str:

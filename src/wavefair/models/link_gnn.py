@@ -15,7 +15,7 @@ from wavefair.models.store import Shapes
 KIND = "learned-links"
 FEATURES = 12
 HEADS = {"search": 2, "local": 4}
-"""How many numbers each decoder takes per link."""
+"""How many numbers each decoder takes per link: for its multiplier, then for its worth."""
 
 
 class Reading(NamedTuple):
@@ -38,11 +38,15 @@ def shapes(depth: int, width: int, summary: int) -> Shapes:
 
 
 def initial_weights(rng: np.random.Generator, **settings: Any) -> dict[str, NDArray[Any]]:
-    """The heads start at zero, where the policy is the heuristic."""
-    return {
+    """The heads start out leaning on the forecasts."""
+    weights = {
         name: rng.normal(0, (0.7 / shape[0]) ** 0.5, shape) * (len(shape) > 1 and name not in HEADS)
         for name, shape in shapes(**settings).items()
     }
+    for head, lean in (("search", 0.8), ("local", 0.4)):
+        share, multiplier, constant = weights[head][-3:]
+        share[1], multiplier[0], constant[0] = lean, 1.0, -0.5
+    return weights
 
 
 def read(weights: Weights, neighbour_mean: Array, features: Array) -> Reading:

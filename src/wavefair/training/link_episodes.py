@@ -1,7 +1,7 @@
 """The scheduling problems that the default link policy trains on."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -37,6 +37,10 @@ class Episode:
     rates: Floats | None
     seed: int
     has_local_mode: bool
+
+    def eased(self) -> "Episode":
+        """Lower the minimums to what a few rounds of messages can meet."""
+        return replace(self, shares=0.7 * self.shares)
 
     def run(self, policy: Policy) -> LinkResult:
         return schedule(

@@ -5,6 +5,7 @@ policy visits. Then evolution strategies tune its heads through the real decoder
 closed-loop score: no relaxation stands between the weights and the result.
 """
 
+import math
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
@@ -29,7 +30,7 @@ from wavefair.training.link_episodes import Episode, draw_episode, reward
 from wavefair.training.loop import find_device, trainable
 
 _BATCH = 20  # episodes per step of the evolution strategy
-_SPREAD = 0.5  # how far a trial moves the advice, before its tanh
+_SPREAD = {"search": 0.45, "local": 0.2}  # how far a trial moves the advice, before its tanh
 _LOCAL_ROUNDS = (5, 7, 9)
 
 
@@ -68,9 +69,9 @@ class LinkGnnTrainer:
         radio: RadioOptions | None = None,
         depth: int = 3,
         width: int = 16,
-        forecast_epochs: int = 4,
+        forecast_epochs: int = 6,
         episodes: int = 300,
-        validation_episodes: int = 80,
+        validation_episodes: int = 120,
         start: Model | FilePath | None = None,
         seed: int = 0,
         device: str = "cpu",
@@ -106,11 +107,11 @@ class LinkGnnTrainer:
         if tuned < 0:
             progress = epoch / max(self.options["forecast_epochs"] - 1, 1)
             return {"forecast_error": self._fit_forecasts(episodes, 5e-3 * 0.1**progress, rng)}
-        step = self._caution * 0.6 / (1 + tuned / 3)
+        step = self._caution * 0.35 / (1 + tuned / 3)
         for first in range(0, count, _BATCH):
             batch = episodes[first : first + _BATCH]
             self._evolve("search", batch, step, rng)
-            self._evolve("local", [e for e in batch if e.has_local_mode][::2], step, rng)
+            self._evolve("local", [e.eased() for e in batch if e.has_local_mode][::3], step, rng)
         return {}
 
     def validate(self, model: Model) -> dict[str, float]:
@@ -128,6 +129,7 @@ class LinkGnnTrainer:
         for number in range(self.options["validation_episodes"]):
             episode = draw_episode(rng, self._networks, self._radio)
             rounds = _LOCAL_ROUNDS[1] if number % 4 == 3 and episode.has_local_mode else None
+            episode = episode.eased() if rounds else episode
             baseline = episode.run(Greedy(effort=EFFORT, local_rounds=rounds))
             cases.append((episode, rounds, reward(baseline)))
         return cases
@@ -142,7 +144,7 @@ class LinkGnnTrainer:
         self.optimizer.param_groups[0]["lr"] = learning_rate * self._caution
         examples = [example for episode in episodes for example in self._examples(episode)]
         errors, moments = [], []
-        for index in rng.permutation(len(examples)):
+        for index in rng.permutation(2 * len(examples)) // 2:
             mean, features, shares, multipliers = examples[index]
             reading = link_gnn.read(self.weights, mean, features)
             misses = (reading.share - shares) ** 2 + 0.3 * (reading.multiplier - multipliers) ** 2
@@ -179,7 +181,7 @@ class LinkGnnTrainer:
         # Whitened, so that each direction changes the advice about as much.
         spectrum, axes = np.linalg.eigh(self.state["moments"].cpu().numpy().astype(np.float64))
         noise = rng.normal(size=(len(episodes), *model.weights[head].shape))
-        trials = _SPREAD * (axes / np.sqrt((spectrum + 0.003) * len(axes))) @ axes.T @ noise
+        trials = _SPREAD[head] * (axes / np.sqrt((spectrum + 0.003) * len(axes))) @ axes.T @ noise
         differences = np.zeros(len(episodes))
         for number, (episode, trial) in enumerate(zip(episodes, trials, strict=True)):
             rounds = int(rng.choice(_LOCAL_ROUNDS)) if head == "local" else None
@@ -191,6 +193,6 @@ class LinkGnnTrainer:
                 )
         # One lucky episode must not carry the step.
         votes = 2 * np.tanh(differences / (3 * np.abs(differences).mean() + 1e-12))
-        change = step * np.tensordot(votes, trials, 1) / _BATCH
+        change = step * np.tensordot(votes, trials, 1) / math.sqrt(_BATCH * len(trials))
         with torch.no_grad():
             self.weights[head] += torch.tensor(change, dtype=torch.float32, device=self._device)

@@ -12,7 +12,7 @@ from wavefair.models import link_gnn
 from wavefair.models.store import Model, load_model
 
 EFFORT = 4.0
-REFRESH_SLOTS = 12
+REFRESH_SLOTS = 40
 """The GNN runs once in this many slots. In between, scores follow the multipliers alone."""
 
 # The most that advice may scale each quantity, as a natural logarithm. With these limits the
@@ -90,9 +90,9 @@ class Learned(Greedy):
         if self._recent is None:
             self._recent = np.array([now, np.zeros_like(now), 1 / (1 + self._degree)])
         weight, variation, activity = self._recent
-        variation += 0.3 * (np.abs(now - weight) - variation)
-        weight += 0.3 * (now - weight)
-        activity += 0.3 * ((slot.previous != IDLE) - activity)
+        variation += 0.5 * (np.abs(now - weight) - variation)
+        weight += 0.5 * (now - weight)
+        activity += 0.5 * ((slot.previous != IDLE) - activity)
         features = np.empty((link_gnn.FEATURES, len(now)), np.float32)
         features[:4] = self._shape
         features[4] = np.minimum(weight, 2)
