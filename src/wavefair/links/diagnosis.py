@@ -114,7 +114,7 @@ class Diagnosis:
         if not fits or length * (len(links.ends) + len(links.rivals.items) / 10) > _MAX_TRIED_WORK:
             return length if fits else None
         frame = lengths.covered_frame(least=length)
-        return frame.slots + reserved if (frame.counts >= frame.required).all() else None
+        return frame.slots + reserved if frame.meets_minimums else None
 
     @cached_property
     def _long_run(self) -> Floats:

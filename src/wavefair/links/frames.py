@@ -79,6 +79,10 @@ class Frame:
         return bool((self.counts < self.granted).any())
 
     @property
+    def meets_minimums(self) -> bool:
+        return bool((self.counts >= self.required).all())
+
+    @property
     def is_late(self) -> bool:
         return time.monotonic() > self.deadline
 

@@ -13,7 +13,7 @@ from wavefair.links.frames import Frame
 from wavefair.links.interference import Interference
 from wavefair.links.minimums import required_slots
 
-_TRIES, _FRUITLESS_TRIES = 10, 4
+_TRIES, _FRUITLESS_TRIES, _BISECTIONS = 10, 4, 4
 _REACH = 1000  # how many lengths are examined for each try
 _ROUNDING = 1.05  # how far rounding up may inflate the minimums, if a longer frame avoids it
 
@@ -73,13 +73,14 @@ class Lengths:
     def covered_frame(self, *, least: int = 1, seed: int = 0, deadline: float = math.inf) -> Frame:
         """Return a short frame that meets the minimums, or else the one that came closest."""
         tried: list[tuple[int, float, Frame]] = []
+        too_short = least - 1
         for attempt in range(_TRIES):
             length, fits = self.promising(least)
-            required, usable = required_slots(self.shares, length), length - self.reserved
-            frame = cover(Frame(self.interference, self.groups, required, usable, seed, deadline))
-            if (frame.counts >= required).all():
-                return frame
-            unserved = int(np.count_nonzero(required[frame.counts == 0]))
+            frame = self._covered(length, seed, deadline)
+            if frame.meets_minimums:
+                return self._shortened(frame, too_short) if tried else frame
+            too_short = length
+            unserved = int(np.count_nonzero(frame.required[frame.counts == 0]))
             shortfall = np.maximum(self.shares - frame.counts / length, 0)
             # A longer frame must be clearly better to be worth its length.
             tried.append((unserved, shortfall @ shortfall * 1.1**attempt, frame))
@@ -90,3 +91,18 @@ class Lengths:
             fitted = np.minimum(frame.counts, frame.granted).sum() / frame.granted.sum()
             least = max(length + 1, math.ceil(length * max(1 / fitted, 1 + 0.05 * attempt)))
         return min(tried, key=lambda each: each[:2])[2]
+
+    def _shortened(self, frame: Frame, too_short: int) -> Frame:
+        """Bisect the last jump in length."""
+        for _ in range(_BISECTIONS):
+            works = frame.slots + self.reserved
+            length = self.promising((too_short + works + 1) // 2)[0]
+            if length >= works or frame.is_late:
+                break
+            shorter = self._covered(length, frame.seed, frame.deadline)
+            frame, too_short = (shorter, too_short) if shorter.meets_minimums else (frame, length)
+        return frame
+
+    def _covered(self, length: int, seed: int, deadline: float) -> Frame:
+        required, usable = required_slots(self.shares, length), length - self.reserved
+        return cover(Frame(self.interference, self.groups, required, usable, seed, deadline))
