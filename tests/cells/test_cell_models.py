@@ -122,12 +122,25 @@ def test_the_shipped_slack_settled_at_mu_over_alpha():
     assert figures["slack"] == pytest.approx(figures["shortfall"], rel=0.1)
 
 
-def test_training_raises_what_each_trainer_maximises():
-    trainer = ResilientGnnTrainer(
-        epochs=40, min_rate=0, side_m=130, **SMALL | {"aps": 6, "users": 6}
+def test_a_training_step_follows_the_slope_of_the_lagrangian():
+    trainer = ResilientGnnTrainer(epochs=1, **SMALL | {"slots": 1})
+    chosen, multipliers = torch.arange(4), trainer.state["rate_multiplier"]
+    multipliers += torch.arange(9)
+    trainer._roll_out(chosen)
+    slopes = {name: -weight.grad.clone() for name, weight in trainer.weights.items()}
+    size = sum(slope.square().sum() for slope in slopes.values()).sqrt()
+
+    def lagrangian_after(step):
+        for name, weight in trainer.weights.items():
+            weight.data += step * slopes[name] / size
+        return (multipliers * trainer._roll_out(chosen)).sum() / 4
+
+    assert (lagrangian_after(0.01) - lagrangian_after(-0.02)) / 0.02 == pytest.approx(
+        size, rel=0.05
     )
-    rates = [trainer.train_epoch(e, np.random.default_rng(e))["training_rate"] for e in range(15)]
-    assert rates[-1] > 1.1 * rates[0]
+
+
+def test_training_raises_the_value_of_the_proposals():
     trainer = LearnedCellsTrainer(epochs=3, steps=26, rounds=2, width=12)
     gains = [trainer.train_epoch(e, np.random.default_rng(0)) for e in range(3)]
     assert gains[-1]["gain_over_full_power"] > 1.1 * gains[0]["gain_over_full_power"]
