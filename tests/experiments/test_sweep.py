@@ -27,7 +27,7 @@ seed = [0, 1]
 slots = 40
 [[networks]]
 family = ["tree", "geometric"]
-links = 30
+links = 8
 count = 2
 [[networks]]
 files = "*.csv"
@@ -91,7 +91,7 @@ def test_the_table_holds_each_case_once_whatever_the_number_of_workers(wavefair)
     assert (rows[-1]["network"], rows[-1]["links"]) == ("'=mesh.csv", "2")
     assert rows[-1]["notes"].startswith("Dropped 1 link record")
     for row in rows[:32]:
-        network = generate_network(row["network"], links=30, seed=int(row["network_seed"]))
+        network = generate_network(row["network"], links=8, seed=int(row["network_seed"]))
         run = {"min_share": float(row["min_share"]), "seed": int(row["seed"])}
         assert (
             float(row["throughput"])
@@ -206,6 +206,8 @@ def test_a_study_saved_by_windows_is_the_same_study():
         ('policy = "os:getcwd"' + RINGS, "is not a policy"),
         ('policy = "sagnn=none.safetensors"' + RINGS, "no such model file"),
         ('min_share = "10%"' + RINGS, "min_share is '10%'; give a number"),
+        ('[[networks]]\nfiles = "*.csv"\nwhere = [3]', "where is 3; give text"),
+        ('policy = "plan=x"' + RINGS, "plan takes no model"),
         ("slots = true" + RINGS, "give a whole number"),
         ("seed = []" + RINGS, "seed is an empty list"),
         ("min_rate = 1" + RINGS, "min_rate to cells"),

@@ -38,6 +38,8 @@ def contender_of(problem: Problem, choice: Any, folder: Path = Path()) -> Conten
     check_choice("policy", name, [*problem.policies, problem.yardstick])
     if not file:
         return Contender(name, name)
+    if name == problem.yardstick:
+        raise InputError(f"{name} takes no model. Leave out ={file}.")
     model = read_model(folder / file)
     try:
         problem.check_policy(name, model)

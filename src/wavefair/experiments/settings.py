@@ -1,7 +1,7 @@
 """Check the keys and types of settings against the signatures that will receive them."""
 
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from numbers import Integral, Real
 from os import PathLike
 from types import UnionType
@@ -41,7 +41,12 @@ def crossed(settings: Mapping[str, Any], types: Mapping[str, Any]) -> dict[str, 
 def checked(name: str, value: Any, hint: Any) -> Any:
     """Return `value` as the plain type that `hint` asks for. Richer types are checked later."""
     kinds = [each for each in _alternatives(hint) if each is not type(None)]
-    if value is None or not set(kinds) <= set(_WORDS):
+    if value is None or (isinstance(value, Mapping) and Mapping in map(get_origin, kinds)):
+        return value
+    if Iterable[str] in kinds:
+        texts = [checked(name, each, str) for each in as_list(value)]
+        return value if isinstance(value, str) else texts
+    if not set(kinds) <= set(_WORDS):
         return value
     for kind in kinds:
         wider = {int: Integral, float: Real}.get(kind, kind)

@@ -62,7 +62,7 @@ def plot_network(result: Result, *, ax: "Axes | None" = None) -> "Axes":
     def lines(chosen: Any, color: str, width: float) -> Any:
         gaps = np.full((len(ends[chosen]), 1, 2), np.nan)
         path = np.hstack([xy[ends[chosen]], gaps]).reshape(-1, 2)
-        style = look | {"linestyle": "-", "solid_capstyle": "round"}
+        style: dict[str, Any] = look | {"linestyle": "-", "solid_capstyle": "round"}
         return ax.plot(*path.T, color=color, linewidth=width, **style)[0]
 
     def dots(chosen: Any, color: str, size: float, marker: str = "o") -> Any:
