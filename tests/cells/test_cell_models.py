@@ -128,12 +128,12 @@ def test_a_training_step_follows_the_slope_of_the_lagrangian():
     multipliers += torch.arange(9)
     trainer._roll_out(chosen)
     slopes = {name: -weight.grad.clone() for name, weight in trainer.weights.items()}
-    size = sum(slope.square().sum() for slope in slopes.values()).sqrt()
+    size = sum(slope.square().sum() for slope in slopes.values()).sqrt().item()
 
     def lagrangian_after(step):
         for name, weight in trainer.weights.items():
             weight.data += step * slopes[name] / size
-        return (multipliers * trainer._roll_out(chosen)).sum() / 4
+        return (multipliers * trainer._roll_out(chosen)).sum().item() / 4
 
     assert (lagrangian_after(0.01) - lagrangian_after(-0.02)) / 0.02 == pytest.approx(
         size, rel=0.05

@@ -72,10 +72,10 @@ class ResilientGnnTrainer:
         depth: int = 2,
         width: int = 64,
         min_rate: float = 0.6,
-        slack_cost: float = 10.0,
+        slack_cost: float = 30.0,
         utility: str = "sum-rate",
         optimizer: str = "adam",
-        learning_rate: float = 0.01,
+        learning_rate: float = 0.005,
         seed: int = 0,
         device: str = "cpu",
     ) -> None:
@@ -133,12 +133,11 @@ class ResilientGnnTrainer:
             self.optimizer.step()
         goal = {name: options[name] for name in ("min_rate", "slack_cost", "utility")}
         self.state.update(primal_dual_step(self.state, rates, step=step, **goal))
-        slack, settled = self.state["slack"], self.state["minimum_multiplier"] / goal["slack_cost"]
         return {
             "training_rate": rates.mean().item(),
             "shortfall": (goal["min_rate"] - rates).relu().mean().item(),
-            "slack": slack.mean().item(),
-            "slack_error": (slack - settled).abs().mean().item(),
+            "slack": self.state["slack"].mean().item(),
+            "slack_error": self._slack_error(),
         }
 
     def validate(self, model: Model) -> dict[str, float]:
@@ -152,8 +151,10 @@ class ResilientGnnTrainer:
         utility = rates if self.options["utility"] == "sum-rate" else np.log(rates + 1e-6)
         slack = np.maximum(self.options["min_rate"] - rates, 0)
         objective = (utility - self.options["slack_cost"] / 2 * slack**2).sum(axis=1)
+        # An early epoch can score well by luck, before its multipliers mean anything.
+        unsettled = self.options["slack_cost"] * self.options["users"] * self._slack_error()
         return {
-            "score": objective.mean(),
+            "score": objective.mean() - unsettled,
             "mean_rate": rates.mean(),
             "p5_rate": float(np.percentile(rates, 5)),
         }
@@ -162,6 +163,11 @@ class ResilientGnnTrainer:
         self, snr: torch.Tensor, membership: torch.Tensor, ratios: torch.Tensor
     ) -> tuple[torch.Tensor, torch.Tensor]:
         return network.forward(self.weights, snr, membership, ratios)
+
+    def _slack_error(self) -> float:
+        """Return the mean distance of the slack from its resting point, mu / alpha."""
+        settled = self.state["minimum_multiplier"] / self.options["slack_cost"]
+        return (self.state["slack"] - settled).abs().mean().item()
 
     def _roll_out(self, chosen: torch.Tensor) -> torch.Tensor:
         """Run the scored slots, add the Lagrangian's gradient, and return the mean rates."""
