@@ -130,12 +130,12 @@ class Diagnosis:
         found = [
             self._bottleneck("link", dead[[at]], 1.0) for at in range(len(dead))[:MAX_BOTTLENECKS]
         ]
-        found += self._overloads(self._asked, 1, self._regions)
+        found += self._overloads(self._asked, 1)
         if found:
             return "overloaded", tuple(found)
         if self.slots is not None:
             required = required_slots(self.shares, self.slots)
-            found += self._overloads(required, self.slots - self.reserved_slots, self._regions)
+            found += self._overloads(required, self.slots - self.reserved_slots)
         return "too_few_slots" if found else None, tuple(found)
 
     @cached_property
@@ -149,6 +149,7 @@ class Diagnosis:
         )
         return [] if region is None else [region]
 
+    @cached_property
     def _regions(self) -> list[Region]:
         regions = list(self._whole_network)
         for link in () if self.suspects is None else self.suspects[: 4 * _MAX_REGIONS]:
@@ -157,11 +158,17 @@ class Diagnosis:
                 regions += filter(None, [region_around(self.interference, int(link))])
         return regions
 
-    def _overloads(self, demand: Any, time: int, regions: Any) -> list[Bottleneck]:
+    def _overloads(self, demand: Floats | Ints, time: int) -> list[Bottleneck]:
         groups = fullest_groups(self.interference, self.groups, demand / time)
         if found := self._named(groups, groups.loads(demand / time), FULL):
             return found
-        for region in regions() if demand.any() else ():
+        if self.interference.is_matching:
+            # Nodes and odd sets settle the long run (Edmonds), and whole slots too unless a node
+            # has none to spare (Goldberg and Seymour).
+            is_whole = demand.dtype.kind == "i"
+            if not is_whole or self.interference.links.at_node.sums(demand).max() < time:
+                return []
+        for region in self._regions if demand.any() else ():
             needed, links = region.time_needed(demand)
             if needed > time * (1 + 1e-6):
                 return [self._bottleneck("group", links, needed / time)]
