@@ -31,7 +31,7 @@ links = 8
 count = 2
 [[networks]]
 files = "*.csv"
-where = "kind=radio"
+where = { kind = "radio" }
 """
 
 

@@ -41,7 +41,7 @@ def crossed(settings: Mapping[str, Any], types: Mapping[str, Any]) -> dict[str, 
 def checked(name: str, value: Any, hint: Any) -> Any:
     """Return `value` as the plain type that `hint` asks for. Richer types are checked later."""
     kinds = [each for each in _alternatives(hint) if each is not type(None)]
-    if value is None or (isinstance(value, Mapping) and Mapping in map(get_origin, kinds)):
+    if value is None or (isinstance(value, Mapping) and Mapping[str, object] in kinds):
         return value
     if Iterable[str] in kinds:
         texts = [checked(name, each, str) for each in as_list(value)]
