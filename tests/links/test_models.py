@@ -35,13 +35,14 @@ def test_tag_conv_equals_pytorch_geometrics(order):
 def test_numpy_and_pytorch_run_the_same_networks():
     torch = pytest.importorskip("torch")
     network, rng = wf.generate_network(links=80), np.random.default_rng(0)
-    conflicts = wf.build_interference(network).conflict_graph()
+    interference = wf.build_interference(network)
+    conflicts = interference.conflict_graph()
     features = rng.random((network.num_links, link_gnn.FEATURES), dtype=np.float32)
 
     def tensors(kind):
         return {name: torch.tensor(w) for name, w in load_model(None, kind).weights.items()}
 
-    shift = torch.tensor(sagnn.normalised(conflicts).toarray())
+    shift = torch.tensor(NeighbourSum(interference, before=0.5, after=0.5).to_matrix().toarray())
     soft = sagnn.forward(tensors("sagnn"), shift, torch.tensor(features[:, 0]))
     assert soft.numpy() == pytest.approx(soft_decisions(network, features[:, 0]), abs=1e-3)
     weights, mean = tensors("learned-links"), torch.tensor(conflicts.toarray())
@@ -62,9 +63,9 @@ def test_renumbering_links_renumbers_the_outputs(model, shape):
 
 @pytest.mark.parametrize(("model", "shape"), [(soft_decisions, ()), (advice, (link_gnn.FEATURES,))])
 def test_a_link_sees_exactly_three_hops(model, shape):
-    inputs = np.random.default_rng(0).uniform(0.4, 0.6, (40, *shape))
-    changed = inputs.copy()
-    changed[20] += 1
-    moved = (model(ring(40), inputs) != model(ring(40), changed)).reshape(40, -1).any(axis=1)
-    hops = np.abs(np.flatnonzero(moved) - 20)
-    assert hops.max() == 3
+    moved = np.zeros(40, dtype=bool)
+    for inputs in np.random.default_rng(0).random((60, 40, *shape)):  # a sigmoid may saturate
+        changed = inputs.copy()
+        changed[20] += 1
+        moved |= (model(ring(40), inputs) != model(ring(40), changed)).reshape(40, -1).any(axis=1)
+    assert np.flatnonzero(moved).tolist() == list(range(17, 24))

@@ -14,6 +14,7 @@ from wavefair.cli.link_options import Radio, Reading, given
 from wavefair.cli.options import AsJson
 from wavefair.cli.output import show, show_json, tell
 from wavefair.cli.progress import progress, tell_failures
+from wavefair.cli.training import require_torch
 from wavefair.core.errors import InputError
 
 Values = list[str] | None
@@ -93,6 +94,10 @@ def compare(
     runs: Runs,
     generated: Generated,
     workers: Annotated[int, Option(metavar="N", help="Processes.")] = 1,
+    device: Annotated[
+        str | None,
+        Option(metavar="NAME", help="Run the GNNs in batches on a PyTorch device, such as cuda."),
+    ] = None,
     out: Annotated[
         Path | None, Option(metavar="FILE", help="Write each case's figures, as .csv or .json.")
     ] = None,
@@ -107,6 +112,8 @@ def compare(
 
     if as_csv and as_json:
         raise InputError("Give --csv or --json, not both.")
+    if device is not None:
+        require_torch()
     policies = None if policy is None else _split(policy)
     models = [Path(each.partition("=")[2]) for each in policies or () if "=" in each]
     check_outputs([out], [*(files or ()), *models, reading.nodes])
@@ -120,6 +127,7 @@ def compare(
             policies,
             problem=problem,
             workers=workers,
+            device=device,
             on_progress=update,
             **_parsed(runs),
             **given(radio),

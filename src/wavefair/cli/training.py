@@ -22,7 +22,7 @@ Threads = Annotated[int, Option(metavar="N", help="CPU threads.")]
 
 def require_torch() -> None:
     if find_spec("torch") is None:
-        raise InputError('Training needs PyTorch. In a clone, run: pip install ".[train]"')
+        raise InputError('This needs PyTorch. In a clone, run: pip install ".[train]"')
 
 
 def run_training(

@@ -13,7 +13,7 @@ import numpy as np
 
 from wavefair.cells.channels import Channels
 from wavefair.core.errors import InputError
-from wavefair.experiments.cases import TIME, Case, Outcome, Progress, cross_cases
+from wavefair.experiments.cases import TIME, Case, Finishing, Outcome, Progress, cross_cases
 from wavefair.experiments.contenders import Contender, contender_of
 from wavefair.experiments.problems import Problem, find_problem
 from wavefair.experiments.settings import as_list
@@ -26,7 +26,7 @@ from wavefair.experiments.tables import (
     network_columns,
     text_table,
 )
-from wavefair.experiments.workers import run_here, run_on_processes
+from wavefair.experiments.workers import run_here, run_on_device, run_on_processes
 from wavefair.links.network import Network
 
 _NOT_AVERAGED = ("status", "notes", "links", "aps", "users", "slots")
@@ -100,6 +100,7 @@ def compare(
     *,
     problem: str | None = None,
     workers: int = 1,
+    device: str | None = None,
     on_progress: Progress = lambda done, total: None,
     **options: Any,
 ) -> Comparison:
@@ -117,6 +118,8 @@ def compare(
         `links` or `cells`, where nothing else tells.
     workers
         Processes. With 1, the cases run in this one.
+    device
+        A PyTorch device, such as `cuda`, on which the GNNs of many cases run as one batch.
     **options
         Those of `schedule` or `allocate`, such as `min_share` and `seed`. Each may be a list.
         For paths, also those of `read_network` or `read_channels`.
@@ -136,12 +139,20 @@ def compare(
 
     outcomes: dict[int, Outcome] = {}
     on_progress(0, len(cases))
-    for index, outcome in run_here(cases) if workers == 1 else run_on_processes(cases, workers):
+    for index, outcome in _finishing(cases, workers, device):
         outcomes[index] = outcome
         on_progress(len(outcomes), len(cases))
     if all(outcome.error for outcome in outcomes.values()):
         raise InputError(str(outcomes[0].error))
     return Comparison(cases, [outcomes[index] for index in range(len(cases))])
+
+
+def _finishing(cases: Sequence[Case], workers: int, device: str | None) -> Finishing:
+    if device is None:
+        return run_here(cases) if workers == 1 else run_on_processes(cases, workers)
+    if workers != 1:
+        raise InputError("A device takes all cases in one process. Give --device or --workers.")
+    return run_on_device(cases, device)
 
 
 def _sources(

@@ -20,6 +20,7 @@ from wavefair.experiments.cases import Case, Finishing, Outcome, failure
 
 MAX_WORKERS = 1024
 ATTEMPTS = 3
+_DEVICE_BATCH = 64
 
 
 def usable_cores() -> int:
@@ -30,6 +31,16 @@ def run_here(cases: Sequence[Case]) -> Finishing:
     """Yield each case's index and outcome, from this process."""
     with threadpool_limits(1):
         yield from enumerate(map(Case.run, cases))
+
+
+def run_on_device(cases: Sequence[Case], device: str) -> Finishing:
+    """Run cases side by side in this process, with their GNNs batched on a PyTorch device."""
+    from wavefair.training.batches import run_batched
+
+    order = sorted(range(len(cases)), key=lambda index: cases[index].contender.name)
+    for first in range(0, len(order), _DEVICE_BATCH):
+        batch = order[first : first + _DEVICE_BATCH]
+        yield from zip(batch, run_batched([cases[at].run for at in batch], device), strict=True)
 
 
 def run_on_processes(cases: Sequence[Case], workers: int) -> Finishing:

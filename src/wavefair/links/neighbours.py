@@ -1,5 +1,7 @@
 """The sum over each link's conflicting links, without ever listing a hub's pairs."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 
 from wavefair.core.kernel import lean_kernel
@@ -7,21 +9,29 @@ from wavefair.core.types import Floats, Ints
 from wavefair.links.contention import Contention
 from wavefair.links.interference import Interference
 
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
 
 class NeighbourSum:
     """Multiplies like ``D^-before A D^-after``, for the conflict matrix A and its degrees D."""
 
     def __init__(self, interference: Interference, *, before: float = 0, after: float = 0) -> None:
         degree = np.maximum(interference.degree, 1)
-        self._links, self._reverse = interference.links, interference.reverse
+        self._interference = interference
         self._before = (degree ** -float(before)).astype(np.float32)
         self._after = (degree ** -float(after)).astype(np.float32)
+
+    def to_matrix(self) -> "csr_array":
+        """Return the same operator with its pairs listed, for PyTorch."""
+        return (self._interference.conflict_graph() * self._after * self._before[:, None]).tocsr()
 
     def __matmul__(self, features: Floats) -> Floats:
         rows = np.ascontiguousarray(features, np.float32).reshape(len(features), -1)
         sums = np.zeros_like(rows)
         total = np.empty(rows.shape[1])
-        _add_neighbours(self._links, self._reverse, self._before, self._after, rows, total, sums)
+        links, reverse = self._interference.links, self._interference.reverse
+        _add_neighbours(links, reverse, self._before, self._after, rows, total, sums)
         return sums.reshape(features.shape)
 
 

@@ -1,15 +1,12 @@
 """The link paper's state-augmented GNN: TAGConv layers over the conflict graph."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from wavefair.models.arrays import Array, Weights, leaky_relu, namespace, sigmoid
 from wavefair.models.store import Shapes
-
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
 
 KIND = "sagnn"
 
@@ -31,12 +28,6 @@ def initial_weights(rng: np.random.Generator, **settings: Any) -> dict[str, NDAr
         return np.full(shape, float(name.startswith(("scale", "variance"))))
 
     return {name: draw(name, shape) for name, shape in shapes(**settings).items()}
-
-
-def normalised(conflicts: "csr_array") -> "csr_array":
-    """Return ``D^-1/2 A D^-1/2`` for the conflict matrix A."""
-    scale = (np.maximum(conflicts.sum(axis=1), 1) ** -0.5).astype(np.float32)
-    return (conflicts * scale * scale[:, None]).tocsr()
 
 
 def tag_conv(taps: Array, shift: Array, features: Array) -> Array:

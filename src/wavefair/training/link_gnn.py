@@ -12,13 +12,13 @@ from typing import Any
 
 import numpy as np
 import torch
-from scipy.sparse import diags_array
 
 from wavefair.core.errors import InputError, check_count
 from wavefair.core.types import FilePath, Floats
 from wavefair.links.bound import linear_bound
 from wavefair.links.interference import RadioOptions
 from wavefair.links.minimums import relative_weights
+from wavefair.links.neighbours import NeighbourSum
 from wavefair.links.network import Network
 from wavefair.links.policies.base import Slot
 from wavefair.links.policies.greedy import Greedy
@@ -163,12 +163,11 @@ class LinkGnnTrainer:
         result = episode.run(recorder)
         interference, weights = result.interference, relative_weights(episode.network.weights)
         best = linear_bound(interference, result.diagnosis.groups, weights, result.granted_shares)
-        mean = diags_array(1 / np.maximum(interference.degree, 1)) @ interference.conflict_graph()
         shares, multipliers, *states = (
             torch.tensor(array, dtype=torch.float32, device=self._device)
             for array in (best.shares, best.multipliers.clip(max=2), *recorder.seen)
         )
-        matrix = sparse_tensor(mean.tocsr(), self._device)
+        matrix = sparse_tensor(NeighbourSum(interference, before=1).to_matrix(), self._device)
         return [(matrix, state, shares, multipliers) for state in states]
 
     def _evolve(

@@ -13,7 +13,7 @@ from wavefair.links.interference import build_interference
 from wavefair.links.minimums import required_slots
 from wavefair.links.network import Network
 from wavefair.links.pacing import PAPER_RULE
-from wavefair.links.policies.sagnn import Sagnn
+from wavefair.links.policies.sagnn import Sagnn, conflicts_and_shift
 from wavefair.links.scheduler import Scheduler
 from wavefair.models import sagnn
 from wavefair.models.store import Model, load_model
@@ -95,11 +95,11 @@ class SagnnTrainer:
             generate_network(seed=VALIDATION_SEEDS + i) for i in range(validation_graphs)
         ]
         self._matrices = [
-            (
-                sparse_tensor(graph, self._device),
-                sparse_tensor(sagnn.normalised(graph), self._device),
-            )
-            for graph in (build_interference(n).conflict_graph() for n in self._networks)
+            [
+                sparse_tensor(each.to_matrix(), self._device)
+                for each in conflicts_and_shift(interference)
+            ]
+            for interference in map(build_interference, self._networks)
         ]
 
     def train_epoch(self, epoch: int, rng: np.random.Generator) -> dict[str, float]:

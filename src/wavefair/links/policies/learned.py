@@ -9,6 +9,7 @@ from wavefair.links.policies.base import Slot
 from wavefair.links.policies.greedy import Greedy, Standing
 from wavefair.links.transmissions import IDLE
 from wavefair.models import link_gnn
+from wavefair.models.evaluation import evaluate
 from wavefair.models.store import Model, load_model
 
 EFFORT = 4.0
@@ -68,7 +69,7 @@ class Learned(Greedy):
 
     def _refresh(self, slot: Slot) -> None:
         self._slots_to_refresh = REFRESH_SLOTS
-        reading = link_gnn.read(self._weights, self._mean, self._features(slot))
+        reading = evaluate(link_gnn.read, self._weights, self._mean, self._features(slot))
         head = "search" if self._rounds is None else "local"
         gain, *advice = link_gnn.advise(self._weights, head, reading).astype(np.float64)
         # Under a slack cost the multipliers are prices, and scaling them would change the cost.

@@ -8,7 +8,13 @@ from wavefair.links.neighbours import NeighbourSum
 from wavefair.links.pacing import PAPER_RULE
 from wavefair.links.policies.base import Slot, on_random_channels
 from wavefair.models import sagnn
+from wavefair.models.evaluation import evaluate
 from wavefair.models.store import Model, load_model
+
+
+def conflicts_and_shift(interference: Interference) -> tuple[NeighbourSum, NeighbourSum]:
+    """Return the conflict matrix A, and ``D^-1/2 A D^-1/2``."""
+    return NeighbourSum(interference), NeighbourSum(interference, before=0.5, after=0.5)
 
 
 class Sagnn:
@@ -30,12 +36,11 @@ class Sagnn:
         self._soft_update = soft_update
 
     def start(self, interference: Interference, rng: np.random.Generator) -> None:
-        self._conflicts = NeighbourSum(interference)
-        self._shift = NeighbourSum(interference, before=0.5, after=0.5)
+        self._conflicts, self._shift = conflicts_and_shift(interference)
 
     def decide(self, slot: Slot) -> Ints:
-        soft = sagnn.forward(self._weights, self._shift, slot.multipliers.astype(np.float32))
-        soft *= slot.available
+        multipliers = slot.multipliers.astype(np.float32)
+        soft = evaluate(sagnn.forward, self._weights, self._shift, multipliers) * slot.available
         if self._soft_update:
             self.soft_successes = sagnn.soft_successes(self._conflicts, soft)
         return on_random_channels(soft > 0.5, slot)
