@@ -6,6 +6,7 @@ import pytest
 
 from wavefair.cells.generator import generate_channels
 from wavefair.cells.state import Cells
+from wavefair.experiments.compare import compare
 from wavefair.models import learned_cells, resilient_gnn
 from wavefair.models.store import load_model
 
@@ -122,7 +123,8 @@ def test_the_shipped_slack_settled_at_mu_over_alpha():
     assert figures["slack"] == pytest.approx(figures["shortfall"], rel=0.1)
 
 
-def test_a_training_step_follows_the_slope_of_the_lagrangian():
+def test_a_training_step_follows_the_slope_of_the_lagrangian(monkeypatch):
+    monkeypatch.setattr("wavefair.training.resilient_gnn._BARRIER", 0)
     trainer = ResilientGnnTrainer(epochs=1, **SMALL | {"slots": 1})
     chosen, multipliers = torch.arange(4), trainer.state["rate_multiplier"]
     multipliers += torch.arange(9)
@@ -144,6 +146,16 @@ def test_training_raises_the_value_of_the_proposals():
     trainer = LearnedCellsTrainer(epochs=3, steps=26, rounds=2, width=12)
     gains = [trainer.train_epoch(e, np.random.default_rng(0)) for e in range(3)]
     assert gains[-1]["gain_over_full_power"] > 1.1 * gains[0]["gain_over_full_power"]
+
+
+@pytest.mark.parametrize("policy", ["learned", "resilient-gnn"])
+def test_runs_that_share_a_batch_in_torch_do_as_well_as_in_numpy(policy):
+    networks = [generate_channels(slots=60, seed=seed) for seed in range(3)]
+    alone, batched = (
+        [row["mean_rate"] for row in compare(networks, [policy], warmup=30, device=device).rows]
+        for device in (None, "cpu")
+    )
+    assert batched == pytest.approx(alone, rel=0.04)
 
 
 def test_both_trainers_keep_every_tensor_on_their_device():

@@ -8,6 +8,7 @@ from wavefair.cells.ascent import F, Workspace, ascend
 from wavefair.cells.state import Cells
 from wavefair.core.kernel import simd_kernel
 from wavefair.core.types import Floats
+from wavefair.models import evaluation
 from wavefair.models.learned_cells import Groups, forward
 from wavefair.models.store import Model
 
@@ -32,7 +33,8 @@ class NetworkProposer:
         self, snr: Floats, cells: Cells, space: Workspace, rng: np.random.Generator
     ) -> Floats:
         groups = Groups(cells.membership, cells.first[:-1])
-        return forward(self._weights, snr, groups, space.weights[None, None])
+        user_weights = space.weights[None, None].repeat(len(snr), axis=0)
+        return evaluation.evaluate(forward, self._weights, snr, groups, user_weights)
 
 
 class SearchProposer:

@@ -21,6 +21,8 @@ OPTIMIZERS = {"adam": torch.optim.Adam, "sgd": torch.optim.SGD}
 VARIABLES = ("x", "slack", "rate_multiplier", "minimum_multiplier")
 
 _HALVINGS = 4
+# Without this push the power head saturates at full power, where it has no gradient left.
+_BARRIER = 0.003
 
 
 def primal_dual_step(
@@ -72,10 +74,10 @@ class ResilientGnnTrainer:
         depth: int = 2,
         width: int = 64,
         min_rate: float = 0.6,
-        slack_cost: float = 30.0,
+        slack_cost: float = 10.0,
         utility: str = "sum-rate",
         optimizer: str = "adam",
-        learning_rate: float = 0.005,
+        learning_rate: float = 0.002,
         seed: int = 0,
         device: str = "cpu",
     ) -> None:
@@ -183,7 +185,8 @@ class ResilientGnnTrainer:
             # A rate does not depend on whom other APs serve, so the expectation that the
             # score-function gradient samples can be taken exactly.
             expected = chance * rates
-            (-(multipliers * expected).sum() / (slots * len(chosen))).backward()
+            barrier = _BARRIER * multipliers.mean() * (power * (1 - power) + 1e-6).log().sum()
+            (-((multipliers * expected).sum() + barrier) / (slots * len(chosen))).backward()
             with torch.no_grad():
                 picks = (
                     membership * chance[:, None] / torch.empty_like(snr).exponential_()

@@ -5,6 +5,7 @@ import numpy as np
 from wavefair.cells.policies.baselines import fair_ratios
 from wavefair.cells.state import CellState
 from wavefair.core.types import Floats, Ints
+from wavefair.models.evaluation import evaluate
 from wavefair.models.resilient_gnn import forward
 from wavefair.models.store import Model
 
@@ -17,6 +18,7 @@ class ResilientGnn:
 
     def decide(self, state: CellState) -> tuple[Floats, Ints]:
         ratios = fair_ratios(state).astype(np.float32)
-        power, chance = forward(self._weights, state.snr, state.cells.membership, ratios)
+        inputs = state.snr[None], state.cells.membership[None], ratios[None]
+        [power], [chance] = evaluate(forward, self._weights, *inputs)
         # The winner of a race of exponential clocks is a sample in proportion to their rates.
         return power, state.cells.best_users(chance / state.rng.standard_exponential(len(chance)))
