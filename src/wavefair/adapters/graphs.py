@@ -190,7 +190,9 @@ def _from_edges(
         positions_m=None if positions_m is None else positions_m.astype(float),
     )
     # These libraries store an undirected edge twice, so merging the two is nothing to report.
-    return replace(network, notes=()) if len(edges) == 2 * network.num_links else network
+    is_symmetric = np.isclose(np.broadcast_to(weights, len(edges)).sum(), 2 * network.weights.sum())
+    is_doubled = len(edges) == 2 * network.num_links and is_symmetric
+    return replace(network, notes=()) if is_doubled else network
 
 
 def _view(network: Network, vertices: str | None, radio: RadioOptions) -> _Graph:

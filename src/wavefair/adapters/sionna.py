@@ -41,6 +41,8 @@ def from_sionna(
         )
     if loss.dtype.kind not in "fiu" or (loss <= 0).any():
         raise InputError("pathloss must be real, linear and above 0, as get_pathloss returns it.")
+    if 30 <= loss.min() <= loss.max() <= 250:
+        raise InputError("pathloss lies between 30 and 250, as if in dB. Give 10 ** (dB / 10).")
     gain = np.nan_to_num(1 / loss).reshape(-1, *loss.shape[-3:])
     gain = gain.mean(axis=-1).transpose(0, 2, 1) if is_stacked else gain[0].T
     serving_ap = None if association is None else _serving(_array(association), loss.shape[-3:-1])

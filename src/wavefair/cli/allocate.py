@@ -32,7 +32,7 @@ class ChannelReading:
         float | None, Option(metavar="X", help="The value that means not heard.")
     ] = None
     variable: Annotated[
-        str | None, Option(metavar="NAME", help="The array of gains in a .npz or .mat file.")
+        str | None, Option(metavar="NAME", help="The array or column that holds the gains.")
     ] = None
     p_max_dbm: Annotated[
         float | None, Option(metavar="X", help="Each AP's full power; else the file's, else 10.")

@@ -63,7 +63,7 @@ class Case:
     def outcome_of(self, result: Any) -> Outcome:
         figures = self.problem.figures(result) | {TIME: result.decision_time_s}
         if self.source.folder is not None:
-            figures["notes"] = " ".join(self.source.load().notes)
+            figures["notes"] = " ".join(self.source.load().notes) or None
         return Outcome(figures, rates=getattr(result, "rates", None))
 
     def run(self) -> Outcome:

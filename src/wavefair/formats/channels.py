@@ -24,6 +24,7 @@ from wavefair.formats.gain_arrays import SUFFIXES, read_arrays
 from wavefair.formats.gain_tables import Gains, read_gain_table
 from wavefair.formats.gain_units import (
     AXES,
+    STATED_UNITS,
     checked,
     in_slot_ap_user_order,
     linear_gain,
@@ -61,19 +62,19 @@ def read_channels(
     missing
         The value that means not heard, besides NaN and empty cells.
     variable
-        Which array holds the gains, if none is named `gain`.
+        Which array or column holds the gains, where its name does not tell.
     p_max_dbm, noise_dbm
         Override the file's. Without either, the slides' values are used, with a note.
     """
     with naming(path):
         if suffix_of(path) in SUFFIXES:
             gains = _from_arrays(read_arrays(path), variable, unit, axes, missing)
-        elif variable is not None:
-            raise InputError("a table has no named arrays. Leave out --variable.")
         else:
-            gains = read_gain_table(path, unit, axes, missing)
+            gains = read_gain_table(path, unit, axes, missing, variable)
         p_max_w, noise_w = _power(gains, "p_max", p_max_dbm), _power(gains, "noise", noise_dbm)
         gain = np.ascontiguousarray(linear_gain(gains.values, gains.unit, p_max_w, noise_w))
+        if gains.unit == "gain":
+            _refuse_decibels(gain, p_max_w / noise_w)
         slots = gains.fields.pop("slots", None)
         channels = Channels(gain, p_max_w, noise_w, **gains.fields)
         if slots is not None and channels.is_static:
@@ -112,7 +113,7 @@ def _from_arrays(
         raise InputError("it was written by a newer wavefair. Upgrade to open it.")
     name = _gain_array(arrays, variable)
     values, notes = real_gain(arrays[name]), []
-    unit = require_unit(unit or ("gain" if name == "gain" else None), values)
+    unit = require_unit(unit or STATED_UNITS.get(name), values)
     if axes is None and (name == "gain" or values.ndim == 3):
         axes = AXES[-values.ndim :]
         if name != "gain" or (values.ndim == 2 and "version" not in arrays):
@@ -126,8 +127,27 @@ def _from_arrays(
     fields |= {key: arrays[key].squeeze() for key in _PER_USER if key in arrays}
     if "serving_ap" in fields:
         fields["serving_ap"] = np.atleast_1d(fields["serving_ap"])
-    fields |= {key: list(map(str, arrays[key].ravel())) for key in _NAMES if key in arrays}
+    fields |= {key: _names(arrays[key]) for key in _NAMES if key in arrays}
+    if unused := [key for key in arrays if key not in {*fields, name, "version"}]:
+        notes.append(f"Left out the arrays {', '.join(map(repr, unused))}.")
     return Gains(in_slot_ap_user_order(values, axes), unit, fields, notes)
+
+
+def _names(array: NDArray[Any]) -> list[str]:
+    names = array.ravel().tolist()
+    return [
+        name.decode(errors="replace") if isinstance(name, bytes) else str(name) for name in names
+    ]
+
+
+def _refuse_decibels(gain: NDArray[Any], snr_per_gain: float) -> None:
+    """Gains above 1 are fine where the noise is scaled with them, but not at such an SNR."""
+    weakest = np.min(gain, where=gain > 0, initial=np.inf)
+    if 1 < weakest < np.inf and weakest * snr_per_gain > 1e10:
+        raise InputError(
+            f"every linear gain is at least {weakest:g}, an SNR above 100 dB, so they are probably "
+            "in dB. Give --unit path-loss-db or snr-db, or the --noise-dbm that goes with them."
+        )
 
 
 def _gain_array(arrays: dict[str, NDArray[Any]], variable: str | None) -> str:

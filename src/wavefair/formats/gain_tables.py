@@ -1,5 +1,6 @@
 """Gains from a table: a matrix, or a row for each AP and user. Also tables of users' minimums."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -11,25 +12,32 @@ from wavefair.cells.channels import Channels, check_size
 from wavefair.core.errors import InputError
 from wavefair.core.limits import MAX_SLOTS
 from wavefair.core.types import FilePath, Floats, Ints
-from wavefair.formats.gain_units import axis_names, checked, in_slot_ap_user_order, require_unit
+from wavefair.formats.gain_units import (
+    STATED_UNITS,
+    VALUE_NAMES,
+    axis_names,
+    checked,
+    in_slot_ap_user_order,
+    require_unit,
+)
 from wavefair.formats.matrix import Matrix, as_matrix
 from wavefair.formats.table import Table, column_key, read_table
 
 _AP = ("ap", "ap_id", "ap_name", "access_point", "bssid", "bs", "cell")
 _USER = ("user", "user_id", "user_name", "ue", "ue_id", "client", "station")
 _MIN_RATE = ("min_rate", "minimum_rate", "minimum")
-# A column's name is a statement of its unit; a bare `gain` is taken as in the .npz format.
-_VALUES: dict[str, str | None] = {
-    **dict.fromkeys(("rx_dbm", "rssi_dbm", "rss_dbm", "rsrp_dbm", "signal_dbm", "dbm"), "rx-dbm"),
-    "path_loss_db": "path-loss-db",
-    "loss_db": "path-loss-db",
-    "gain_db": "gain-db",
-    "snr_db": "snr-db",
-    "gain": "gain",
-    **dict.fromkeys(("rssi", "rss", "rsrp", "signal", "path_loss", "loss", "snr", "value")),
-}
 _POSITIONS = ("x", "y", "z", "x_m", "y_m", "z_m", "lat", "lon", "latitude", "longitude", "floor")
-_NOT_GAINS = (*_POSITIONS, *_MIN_RATE, "building", "time", "timestamp", "slot", "serving_ap")
+_PLACES = ("building", "room", "desk", "zone", "area", "site", "id")
+_NOT_GAINS = (
+    *_POSITIONS,
+    *_MIN_RATE,
+    *_PLACES,
+    "time",
+    "timestamp",
+    "slot",
+    "serving_ap",
+    "channel",
+)
 
 
 @dataclass
@@ -43,11 +51,17 @@ class Gains:
 
 
 def read_gain_table(
-    path: FilePath, unit: str | None, axes: str | Sequence[str] | None, missing: float | None
+    path: FilePath,
+    unit: str | None,
+    axes: str | Sequence[str] | None,
+    missing: float | None,
+    variable: str | None,
 ) -> Gains:
-    table = read_table(path, known_columns=(*_AP, *_USER, *_VALUES))
+    table = read_table(path, known_columns=(*_AP, *_USER, *VALUE_NAMES))
     if (rows := table.below_header(_AP, _USER)) is not None:
-        return _from_rows(rows, unit, missing)
+        return _from_rows(rows, unit, missing, variable)
+    if variable is not None:
+        raise InputError("a matrix has no column of values to choose. Leave out --variable.")
     return _from_matrix(as_matrix(table), unit, axes, missing)
 
 
@@ -74,10 +88,12 @@ def _from_matrix(
     labels = matrix.column_labels or []
     keys = [column_key(label) for label in labels]
     if len(set(matrix.row_labels or ())) < len(matrix.row_labels or ()) and set(keys) & set(
-        map(column_key, _VALUES)
+        map(column_key, VALUE_NAMES)
     ):
         raise InputError("it seems to have a row for each reading. Name its user and ap columns.")
     extra = {key: place for place, key in enumerate(keys) if key in map(column_key, _NOT_GAINS)}
+    if "slot" in extra and len(np.unique(matrix.values[:, extra["slot"]])) > 1:
+        raise InputError("a matrix holds one slot. Give a row for each slot, user and ap instead.")
     kept = [place for place in range(matrix.values.shape[1]) if place not in extra.values()]
     columns = [labels[place] for place in kept] if labels else None
 
@@ -91,6 +107,10 @@ def _from_matrix(
     row_kind, column_kind = axis_names(axes or ())
     gains.fields[f"{row_kind}_names"] = matrix.row_labels or ()
     gains.fields[f"{column_kind}_names"] = columns or ()
+    if ap_names := gains.fields["ap_names"]:
+        if repeated := [name for name, times in Counter(ap_names).items() if times > 1]:
+            raise InputError(f"two APs are named {repeated[0]!r}. Merge or rename them.")
+        gains.notes.append(f"The APs are {', '.join(ap_names[:8])}{', ...' * (len(ap_names) > 8)}.")
     if row_kind == "user":
         for key in extra.keys() & map(column_key, _MIN_RATE):
             gains.fields["min_rate"] = matrix.values[:, extra.pop(key)]
@@ -102,16 +122,13 @@ def _from_matrix(
     return gains
 
 
-def _from_rows(table: Table, unit: str | None, missing: float | None) -> Gains:
-    column = table.find(*_VALUES)
-    if column is None or not len(table):
-        raise InputError(
-            "it has AP and user columns but no values. Give rows with a column named "
-            "rx_dbm, path_loss_db, gain_db, snr_db or gain."
-        )
+def _from_rows(
+    table: Table, unit: str | None, missing: float | None, variable: str | None
+) -> Gains:
+    column = _value_column(table, unit, variable)
     values = table.numbers(column)
-    stated = {column_key(name): each for name, each in _VALUES.items()}
-    unit = require_unit(unit or stated[column_key(table.header[column])], values)
+    stated = {column_key(name): each for name, each in STATED_UNITS.items()}
+    unit = require_unit(unit or stated.get(column_key(table.header[column])), values)
     values = checked(values, unit, missing, lambda row: f"row {table.row_numbers[row]}")
     ap_names, ap = _indices(table, _column(table, _AP))
     user_names, user = _indices(table, _column(table, _USER))
@@ -131,7 +148,50 @@ def _from_rows(table: Table, unit: str | None, missing: float | None) -> Gains:
     fields: dict[str, Any] = {"ap_names": ap_names, "user_names": user_names}
     if (minimums := table.find(*_MIN_RATE)) is not None:
         fields["min_rate"] = _minimums(table, minimums, user, shape[2])
+    if (serving := table.find("serving_ap")) is not None:
+        fields["serving_ap"] = _serving(table, serving, ap_names or range(shape[1]), user, shape[2])
+    used = {column, table.find(*_AP), table.find(*_USER), slot_column, minimums, serving}
+    if unused := [name for place, name in enumerate(table.header) if name and place not in used]:
+        notes.append(f"Left out the columns {', '.join(map(repr, unused))}.")
+    if table.find("channel") is not None:
+        notes.append("All APs are taken to share one channel. Run each channel's APs on their own.")
     return Gains(means[0] if slot_column is None else means, unit, fields, notes)
+
+
+def _value_column(table: Table, unit: str | None, variable: str | None) -> int:
+    """Return the column that was named, or else the first that can be in `unit`."""
+    if variable is not None:
+        return table.index(variable)
+    if (first := table.find(*VALUE_NAMES)) is None or not len(table):
+        raise InputError(
+            "it has AP and user columns but no values. Give rows with a column named "
+            "rx_dbm, path_loss_db, gain_db, snr_db or gain, or choose one with --variable."
+        )
+    if unit is None:
+        return first
+    unit = require_unit(unit, np.empty(0))
+    fitting = sorted(
+        (name for name, units in VALUE_NAMES.items() if unit in units),
+        key=lambda name: len(VALUE_NAMES[name]),
+    )
+    if (column := table.find(*fitting)) is None:
+        name = table.header[first]
+        raise InputError(
+            f"the column {name!r} does not sound like {unit}. Change --unit, "
+            f"or insist with --variable {name}."
+        )
+    return column
+
+
+def _serving(table: Table, column: int, aps: Sequence[Any], user: Ints, users: int) -> Ints:
+    names, rows = table.ids(column)
+    index = {str(name): ap for ap, name in enumerate(aps)}
+    given = np.array([index.get(name, -1) for name in names])[rows[:, 0]]
+    table.require(given >= 0, column, f"name one of the APs, such as {next(iter(index))!r}")
+    serving = np.empty(users, int)
+    serving[user] = given
+    table.require(serving[user] == given, column, "another row gives this user another")
+    return serving
 
 
 def _slots(table: Table, column: int, notes: list[str]) -> Ints:

@@ -10,6 +10,23 @@ from wavefair.core.types import Floats
 UNITS = ("gain", "gain-db", "path-loss-db", "rx-dbm", "snr-db")
 AXES = ("slot", "ap", "user")
 
+# A column's or array's name can state its unit; a bare `gain` is taken as in the .npz format.
+STATED_UNITS = {
+    **dict.fromkeys(("rx_dbm", "rssi_dbm", "rss_dbm", "rsrp_dbm", "signal_dbm", "dbm"), "rx-dbm"),
+    **dict.fromkeys(("path_loss_db", "loss_db"), "path-loss-db"),
+    "gain_db": "gain-db",
+    "snr_db": "snr-db",
+    "gain": "gain",
+}
+VALUE_NAMES: dict[str, tuple[str, ...]] = {
+    **{name: (unit,) for name, unit in STATED_UNITS.items()},
+    **dict.fromkeys(("rssi", "rss", "rsrp"), ("rx-dbm",)),
+    **dict.fromkeys(("path_loss", "loss"), ("path-loss-db",)),
+    "snr": ("snr-db",),
+    **dict.fromkeys(("gain", "signal", "value"), UNITS),
+}
+"""The names that values go by, with the units that each can be in."""
+
 # Where each unit's real values lie. Past these stand markers for "not heard", or another unit.
 _PLAUSIBLE = {
     "gain": (lambda values: values >= 0, "negative, so probably in dB"),
