@@ -178,9 +178,12 @@ def training():
     def epoch_time_s(kind, batch):
         options = {"epochs": 1, "networks": 64, "validation_networks": 1, "batch": batch}
         kind(**options, slots=2).train_epoch(0, np.random.default_rng(0))
-        trainer, started = kind(**options), time.process_time()
-        trainer.train_epoch(0, np.random.default_rng(0))
-        return time.process_time() - started
+        trainer, times = kind(**options), []
+        for _ in range(3):  # the best of three: large tensors sometimes pay for fresh pages
+            started = time.process_time()
+            trainer.train_epoch(0, np.random.default_rng(0))
+            times.append(time.process_time() - started)
+        return min(times)
 
     header("Epoch of 64 networks and 100 slots", "Edge lists", "Ours", "Faster by")
     for batch in 16, 64:

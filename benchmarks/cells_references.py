@@ -6,7 +6,6 @@ import numpy as np
 import torch
 from torch_geometric.nn import LEConv
 
-from wavefair.models.resilient_gnn import heads, node_features
 from wavefair.training.resilient_gnn import ResilientGnnTrainer
 
 
@@ -41,24 +40,23 @@ def pyg_slot_time_s(channels, repeats):
 
 
 class EdgeListTrainer(ResilientGnnTrainer):
-    """Our trainer, with only its message passing moved to edge lists, built once for each batch."""
+    """Our trainer with its message passing on edge lists, which are built once for each batch."""
 
     def __init__(self, **options):
         super().__init__(**options)
-        self.layers, self.membership = two_layers(), None
-        self.optimizer = torch.optim.Adam([*self.layers.parameters(), self.weights["heads"]], 0.01)
+        self.layers = two_layers()
+        self.optimizer = torch.optim.Adam([*self.layers.parameters(), self.weights["heads"]], 0.002)
 
-    def decide(self, snr, membership, ratios):
-        batch, aps, users = snr.shape
-        if membership is not self.membership:
-            serving = membership.argmax(-2)
-            lists = [user_edges(each) + users * index for index, each in enumerate(serving)]
-            self.membership, self.edges = membership, torch.cat(lists, dim=1)
-            self.network = self.edges[0] // users
-            source_ap = serving.ravel()[self.edges[0]]
-            self.place = (self.network * aps + source_ap) * users + self.edges[1] % users
-        edge_weights = snr.reshape(-1)[self.place].log()
-        norms = torch.zeros(batch).index_add_(0, self.network, edge_weights**2).sqrt()
-        features = node_features(ratios).reshape(-1, 1)
-        found = embed(self.layers, features, self.edges, edge_weights / norms[self.network])
-        return heads(self.weights, membership, found.reshape(batch, users, -1))
+    def graphs(self, traces, membership):
+        batch, aps, users = membership.shape
+        serving = membership.argmax(-2)
+        edges = torch.cat([user_edges(each) + users * n for n, each in enumerate(serving)], dim=1)
+        network = edges[0] // users
+        place = (network * aps + serving.ravel()[edges[0]]) * users + edges[1] % users
+        for snr in traces.log():
+            weights = snr.reshape(-1)[place]
+            norms = torch.zeros(batch).index_add_(0, network, weights**2).sqrt()
+            yield edges, weights / norms[network]
+
+    def embed(self, graph, features):
+        return embed(self.layers, features.reshape(-1, 1), *graph).reshape(*features.shape[:2], -1)

@@ -51,7 +51,7 @@ def test_the_layers_equal_leconv_on_the_user_graph():
         conv.lin1.bias.data, conv.lin3.bias.data = layer[-2:]
         expected = conv(expected, torch.tensor(pairs).T, edge_weights / edge_weights.norm())
         expected = torch.nn.functional.leaky_relu(expected)
-    found = resilient_gnn.embed(weights, snr, cells.membership, features)
+    found = resilient_gnn.embed(weights, resilient_gnn.user_graph(snr, cells.membership), features)
     assert found == pytest.approx(expected.detach().numpy(), abs=1e-6)
 
 

@@ -31,7 +31,7 @@ def resilient_gnn(
     depth: Annotated[int, Option(metavar="N", help="LEConv layers.")] = 2,
     width: Width = 64,
     min_rate: Annotated[float, Option(metavar="X", help="Each user's minimum [bit/s/Hz].")] = 0.6,
-    slack_cost: Annotated[float, Option(metavar="A", help="A slack z costs A/2 * z^2.")] = 10.0,
+    slack_cost: Annotated[float, Option(metavar="A", help="A slack z costs A/2 * z^2.")] = 3.0,
     utility: Annotated[str, Option(metavar="NAME", help="sum-rate or log.")] = "sum-rate",
     optimizer: Annotated[str, Option(metavar="NAME", help="adam or sgd.")] = "adam",
     learning_rate: LearningRate = 0.002,
@@ -69,7 +69,7 @@ def resilient_gnn(
 def learned_cells(
     out: ModelOut = Path("learned-cells.safetensors"),
     epochs: Epochs = 50,
-    steps: Annotated[int, Option(metavar="N", help="Steps in an epoch.")] = 1000,
+    steps: Annotated[int, Option(metavar="N", help="Steps in an epoch.")] = 3.0,
     rounds: Annotated[int, Option(metavar="N", help="Rounds of messages.")] = 4,
     width: Width = 30,
     proposals: Annotated[int, Option(metavar="N", help="Power vectors for each channel.")] = 4,

@@ -68,12 +68,18 @@ def le_conv(layer: Array, graph: UserGraph, features: Array) -> Array:
     xp = namespace(features)
     arriving = graph.cross.mT @ (graph.membership @ features) + graph.loop * features
     terms = [arriving, -graph.degree * features, features, graph.degree, xp.ones_like(graph.degree)]
-    return xp.concatenate(terms, axis=-1) @ layer
+    inputs = features.shape[-1]
+    if inputs == 1:
+        return xp.concatenate(terms, axis=-1) @ layer
+    # Joining wide terms would cost as much as their products.
+    output = xp.concatenate(terms[3:], axis=-1) @ layer[-2:]
+    for index, term in enumerate(terms[:3]):
+        output += term @ layer[index * inputs : (index + 1) * inputs]
+    return output
 
 
-def embed(weights: Weights, snr: Array, membership: Array, features: Array) -> Array:
+def embed(weights: Weights, graph: UserGraph, features: Array) -> Array:
     """Return the (..., num_users, width) node embeddings."""
-    graph = user_graph(snr, membership)
     for layer in range(len(weights) - 1):
         features = leaky_relu(le_conv(weights[f"layer{layer}"], graph, features))
     return features
@@ -105,4 +111,5 @@ def forward(weights: Weights, snr: Array, membership: Array, ratios: Array) -> t
     ratios : (..., num_users)
         Proportional-fair ratios.
     """
-    return heads(weights, membership, embed(weights, snr, membership, node_features(ratios)))
+    embeddings = embed(weights, user_graph(snr, membership), node_features(ratios))
+    return heads(weights, membership, embeddings)

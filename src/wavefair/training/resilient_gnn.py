@@ -1,5 +1,6 @@
 """Primal-dual training of the slides' GNN, with rates x, slack z and multipliers for each user."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -74,7 +75,7 @@ class ResilientGnnTrainer:
         depth: int = 2,
         width: int = 64,
         min_rate: float = 0.6,
-        slack_cost: float = 10.0,
+        slack_cost: float = 3.0,
         utility: str = "sum-rate",
         optimizer: str = "adam",
         learning_rate: float = 0.002,
@@ -161,10 +162,13 @@ class ResilientGnnTrainer:
             "p5_rate": float(np.percentile(rates, 5)),
         }
 
-    def decide(
-        self, snr: torch.Tensor, membership: torch.Tensor, ratios: torch.Tensor
-    ) -> tuple[torch.Tensor, torch.Tensor]:
-        return network.forward(self.weights, snr, membership, ratios)
+    def graphs(self, traces: torch.Tensor, membership: torch.Tensor) -> Sequence[Any]:
+        """Return each slot's batch of graphs, from (slots, batch, aps, users) SNRs."""
+        _, *parts = network.user_graph(traces, membership)
+        return [network.UserGraph(membership, *each) for each in zip(*parts, strict=True)]
+
+    def embed(self, graph: Any, features: torch.Tensor) -> torch.Tensor:
+        return network.embed(self.weights, graph, features)
 
     def _slack_error(self) -> float:
         """Return the mean distance of the slack from its resting point, mu / alpha."""
@@ -175,22 +179,22 @@ class ResilientGnnTrainer:
         """Run the scored slots, add the Lagrangian's gradient, and return the mean rates."""
         membership, average = self._membership[chosen], self._warm_average[chosen]
         multipliers = self.state["rate_multiplier"][chosen]
-        traces, total = self._snr[chosen], torch.zeros_like(average)
-        slots = traces.shape[1]
-        at_full = user_rates(traces, membership[:, None], torch.ones_like(traces[:, :, None, :, 0]))
-        for slot in range(slots):
-            snr = traces[:, slot]
-            power, chance = self.decide(snr, membership, at_full[:, slot, 0] / (average + 1e-6))
-            rates = user_rates(snr, membership, power[:, None])[:, 0]
+        traces, total = self._snr[chosen].transpose(0, 1).contiguous(), torch.zeros_like(average)
+        slots, push = len(traces), _BARRIER * multipliers.mean()
+        at_full = user_rates(traces, membership, torch.ones_like(traces[:, :, None, :, 0]))[:, :, 0]
+        clocks = -torch.rand_like(at_full).clamp(min=1e-20).log()
+        for slot, graph in enumerate(self.graphs(traces, membership)):
+            features = network.node_features(at_full[slot] / (average + 1e-6))
+            power, chance = network.heads(self.weights, membership, self.embed(graph, features))
+            rates = user_rates(traces[slot], membership, power[:, None])[:, 0]
             # A rate does not depend on whom other APs serve, so the expectation that the
             # score-function gradient samples can be taken exactly.
             expected = chance * rates
-            barrier = _BARRIER * multipliers.mean() * (power * (1 - power) + 1e-6).log().sum()
+            barrier = push * (power * (1 - power) + 1e-6).log().sum()
             (-((multipliers * expected).sum() + barrier) / (slots * len(chosen))).backward()
             with torch.no_grad():
-                picks = (
-                    membership * chance[:, None] / torch.empty_like(snr).exponential_()
-                ).argmax(-1)
+                race = chance / clocks[slot]  # its winner is a sample of the chances
+                picks = (membership * (race[:, None] + 1e-30)).argmax(-1)
                 served = torch.zeros_like(rates).scatter_(-1, picks, 1.0)
                 average = average.lerp(served * rates, AVERAGING)
                 total += expected
