@@ -1,4 +1,5 @@
 import json
+from inspect import signature
 from pathlib import Path
 
 import numpy as np
@@ -6,6 +7,7 @@ import pytest
 
 from wavefair.cells.generator import generate_channels
 from wavefair.cells.state import Cells
+from wavefair.cli import train_cells
 from wavefair.experiments.compare import compare
 from wavefair.models import learned_cells, resilient_gnn
 from wavefair.models.store import load_model
@@ -115,6 +117,17 @@ def test_primal_dual_steps_settle_where_slack_is_mu_over_alpha(utility, slack_co
     assert minimum_multiplier / slack_cost == pytest.approx(slack, abs=1e-3)
     slope = 1 if utility == "sum-rate" else 1 / x
     assert rate_multiplier == pytest.approx(slope + minimum_multiplier, rel=1e-2)
+
+
+@pytest.mark.parametrize(
+    ("kind", "command"),
+    [("resilient-gnn", train_cells.resilient_gnn), ("learned-cells", train_cells.learned_cells)],
+)
+def test_each_shipped_model_was_made_with_its_commands_defaults(kind, command):
+    recipe = load_model(None, kind).recipe
+    defaults = {name: each.default for name, each in signature(command).parameters.items()}
+    for name in defaults.keys() - {"out", "device", "threads", "as_json"}:
+        assert recipe[name] == defaults[name], name
 
 
 def test_the_shipped_slack_settled_at_mu_over_alpha():

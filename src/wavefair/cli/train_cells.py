@@ -69,7 +69,7 @@ def resilient_gnn(
 def learned_cells(
     out: ModelOut = Path("learned-cells.safetensors"),
     epochs: Epochs = 50,
-    steps: Annotated[int, Option(metavar="N", help="Steps in an epoch.")] = 3.0,
+    steps: Annotated[int, Option(metavar="N", help="Steps in an epoch.")] = 1000,
     rounds: Annotated[int, Option(metavar="N", help="Rounds of messages.")] = 4,
     width: Width = 30,
     proposals: Annotated[int, Option(metavar="N", help="Power vectors for each channel.")] = 4,
