@@ -70,8 +70,8 @@ def main():
 
         ours, our_time_s = run("learned")
         effort = EFFORT
-        while run(Greedy(effort=effort))[1] < our_time_s and effort < 3 * EFFORT:
-            effort += 1
+        while run(Greedy(effort=effort))[1] < 0.99 * our_time_s and effort < 3 * EFFORT:
+            effort += 0.5
         same, timed = (
             max((run(Heuristic(each, scale))[0] for scale in (1, 0.6)), key=merit)
             for each in (EFFORT, effort)

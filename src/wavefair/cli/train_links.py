@@ -28,7 +28,7 @@ def learned_links(
     epochs: Epochs = 18,
     forecast_epochs: Annotated[
         int, Option(metavar="N", help="How many of the epochs come before the heads are tuned.")
-    ] = 6,
+    ] = 5,
     episodes: Annotated[int, Option(metavar="N", help="Problems per epoch.")] = 300,
     validation_episodes: Annotated[int, Option(metavar="N", help="Validation problems.")] = 120,
     depth: Annotated[int, Option(metavar="N", help="Message rounds of the GNN.")] = 3,

@@ -68,7 +68,6 @@ class Scheduler:
 
     _chance: Floats  # each link's recent ratio of deliveries to transmissions
     _previous: Ints
-    _delivered: Bools
     _own_shares: Floats
     _awaits_feedback: bool
 
@@ -147,9 +146,8 @@ class Scheduler:
         if is_up is not None:
             channel[~is_up] = IDLE
         self._previous, self._awaits_feedback = channel, True
-        self._delivered = self.interference.successes(channel)
-        soft = getattr(self.policy, "soft_successes", None)
-        pacer.book((self._delivered if soft is None else soft).astype(np.float64))
+        own = getattr(self.policy, "own_successes", None)
+        pacer.book((self._delivered if own is None else own).astype(np.float64))
         self.slot += 1
         return Decision(self.network, channel != IDLE, channel.copy())
 
@@ -234,6 +232,10 @@ class Scheduler:
         self._chance = interference.usable.astype(np.float64)
         self._previous = np.full(network.num_links, IDLE, np.int8)
         self._awaits_feedback = False
+
+    @property
+    def _delivered(self) -> Bools:
+        return self.interference.successes(self._previous)
 
     def _note_arrivals(self, arrived: Bools) -> None:
         chance, sent = self._chance, self._previous != IDLE

@@ -32,7 +32,10 @@ _CHAINS, _RANDOM, _CURSOR = range(3)
 
 # Records, so that a visit to a large network misses the cache once and not three times.
 # `barred` is the last chain that may not take a contender, or any contender at a node.
-_CONTENDER = np.dtype([("crowd", "f8"), ("barred", "i4"), ("active", "?")], align=True)
+_CONTENDER = np.dtype(
+    [("crowd", "f8"), ("lure", "f4"), ("reach", "f4"), ("barred", "i4"), ("active", "?")],
+    align=True,
+)
 _NODE = np.dtype([("held", "f8"), ("barred", "i4"), ("holder", "i4")], align=True)
 
 
@@ -67,6 +70,20 @@ class SlotSearch:
             np.empty(count + 2 * _DEPTH + 1, np.int32),
             np.array([0, rng.integers(2**62), 0]),
         )
+        self._board.contenders["reach"] = _WORTH_TRYING
+
+    def steer(self, lure: Floats, eagerness: Floats) -> None:
+        """Say where to look. This never changes what a slot is worth.
+
+        Parameters
+        ----------
+        lure : (num_links,)
+            How much a chain prefers to go on with each link, in widths of its random noise.
+        eagerness : (num_links,)
+            A factor on how much value a chain may evict to start from each link.
+        """
+        contenders = self._board.contenders.reshape(self._channels, -1)
+        contenders["lure"], contenders["reach"] = lure, _WORTH_TRYING * eagerness
 
     def improve(self, channel: Ints, values: Floats, *, effort: float) -> Ints:
         """Return a collision-free slot worth at least as much as the collision-free `channel`.
@@ -201,7 +218,8 @@ def _best_opened(
         work += lists.start[owner + 1] - lists.start[owner]
         for entry in range(uint32(lists.start[owner]), uint32(lists.start[owner + 1])):
             other = uint32(lists.items[entry])
-            gain = values[other] - _price(net, board, other) + noise * _uniform(board)
+            appeal = _uniform(board) + board.contenders[other]["lure"]
+            gain = values[other] - _price(net, board, other) + noise * appeal
             is_better = (
                 (board.contenders[other]["barred"] != chain)
                 & (values[other] > 0)
@@ -297,13 +315,13 @@ def _improve(net: Contention, board: _Board, values: Floats, channel: Ints, work
     position = board.counters[_CURSOR]
     for stage in range(3):
         in_chains = stage == 1
-        reach = _WORTH_TRYING if in_chains else 1 - _TIE
         for _ in range(count * (_MAX_SWEEPS if in_chains else 1)):
             position = position + 1 if position + 1 < count else 0
             start = uint32(position)
             work -= in_chains
             if in_chains and work <= 0:
                 break
+            reach = board.contenders[start]["reach"] if in_chains else 1 - _TIE
             is_promising = reach * values[start] > _price(net, board, start)
             if is_promising & (values[start] > 0) & (not board.contenders[start]["active"]):
                 work -= in_chains * _chain(net, board, values, start, _DEPTH if in_chains else 1)

@@ -14,8 +14,8 @@ from wavefair.models.store import Shapes
 
 KIND = "learned-links"
 FEATURES = 12
-HEADS = {"search": 2, "local": 4}
-"""How many numbers each decoder takes per link: for its multiplier, then for its worth."""
+HEADS = {"search": 3, "local": 4}
+"""How many numbers each decoder takes per link. The first scales the multiplier."""
 
 
 class Reading(NamedTuple):
@@ -43,9 +43,9 @@ def initial_weights(rng: np.random.Generator, **settings: Any) -> dict[str, NDAr
         name: rng.normal(0, (0.7 / shape[0]) ** 0.5, shape) * (len(shape) > 1 and name not in HEADS)
         for name, shape in shapes(**settings).items()
     }
-    for head, lean in (("search", 0.8), ("local", 0.4)):
-        share, multiplier, constant = weights[head][-3:]
-        share[1], multiplier[0], constant[0] = lean, 1.0, -0.5
+    # The last three rows of a head weigh the share, the multiplier and a constant.
+    weights["search"][-3:] = [[0, 1, 0.7], [1, 0, -1], [-0.5, -0.3, 0]]
+    weights["local"][-3:, :2] = [[0, 0.2], [0.5, 0], [-0.5, 0]]
     return weights
 
 
@@ -66,4 +66,5 @@ def read(weights: Weights, neighbour_mean: Array, features: Array) -> Reading:
 
 def advise(weights: Weights, head: str, reading: Reading) -> Array:
     """Return a head's advice, (HEADS[head], num_links), between -1 and 1."""
-    return namespace(reading.evidence).tanh(weights[head].T @ reading.evidence.T)
+    # Not tanh: training by random trials would drift to where it is flat, to be rid of the noise.
+    return (weights[head].T @ reading.evidence.T).clip(-1, 1)

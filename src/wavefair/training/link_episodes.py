@@ -40,7 +40,7 @@ class Episode:
 
     def eased(self) -> "Episode":
         """Lower the minimums to what a few rounds of messages can meet."""
-        return replace(self, shares=0.7 * self.shares)
+        return replace(self, shares=0.6 * self.shares)
 
     def run(self, policy: Policy) -> LinkResult:
         return schedule(

@@ -30,7 +30,7 @@ from wavefair.training.link_episodes import Episode, draw_episode, reward
 from wavefair.training.loop import find_device, trainable
 
 _BATCH = 20  # episodes per step of the evolution strategy
-_SPREAD = {"search": 0.45, "local": 0.2}  # how far a trial moves the advice, before its tanh
+_SPREAD = {"search": 0.4, "local": 0.15}  # how far a trial moves the advice
 _LOCAL_ROUNDS = (5, 7, 9)
 
 
@@ -69,7 +69,7 @@ class LinkGnnTrainer:
         radio: RadioOptions | None = None,
         depth: int = 3,
         width: int = 16,
-        forecast_epochs: int = 6,
+        forecast_epochs: int = 5,
         episodes: int = 300,
         validation_episodes: int = 120,
         start: Model | FilePath | None = None,
@@ -107,11 +107,11 @@ class LinkGnnTrainer:
         if tuned < 0:
             progress = epoch / max(self.options["forecast_epochs"] - 1, 1)
             return {"forecast_error": self._fit_forecasts(episodes, 5e-3 * 0.1**progress, rng)}
-        step = self._caution * 0.35 / (1 + tuned / 3)
+        step = self._caution * 0.45 / (1 + tuned / 3)
         for first in range(0, count, _BATCH):
             batch = episodes[first : first + _BATCH]
             self._evolve("search", batch, step, rng)
-            self._evolve("local", [e.eased() for e in batch if e.has_local_mode][::3], step, rng)
+            self._evolve("local", [e.eased() for e in batch if e.has_local_mode][::2], step, rng)
         return {}
 
     def validate(self, model: Model) -> dict[str, float]:

@@ -65,7 +65,7 @@ class Policy(Protocol):
     - ``name``, for results;
     - ``start(interference, rng)``, called before the first slot and when the network changes;
     - ``rule``, a `DualRule` for its multipliers;
-    - ``soft_successes``, an array that updates the multipliers in place of real successes.
+    - ``own_successes``, an array that updates the multipliers in place of real successes.
       The score always counts real ones.
     """
 

@@ -54,12 +54,13 @@ class Greedy:
         self._standing = Standing((1.0 + interference.degree) ** -0.7, incumbent=1.3, jitter=0.4)
 
     def decide(self, slot: Slot) -> Ints:
-        return self._decode(slot.values, self._standing, slot)
-
-    def _decode(self, scores: Floats, standing: Standing, slot: Slot) -> Ints:
         if self._rounds is None:
-            return self._search.improve(slot.previous, scores, effort=self._effort)
-        on_channel = slot.previous == np.arange(slot.interference.channels)[:, None]
-        priority = scores * standing.always * np.where(on_channel, standing.incumbent, 1)
-        priority *= 1 + standing.jitter * slot.rng.random(priority.shape)
-        return elect(slot.interference, priority.ravel(), self._rounds)
+            channel = self._search.improve(slot.previous, slot.values, effort=self._effort)
+        else:
+            standing = self._standing
+            on_channel = slot.previous == np.arange(slot.interference.channels)[:, None]
+            priority = slot.values * standing.always * np.where(on_channel, standing.incumbent, 1)
+            priority *= 1 + standing.jitter * slot.rng.random(priority.shape)
+            channel = elect(slot.interference, priority.ravel(), self._rounds)
+        self.own_successes = channel >= 0  # neither decoder can collide
+        return channel

@@ -1,4 +1,4 @@
-"""The default policy: a state-augmented GNN scores the links, and a decoder picks the slot."""
+"""The default policy: a state-augmented GNN guides a decoder, which picks the slot."""
 
 import numpy as np
 
@@ -14,16 +14,17 @@ from wavefair.models.store import Model, load_model
 
 EFFORT = 4.0
 REFRESH_SLOTS = 40
-"""The GNN runs once in this many slots. In between, scores follow the multipliers alone."""
+"""The GNN runs once in this many slots. In between, its advice stands."""
 
 # The most that advice may scale each quantity, as a natural logarithm. With these limits the
 # multipliers still win in the end, whatever a model says.
-_WEIGHT, _GAIN = 0.15, 1.2
+_GAIN, _EAGERNESS = 1.2, 0.4
 _STANDING, _INCUMBENT, _JITTER = 1.5, 0.5, 2.0
+_LURE = 2.5
 
 
 class Learned(Greedy):
-    """A link's score is ``a * weight + b * multiplier + urgency``, with a and b from the GNN.
+    """The GNN scales each link's multiplier, and tells the decoder where to look.
 
     Parameters
     ----------
@@ -47,7 +48,7 @@ class Learned(Greedy):
 
     def start(self, interference: Interference, rng: np.random.Generator) -> None:
         super().start(interference, rng)
-        links = interference.links
+        self._usual, links = self._standing, interference.links
         self._mean = NeighbourSum(interference, before=1)
         self._degree = interference.degree
         crowds = links.at_node.sizes[links.ends]
@@ -61,11 +62,7 @@ class Learned(Greedy):
         if self._slots_to_refresh == 0:
             self._refresh(slot)
         self._slots_to_refresh -= 1
-        scores = self._on_weight * slot.weights
-        scores += self._on_multiplier * slot.multipliers
-        scores += slot.urgency
-        scores *= slot.chance
-        return self._decode(scores, self._advised, slot)
+        return super().decide(slot._replace(multipliers=self._gain * slot.multipliers))
 
     def _refresh(self, slot: Slot) -> None:
         self._slots_to_refresh = REFRESH_SLOTS
@@ -73,16 +70,14 @@ class Learned(Greedy):
         head = "search" if self._rounds is None else "local"
         gain, *advice = link_gnn.advise(self._weights, head, reading).astype(np.float64)
         # Under a slack cost the multipliers are prices, and scaling them would change the cost.
-        self._on_multiplier = np.exp(_GAIN * gain) if slot.minimums_first else 1.0
-        self._on_weight: Floats | float = 1.0
-        self._advised = usual = self._standing
+        self._gain = np.exp(_GAIN * gain) if slot.minimums_first else 1.0
         if self._rounds is None:
-            self._on_weight = np.exp(_WEIGHT * advice[0])
+            self._search.steer(_LURE * advice[0], np.exp(_EAGERNESS * advice[1]))
         else:
-            self._advised = Standing(
-                usual.always * np.exp(_STANDING * advice[0]),
-                usual.incumbent * np.exp(_INCUMBENT * advice[1]),
-                usual.jitter * np.exp(_JITTER * advice[2]),
+            self._standing = Standing(
+                self._usual.always * np.exp(_STANDING * advice[0]),
+                self._usual.incumbent * np.exp(_INCUMBENT * advice[1]),
+                self._usual.jitter * np.exp(_JITTER * advice[2]),
             )
 
     def _features(self, slot: Slot) -> Floats:

@@ -31,7 +31,7 @@ class Sagnn:
     rule = PAPER_RULE
 
     def __init__(self, model: Model | FilePath | None = None, *, soft_update: bool = True) -> None:
-        self.soft_successes: Floats | None = None
+        self.own_successes: Floats | None = None
         self._weights = load_model(model, sagnn.KIND, sagnn.shapes).weights
         self._soft_update = soft_update
 
@@ -42,5 +42,5 @@ class Sagnn:
         multipliers = slot.multipliers.astype(np.float32)
         soft = evaluate(sagnn.forward, self._weights, self._shift, multipliers) * slot.available
         if self._soft_update:
-            self.soft_successes = sagnn.soft_successes(self._conflicts, soft)
+            self.own_successes = sagnn.soft_successes(self._conflicts, soft)
         return on_random_channels(soft > 0.5, slot)
