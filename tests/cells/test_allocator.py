@@ -135,9 +135,39 @@ def test_without_a_horizon_minimums_hold_in_the_long_run():
     assert rates.min() > 0.97 * 0.7 and rates.mean() > 1.3 * 0.7
 
 
+@pytest.mark.parametrize("speed_m_s", [None, 1])
+def test_without_a_horizon_easy_minimums_hold_in_every_stretch(speed_m_s):
+    channels = generate_channels(slots=4000, seed=1, speed_m_s=speed_m_s)
+    allocator = Allocator(p_max_w=channels.p_max_w, noise_w=channels.noise_w, min_rate=0.3)
+    rates = np.array([allocator.step(gain).rate for gain in channels.gain])
+    assert rates.reshape(4, 1000, -1).mean(axis=1).min() >= 0.3 and rates.mean() > 0.7
+
+
+def test_without_a_horizon_arrears_are_bounded_and_then_repaid():
+    allocator = Allocator(p_max_w=1, noise_w=1, min_rate=1)
+    for _ in range(8000):
+        allocator.step([[1e-3, 255]])
+    rates = np.array([allocator.step([[15, 255]]).rate for _ in range(2000)])
+    # The first user is 8,000 behind, but arrears halve every 1,000 slots, which leaves 1,000.
+    assert rates[:, 0].sum() - 2000 == pytest.approx(1000, abs=50)
+    assert rates[1000:].mean(axis=0) == pytest.approx([1, 6], abs=0.15)
+
+
+@pytest.mark.parametrize(
+    ("options", "rates"),
+    [({}, [4, 2]), ({"min_rate": 1}, [6, 1]), ({"min_rate": 1, "slack_cost": 10}, [6.2, 0.9])],
+)
+def test_without_a_horizon_a_late_user_is_owed_nothing_for_its_absence(options, rates):
+    allocator = Allocator(p_max_w=1, noise_w=1, **options)
+    for _ in range(3000):
+        allocator.step([[255, 0]])
+    later = [allocator.step([[255, 15]]).rate for _ in range(1000)]
+    assert np.mean(later, axis=0) == pytest.approx(rates, abs=0.15)
+
+
 def test_without_a_horizon_multipliers_stay_bounded_when_minimums_are_out_of_reach():
     allocator = Allocator(p_max_w=1, noise_w=1, min_rate=3, slack_cost=10)
-    for _ in range(1500):
+    for _ in range(3500):
         allocator.step([[15, 15]])
     assert allocator.multipliers == pytest.approx([10, 10], rel=0.1)  # slack 1 at cost 10
 

@@ -199,10 +199,12 @@ class Allocator:
 
     def _regroup(self, serving: Ints) -> None:
         average, delivered = np.zeros((2, len(serving)))
+        joined = np.full(len(serving), max(0, self.slot - self.warmup))
         if self.slot:
             before = self._state
             average[before.cells.users] = before.average
             delivered[before.cells.users] = before.delivered
+            joined[before.cells.users] = before.joined
         cells = Cells.from_serving(serving)
         self._serving, self._policy = serving, None
         may_join = True if self._wanted is None else self._wanted >= 0
@@ -218,6 +220,7 @@ class Allocator:
             history=History(len(cells.aps), len(cells.users)),
             average=average[cells.users],
             delivered=delivered[cells.users],
+            joined=joined[cells.users],
         )
 
     def _transmit(self, state: CellState, power: Floats, user: Ints) -> Allocation:

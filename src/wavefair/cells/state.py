@@ -106,6 +106,8 @@ class CellState:
         Moving average of the rates, warm-up included.
     delivered : (num_users,)
         Sum of the rates over the `elapsed` scored slots before this one.
+    joined : (num_users,)
+        The scored slots that passed before each user first heard its AP.
     remaining
         Slots left, this one included; None without a horizon.
     """
@@ -119,6 +121,7 @@ class CellState:
     history: History
     average: Floats
     delivered: Floats
+    joined: Ints
     elapsed: int = 0
     remaining: int | None = None
 
