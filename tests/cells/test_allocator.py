@@ -239,3 +239,36 @@ def test_a_refused_slot_leaves_the_allocator_usable():
         with pytest.raises(InputError, match=cause):
             allocator.step(bad)
     assert allocator.slot == 1 and allocator.step([[np.nan, 3.0]]).rate == pytest.approx([0, 2])
+
+
+def test_names_may_be_arrays():
+    channels = snr_channels([[3, 0]], ap_names=np.array(["a"]), user_names=np.array([7, 8]))
+    result = allocate(channels, min_rate=5)
+    assert "AP: 8." in result.summary() and "interference: a." in result.summary()
+    assert_valid(result)
+    with pytest.raises(InputError, match="one name for each user"):
+        snr_channels([[3, 0]], user_names="ab")
+
+
+@pytest.mark.parametrize("channels", ["file.npz", np.ones((2, 3))])
+def test_what_is_not_channels_is_refused(channels):
+    with pytest.raises(InputError, match=r"read_channels\(path\)"):
+        allocate(channels)
+
+
+def test_masked_gains_are_not_heard():
+    gain = np.ma.masked_equal([[100, 3]], 100)
+    for given in gain, [gain, gain]:
+        assert Channels(given, 1, 1).gain[0].tolist() == [[0, 3]]
+    assert Allocator(p_max_w=1, noise_w=1).step(gain).rate == pytest.approx([0, 2])
+
+
+def test_a_policy_must_be_an_instance_and_cannot_change_the_channel():
+    class Scribbler:
+        def decide(self, state):
+            state.snr *= 100
+            return np.ones(1), state.cells.first[:-1]
+
+    with pytest.raises(InputError, match=r"Scribbler\(\)"):
+        Allocator(p_max_w=1, noise_w=1, policy=Scribbler)
+    assert Allocator(p_max_w=1, noise_w=1, policy=Scribbler()).step([[3]]).rate == pytest.approx(2)

@@ -90,6 +90,7 @@ class Allocator:
         self._slack_cost = None if slack_cost is None else check_positive("slack_cost", slack_cost)
         self._rng = np.random.default_rng(check_count("seed", seed, least=0))
         self._make_policy = policy_maker(policy, model)
+        self._is_foreign = not isinstance(policy, str)
         self._given = serving_ap, min_rate
         self._policy: CellPolicy | None = None
         self._shape: tuple[int, ...] = ()
@@ -109,7 +110,11 @@ class Allocator:
             state.remaining = None if self.slots is None else self.slots - self.slot
             if self._policy is None:
                 self._policy = self._make_policy()
+            snr = state.snr
+            if self._is_foreign:  # it may write to what it is shown
+                state.snr = snr.copy()
             power, user = self._policy.decide(state)
+            state.snr = snr
         allocation = self._transmit(state, power, user)
         self.slot += 1
         return allocation

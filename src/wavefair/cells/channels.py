@@ -34,8 +34,8 @@ class Channels:
     Attributes
     ----------
     gain : (num_slots, num_aps, num_users)
-        Linear power gain. NaN means not heard, and becomes 0. A (num_aps, num_users) matrix is
-        a static channel, which lasts `STATIC_SLOTS` slots unless `over` says otherwise.
+        Linear power gain. NaN or a mask means not heard, and becomes 0. A (num_aps, num_users)
+        matrix is a static channel, which lasts `STATIC_SLOTS` slots unless `over` says otherwise.
     p_max_w, noise_w
         Each AP's largest power, and each user's noise power [W].
     serving_ap : (num_users,)
@@ -78,8 +78,7 @@ class Channels:
         for kind, count in (("ap", self.num_aps), ("user", self.num_users)):
             if (positions := getattr(self, f"{kind}_xy")) is not None:
                 keep(f"{kind}_xy", _shaped(f"{kind}_xy", positions, (count, 2)))
-            if (named := len(getattr(self, f"{kind}_names"))) not in (0, count):
-                raise InputError(f"{kind}_names has {named} names, but gain has {count} {kind}s.")
+            keep(f"{kind}_names", _names(kind, getattr(self, f"{kind}_names"), count))
 
     @property
     def num_slots(self) -> int:
@@ -210,16 +209,28 @@ def _trace(gain: ArrayLike, snr_per_gain: float) -> Floats:
     return np.broadcast_to(matrix, (slots, *matrix.shape))
 
 
+def _names(kind: str, given: object, count: int) -> list[str]:
+    names = np.asarray(() if given is None else given, object)
+    if names.ndim != 1:
+        raise InputError(f"{kind}_names is not a flat list. Give one name for each {kind}.")
+    if len(names) not in (0, count):
+        raise InputError(f"{kind}_names has {len(names)} names, but gain has {count} {kind}s.")
+    return [str(name) for name in names]
+
+
 def _numbers(name: str, value: ArrayLike) -> NDArray[Any]:
     try:
-        values = np.asarray(value)
+        # Only numpy.ma keeps the masks of a list of masked arrays.
+        values = np.ma.asarray(value) if isinstance(value, list | tuple) else np.asanyarray(value)
     except ValueError as error:
         raise InputError(f"{name} has rows of different lengths. Give a full array.") from error
     if values.dtype.kind == "c":
         raise InputError(f"{name} is complex. For a channel h, give the power gain abs(h) ** 2.")
     if values.dtype.kind not in "fiub":
         raise InputError(f"{name} holds something other than numbers. Give numbers only.")
-    return values
+    if np.ma.is_masked(values):
+        return np.where(np.ma.getmask(values), np.nan, np.asarray(values))
+    return np.asarray(values)
 
 
 def _shaped(name: str, value: ArrayLike, shape: tuple[int, ...]) -> Floats:

@@ -9,6 +9,7 @@ from wavefair.cells.allocator import Allocator
 from wavefair.cells.channels import Channels, check_min_rate
 from wavefair.cells.result import CellResult, MultiplierHistory
 from wavefair.cells.state import CellPolicy
+from wavefair.core.errors import InputError
 from wavefair.core.types import FilePath, Floats
 from wavefair.models.store import Model
 
@@ -30,6 +31,11 @@ def allocate(
 
     The options are those of `Allocator`. A user's own minimum in `channels` overrides `min_rate`.
     """
+    if not isinstance(channels, Channels):
+        raise InputError(
+            f"channels is of type {type(channels).__name__}. Give read_channels(path) for a file, "
+            "or Channels(gain, p_max_w, noise_w) for an array."
+        )
     minimums = combined_minimums(channels, min_rate)
     allocator = Allocator(
         p_max_w=channels.p_max_w,

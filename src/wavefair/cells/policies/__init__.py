@@ -38,6 +38,8 @@ def policy_maker(
         raise InputError(f"Only {' and '.join(_NETWORKS)} use a model. Choose one, or drop it.")
     if isinstance(policy, str):
         return POLICIES[policy]
+    if isinstance(policy, type):
+        raise InputError(f"policy is a class. Give an instance of it: {policy.__name__}().")
     if not callable(getattr(policy, "decide", None)):
         raise InputError(f"policy is {policy!r}; give a name, or an object with decide(state).")
     return lambda: policy
