@@ -181,12 +181,24 @@ def test_hindsight_waits_for_a_good_slot_that_no_one_could_foresee():
     assert result.rates == pytest.approx([1, 3.6], abs=0.15)
 
 
-def test_the_common_rate_can_be_asked_for():
+def test_there_is_no_common_rate_with_more_users_than_slots():
+    result = allocate(snr_channels([[15] * 101]).over(100), policy="full-reuse")
+    assert result.common_rate == 0 and "No common rate" in result.summary()
+
+
+def test_the_common_rate_allows_for_whole_slots():
+    # Some of 60 users get only one of 100 slots, at 4 bit/s/Hz; split slots would give 0.067.
+    result = allocate(snr_channels([[15] * 60]).over(100), policy="full-reuse")
+    assert result.common_rate == pytest.approx(0.04, rel=0.1)
+
+
+@pytest.mark.parametrize("warmup", [0, 100])
+def test_the_common_rate_can_be_asked_for(warmup):
     for seed in range(3):
         channels = generate_channels(seed=seed)
-        common = allocate(channels, warmup=100, policy="full-reuse").common_rate
-        assert allocate(channels, warmup=100, min_rate=0.97 * common).users_short <= 1
-        assert allocate(channels, warmup=100, min_rate=1.25 * common).users_short > 20
+        common = allocate(channels, warmup=warmup, policy="full-reuse").common_rate
+        assert allocate(channels, warmup=warmup, min_rate=common).users_short == 0
+        assert allocate(channels, warmup=warmup, min_rate=1.35 * common).users_short > 20
 
 
 def test_the_reference_figures_are_reproduced_and_passed(data):

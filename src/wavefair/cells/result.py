@@ -130,7 +130,11 @@ class CellResult:
             f"{self.scored_slots} scored slots, policy {self.policy}, seed {self.seed}.",
             f"Rates [bit/s/Hz]: mean {self.mean_rate:.3g}, 5th percentile {self.p5_rate:.3g}, "
             f"lowest {self.rates.min():.3g}. "
-            f"A common rate of about {self.common_rate:.2g} looks reachable.",
+            + (
+                f"A common rate of about {self.common_rate:.2g} looks reachable."
+                if self.common_rate
+                else "No common rate above 0 looks reachable in these slots."
+            ),
         ]
         if self.objective is not None:
             lines.append(f"Sum of rates less the cost of slack: {self.objective:.4g}.")
