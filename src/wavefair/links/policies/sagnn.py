@@ -11,6 +11,8 @@ from wavefair.models import sagnn
 from wavefair.models.evaluation import evaluate
 from wavefair.models.store import Model, load_model
 
+_ROUNDING = 1e-6
+
 
 def conflicts_and_shift(interference: Interference) -> tuple[NeighbourSum, NeighbourSum]:
     """Return the conflict matrix A, and ``D^-1/2 A D^-1/2``."""
@@ -39,7 +41,10 @@ class Sagnn:
         self._conflicts, self._shift = conflicts_and_shift(interference)
 
     def decide(self, slot: Slot) -> Ints:
-        multipliers = slot.multipliers.astype(np.float32)
+        # Links that look alike would collide for ever. Rounding errors part them on some
+        # machines only; noise of the same size does so on all.
+        noise = _ROUNDING * slot.rng.random(len(slot.multipliers))
+        multipliers = (slot.multipliers + noise).astype(np.float32)
         soft = evaluate(sagnn.forward, self._weights, self._shift, multipliers) * slot.available
         if self._soft_update:
             self.own_successes = sagnn.soft_successes(self._conflicts, soft)
