@@ -5,14 +5,16 @@ from typing import Annotated
 
 from typer import Option
 
-from wavefair.cli.options import AsJson, Seed
-from wavefair.cli.training import Device, Epochs, ModelOut, Threads, require_torch, run_training
+from wavefair.cli.groups import with_option_groups
+from wavefair.cli.training import Epochs, ModelOut, Training, require_torch
 
 Width = Annotated[int, Option(metavar="N", help="Features for each node.")]
 LearningRate = Annotated[float, Option(metavar="X", help="The largest step of the optimizer.")]
 
 
+@with_option_groups
 def resilient_gnn(
+    *,
     out: ModelOut = Path("resilient-gnn.safetensors"),
     epochs: Epochs = 60,
     aps: Annotated[int, Option(metavar="N", help="APs in each network.")] = 8,
@@ -35,10 +37,7 @@ def resilient_gnn(
     utility: Annotated[str, Option(metavar="NAME", help="sum-rate or log.")] = "sum-rate",
     optimizer: Annotated[str, Option(metavar="NAME", help="adam or sgd.")] = "adam",
     learning_rate: LearningRate = 0.002,
-    seed: Seed = 0,
-    device: Device = "cpu",
-    threads: Threads = 1,
-    as_json: AsJson = False,
+    training: Training,
 ) -> None:
     """The slides' GNN for power control and user selection, by primal-dual training."""
     require_torch()
@@ -60,13 +59,15 @@ def resilient_gnn(
         utility=utility,
         optimizer=optimizer,
         learning_rate=learning_rate,
-        seed=seed,
-        device=device,
+        seed=training.seed,
+        device=training.device,
     )
-    run_training(trainer, out, epochs=epochs, seed=seed, threads=threads, as_json=as_json)
+    training.run(trainer, out, epochs)
 
 
+@with_option_groups
 def learned_cells(
+    *,
     out: ModelOut = Path("learned-cells.safetensors"),
     epochs: Epochs = 50,
     steps: Annotated[int, Option(metavar="N", help="Steps in an epoch.")] = 1000,
@@ -74,10 +75,7 @@ def learned_cells(
     width: Width = 30,
     proposals: Annotated[int, Option(metavar="N", help="Power vectors for each channel.")] = 4,
     learning_rate: LearningRate = 6e-3,
-    seed: Seed = 0,
-    device: Device = "cpu",
-    threads: Threads = 1,
-    as_json: AsJson = False,
+    training: Training,
 ) -> None:
     """The GNN of the default policy of `allocate`, on generated networks of many sizes."""
     require_torch()
@@ -90,7 +88,7 @@ def learned_cells(
         width=width,
         proposals=proposals,
         learning_rate=learning_rate,
-        seed=seed,
-        device=device,
+        seed=training.seed,
+        device=training.device,
     )
-    run_training(trainer, out, epochs=epochs, seed=seed, threads=threads, as_json=as_json)
+    training.run(trainer, out, epochs)

@@ -7,8 +7,7 @@ from typer import Argument, Option
 
 from wavefair.cli.groups import with_option_groups
 from wavefair.cli.link_options import Radio, Reading
-from wavefair.cli.options import AsJson, Seed
-from wavefair.cli.training import Device, Epochs, ModelOut, Threads, require_torch, run_training
+from wavefair.cli.training import Epochs, ModelOut, Training, require_torch
 
 Start = Annotated[Path | None, Option(metavar="FILE", help="A model to continue from.")]
 
@@ -36,10 +35,7 @@ def learned_links(
     start: Start = None,
     reading: Reading,
     radio: Radio,
-    seed: Seed = 0,
-    device: Device = "cpu",
-    threads: Threads = 1,
-    as_json: AsJson = False,
+    training: Training,
 ) -> None:
     """The GNN of the default policy of `schedule`."""
     require_torch()
@@ -54,13 +50,15 @@ def learned_links(
         episodes=episodes,
         validation_episodes=validation_episodes,
         start=start,
-        seed=seed,
-        device=device,
+        seed=training.seed,
+        device=training.device,
     )
-    run_training(trainer, out, epochs=epochs, seed=seed, threads=threads, as_json=as_json)
+    training.run(trainer, out, epochs)
 
 
+@with_option_groups
 def sagnn(
+    *,
     out: ModelOut = Path("sagnn.safetensors"),
     epochs: Epochs = 20,
     min_share: Annotated[float, Option(metavar="X", help="For roll-outs and validation.")] = 0.1,
@@ -78,10 +76,7 @@ def sagnn(
         float, Option(metavar="X", help="The part of the draws that replay recorded multipliers.")
     ] = 0.8,
     start: Start = None,
-    seed: Seed = 0,
-    device: Device = "cpu",
-    threads: Threads = 1,
-    as_json: AsJson = False,
+    training: Training,
 ) -> None:
     """The link paper's state-augmented GNN, on the paper's networks."""
     require_torch()
@@ -99,7 +94,7 @@ def sagnn(
         replay_graphs=replay_graphs,
         replayed=replayed,
         start=start,
-        seed=seed,
-        device=device,
+        seed=training.seed,
+        device=training.device,
     )
-    run_training(trainer, out, epochs=epochs, seed=seed, threads=threads, as_json=as_json)
+    training.run(trainer, out, epochs)

@@ -2,12 +2,14 @@
 
 import shlex
 import sys
+from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
+from wavefair.cli.options import AsJson, Seed
 from wavefair.cli.output import show, show_json, tell
 from wavefair.core.errors import InputError
 
@@ -25,19 +27,32 @@ def require_torch() -> None:
         raise InputError('This needs PyTorch. In a clone, run: pip install ".[train]"')
 
 
-def run_training(
-    trainer: "Trainer", out: Path, *, epochs: int, seed: int, threads: int, as_json: bool
-) -> None:
-    from wavefair.training.loop import train
+@dataclass(frozen=True)
+class Training:
+    """The options of every training run, as a group for `with_option_groups`."""
 
-    command = shlex.join(["wavefair", *sys.argv[1:]])
-    model = train(
-        trainer, out, epochs=epochs, seed=seed, threads=threads, command=command, on_epoch=_tell
-    )
-    if as_json:
-        show_json({"model": str(out), "kind": model.kind, **model.recipe})
-    else:
-        show(f"Wrote {out}: the model of epoch {model.recipe['epoch']}.")
+    seed: Seed = 0
+    device: Device = "cpu"
+    threads: Threads = 1
+    as_json: AsJson = False
+
+    def run(self, trainer: "Trainer", out: Path, epochs: int) -> None:
+        from wavefair.training.loop import train
+
+        command = shlex.join(["wavefair", *sys.argv[1:]])
+        model = train(
+            trainer,
+            out,
+            epochs=epochs,
+            seed=self.seed,
+            threads=self.threads,
+            command=command,
+            on_epoch=_tell,
+        )
+        if self.as_json:
+            show_json({"model": str(out), "kind": model.kind, **model.recipe})
+        else:
+            show(f"Wrote {out}: the model of epoch {model.recipe['epoch']}.")
 
 
 def _tell(epoch: "Epoch") -> None:
