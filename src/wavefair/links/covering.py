@@ -58,9 +58,13 @@ def _repeat_a_shorter_frame(frame: Frame) -> None:
 def _make_room(frame: Frame) -> None:
     """Let each short link grow heavier, until it displaces links that can fit elsewhere."""
     heft = 1 + np.maximum(frame.granted - frame.counts, 0)
+
+    def values(counts: Floats) -> Floats:
+        return heft * (counts < frame.granted)
+
     with frame.venture() as note:
         for _ in range(frame.rounds):
-            frame.sweep(lambda counts: heft * (counts < frame.granted))
+            frame.sweep(values)
             note()
             if not frame.is_short or frame.is_late:
                 break

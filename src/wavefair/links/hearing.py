@@ -36,7 +36,8 @@ def range_rivals(network: Network, range_m: float) -> Lists:
     if (lost := linked[~np.isfinite(positions_m[linked]).all(axis=1)]).size:
         raise InputError(
             f"range interference needs every linked node's position, but lacks "
-            f"{len(lost):,}, such as that of {network.nodes[lost[0]]}. Add them, or use two-hop interference."
+            f"{len(lost):,}, such as that of {network.nodes[lost[0]]}. "
+            "Add them, or use two-hop interference."
         )
     in_range = pairs_within(positions_m[linked], range_m, MAX_CONFLICTS // 4, _TOO_DENSE)
     hearing = _symmetric(linked[in_range], network.num_nodes)

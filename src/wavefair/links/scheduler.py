@@ -188,7 +188,7 @@ class Scheduler:
     ) -> None:
         """Add (source, target) links, and any nodes that they bring.
 
-        Under `range` or `measured`, new nodes need positions or signals: pass a network to `update`.
+        Under `range` or `measured`, a new node needs a position or signals: use `update`.
         """
         grown = with_links(self.network, links, weights=weights, min_share=min_share)
         if (
