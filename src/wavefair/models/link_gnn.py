@@ -44,8 +44,8 @@ def initial_weights(rng: np.random.Generator, **settings: Any) -> dict[str, NDAr
         for name, shape in shapes(**settings).items()
     }
     # The last three rows of a head weigh the share, the multiplier and a constant.
-    weights["search"][-3:] = [[0, 1, 0.7], [1, 0, -1], [-0.5, -0.3, 0]]
-    weights["local"][-3:, :2] = [[0, 0.2], [0.5, 0], [-0.5, 0]]
+    weights["search"][-3:] = np.array([[0, 1, 0.7], [1, 0, -1], [-0.5, -0.3, 0]])
+    weights["local"][-3:, :2] = np.array([[0, 0.2], [0.5, 0], [-0.5, 0]])
     return weights
 
 
