@@ -35,7 +35,7 @@ def test_shadowing_is_normal_with_7_db():
     shadow_db = -10 * np.log10(channels.gain[0]) - path_loss_db(
         cdist(channels.ap_xy, channels.user_xy)
     )
-    assert kstest(shadow_db.ravel(), "norm", args=(0, 7)).pvalue > 0.01
+    assert kstest(shadow_db.ravel() / 7, "norm").pvalue > 0.01
 
 
 @pytest.mark.parametrize("speed_m_s", [0, 1, 10, math.inf])
