@@ -153,6 +153,12 @@ def test_links_away_from_an_overload_keep_their_minimum():
     assert result.successes[13:].min() >= 13
 
 
+def test_the_grant_of_a_link_that_is_down_goes_to_those_that_were_cut():
+    available = np.tile([False, True, True], (200, 1))
+    result = wf.schedule(star(3).with_values(weights=[1, 1, 9]), min_share=0.4, available=available)
+    assert result.successes.tolist() == [0, 80, 120]
+
+
 def test_a_horizon_ends():
     scheduler = wf.Scheduler(ring(4), slots=2)
     assert run(scheduler, 2).sum(axis=0).tolist() == [1, 1, 1, 1]

@@ -19,6 +19,7 @@ WINDOW = 200
 MAX_MULTIPLIER = 50.0
 _STEPS_PER_QUOTA = 1.5  # a link that is owed few slots must rise as fast as one that is owed many
 _LAST_CALL = 6.0  # the urgency of a group with no slot to spare
+_SECOND_CALL = 2.0  # above any weight, and below a last call
 _CAUTION = 0.15  # the part of a window kept in hand once links have failed or been down
 
 
@@ -67,6 +68,7 @@ class Pacer:
         self._shares = np.where(shares == ONCE, 1 / self.window, shares)
         self._ledger = self._before = np.zeros((5, len(shares)))
         self._due = np.zeros(len(shares))  # the exact number of successes due at the deadline
+        self._cut: Ints = np.zeros(len(shares), np.int64)  # what relaxation took
         self._step = np.full(len(shares), rule.step)
         self._served = np.zeros(len(shares), dtype=bool)  # in this window, before a change
 
@@ -120,7 +122,7 @@ class Pacer:
         slots = max(self.slots_left, 1)
         self._due = arrears + self._shares * self.slots_left
         wanted = (repaid + self._shares * self.slots_left) / slots
-        self.granted = required_slots(wanted.clip(0), slots)
+        self.granted = required = required_slots(wanted.clip(0), slots)
         if self.relaxes:
             claims = arrears if self._repeats else None
             self.granted, self.groups = grant(
@@ -132,6 +134,7 @@ class Pacer:
                 served=self._served,
             )
             self._watch(self.granted / slots)
+            self._cut = required - self.granted
         if self._rule.paced:
             quota = np.maximum(self._shares * self.window, 1)
             self._step = np.maximum(self._rule.step, _STEPS_PER_QUOTA / quota)
@@ -161,6 +164,10 @@ class Pacer:
             in_hand = max(left - lead - 0.02 * self.window, 1.0)
             _update_ledger(self._before, ledger, delivered, step, math.inf, in_hand, 1.0)
             _add_urgency(ledger, self._watched, left - lead)
+            if self.is_cautious:
+                # Slots that a down link cannot use go first to the links that were cut for it.
+                owed = ledger[_OWED]
+                ledger[_URGENCY] += _SECOND_CALL * ((owed <= 0) & (owed > -self._cut))
 
 
 @lean_kernel
