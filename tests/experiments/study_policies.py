@@ -20,9 +20,11 @@ class Logged(Turns):
 
     def start(self, interference, rng):
         cues = Path(os.environ["CUES"])
-        with (cues / "started").open("a") as file:
-            print(os.getpid(), file=file)
-        if len((cues / "started").read_text().split()) == 4:
+        # Where its own line ends is a case's number, however many workers append at once.
+        with (cues / "started").open("ab", buffering=0) as file:
+            file.write(b"x\n")
+            number = file.tell() // 2
+        if number == 4:
             (cues / "scratch").write_text(str(os.getpid()))
             (cues / "scratch").rename(cues / "waiting")
             deadline = time.monotonic() + 120
