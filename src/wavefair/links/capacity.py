@@ -7,7 +7,7 @@ import numpy as np
 from wavefair.core.types import Bools, Floats, Ints
 from wavefair.links.cliques import grow_cliques
 from wavefair.links.interference import Interference
-from wavefair.links.lists import Lists, joined
+from wavefair.links.lists import Lists, joined, no_lists
 from wavefair.links.odd_sets import overloaded_odd_sets
 
 NODE, CLIQUE, ODD_SET = range(3)
@@ -54,7 +54,7 @@ def basic_groups(interference: Interference) -> Groups:
 
 def overloaded_groups(interference: Interference, shares: Floats) -> Groups:
     """Search for cliques and odd sets that these shares overload, given that no node is."""
-    found = _groups(Lists(np.zeros(1, np.int32), np.empty(0, np.int32)), 1, CLIQUE)
+    found = _groups(no_lists(0), 1, CLIQUE)
     if interference.links.rivals.items.size:
         found = _cliques(interference, shares)
     if interference.network.conflicts is None:

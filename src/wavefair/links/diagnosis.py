@@ -86,17 +86,25 @@ class Diagnosis:
     @cached_property
     def limits(self) -> tuple[Bottleneck, ...]:
         """What fills up first as a share common to all links grows, loaded to just that point."""
-        return self._fullest(self.interference.usable.astype(np.float64), self.max_common_share)
+        groups, ones = self._common
+        shares = ones * self.max_common_share
+        if found := self._named(groups, groups.loads(shares), 1 - 1e-6):
+            return tuple(found)
+        needs = (region.time_needed(shares) for region in self._whole_network)
+        return tuple(self._bottleneck("group", links, load) for load, links in needs if load)
 
     @cached_property
     def max_common_share(self) -> float:
         """No larger share can be given to all usable links. Under shared nodes, this one can."""
-        return min(1.0, self._max_factor(self.interference.usable.astype(np.float64)))
+        return min(1.0, self._max_factor(*self._common))
 
     @cached_property
     def max_scale(self) -> float:
         """No larger factor on all minimum shares can be met in the long run."""
-        return 0.0 if (self._long_run > self._asked).any() else self._max_factor(self._asked)
+        if (self._long_run > self._asked).any():
+            return 0.0
+        fullest = fullest_groups(self.interference, self.groups, self._asked)
+        return self._max_factor(fullest, self._asked)
 
     @cached_property
     def suggested_slots(self) -> int | None:
@@ -174,17 +182,16 @@ class Diagnosis:
                 return [self._bottleneck("group", links, needed / time)]
         return []
 
-    def _max_factor(self, shares: Floats) -> float:
-        loads = [fullest_groups(self.interference, self.groups, shares).loads(shares).max()]
+    @cached_property
+    def _common(self) -> tuple[Groups, Floats]:
+        """A share of 1 for each usable link, and the groups that it fills first."""
+        shares = self.interference.usable.astype(np.float64)
+        return fullest_groups(self.interference, self.groups, shares), shares
+
+    def _max_factor(self, fullest: Groups, shares: Floats) -> float:
+        loads = [fullest.loads(shares).max()]
         loads += [region.time_needed(shares)[0] for region in self._whole_network]
         return 1 / float(max(loads)) if max(loads) > 0 else np.inf
-
-    def _fullest(self, shares: Floats, factor: float) -> tuple[Bottleneck, ...]:
-        groups = fullest_groups(self.interference, self.groups, shares)
-        if found := self._named(groups, groups.loads(shares * factor), 1 - 1e-6):
-            return tuple(found)
-        needs = (region.time_needed(shares * factor) for region in self._whole_network)
-        return tuple(self._bottleneck("group", links, load) for load, links in needs if load)
 
     def _named(self, groups: Groups, loads: Floats, above: float) -> list[Bottleneck]:
         found: dict[bytes, Bottleneck] = {}
