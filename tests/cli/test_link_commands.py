@@ -100,7 +100,7 @@ def test_check_turns_a_good_hand_written_frame_into_tsch_cells(wavefair, path_cs
         (["--gateway", "a"], "--demand"),
         (["--max-cells", 9], "--tsch"),
         (["--tsch", "cells.c", "--max-cells", 2], "--max-cells 3"),
-        (["--tsch", "cells.txt"], ".json, .c"),
+        (["--tsch", "cells.txt"], ".json or .c"),
         (["--report", "missing/page.html"], "Cannot write"),
         (["--report", "net.csv"], "also an input"),
     ],

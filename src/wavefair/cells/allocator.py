@@ -19,8 +19,9 @@ from wavefair.cells.channels import (
 from wavefair.cells.policies import policy_maker
 from wavefair.cells.state import AVERAGING, HISTORY_SLOTS, CellPolicy, Cells, CellState, History
 from wavefair.core.errors import InputError, check_count, check_positive
+from wavefair.core.files import FilePath
 from wavefair.core.kernel import lean_kernel
-from wavefair.core.types import FilePath, Floats, Ints
+from wavefair.core.types import Floats, Ints
 from wavefair.models.store import Model
 
 

@@ -10,7 +10,8 @@ from wavefair.cells.channels import Channels, check_min_rate
 from wavefair.cells.result import CellResult, MultiplierHistory
 from wavefair.cells.state import CellPolicy
 from wavefair.core.errors import InputError
-from wavefair.core.types import FilePath, Floats
+from wavefair.core.files import FilePath
+from wavefair.core.types import Floats
 from wavefair.models.store import Model
 
 _HISTORY_SLOTS = 50

@@ -94,11 +94,9 @@ def allocate(
 ) -> None:
     """Decide slot by slot each AP's power and the user that it serves."""
     from wavefair.cells.run import allocate as allocate_cells
-    from wavefair.formats.allocation import check_allocation_path, write_allocation
+    from wavefair.formats.allocation import write_allocation
 
-    check_outputs([out, report], [channels, min_rates, model])
-    if out:
-        check_allocation_path(out)
+    check_outputs([(out, "an allocation"), (report, "a report")], [channels, min_rates, model])
     trace = _read(channels, reading, slots, seed)
     if min_rates:
         trace = _with_minimums(trace, min_rates)

@@ -116,9 +116,7 @@ def compare(
         require_torch()
     policies = None if policy is None else _split(policy)
     models = [Path(each.partition("=")[2]) for each in policies or () if "=" in each]
-    check_outputs([out], [*(files or ()), *models, reading.nodes])
-    if out is not None:
-        tables.check_table_name(out)
+    check_outputs([(out, "a table")], [*(files or ()), *models, reading.nodes])
     flags = {name: value for name, value in given(reading).items() if value is not False}
     drawn = _parsed(generated)
     with progress("cases") as update:

@@ -7,6 +7,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from wavefair.cli.destinations import check_outputs
 from wavefair.cli.groups import with_option_groups
 from wavefair.cli.link_options import given
 from wavefair.cli.options import AsJson, Seed
@@ -66,6 +67,7 @@ def generate(
         raise InputError("--links is for link families; the other sizes are for `generate cells`.")
     if out is None and (is_cells or as_json):
         raise InputError("Name the file to write with --out.")
+    check_outputs([(out, "channels" if is_cells else "a network")])
     if out is not None and is_cells:
         sizes = _write_cells(out, cells, static, seed)
     else:

@@ -91,15 +91,11 @@ def prepare(
     report: Path | None = None,
 ) -> LinkRun:
     """Check the outputs, read the network and route its traffic."""
-    from wavefair.formats.schedule import check_schedule_path
-    from wavefair.formats.tsch import check_tsch_path
-
     tsch_paths = tsch.tsch or []
-    check_outputs([out, report, *tsch_paths], [path, reading.nodes, traffic.demands, *other_inputs])
-    if out:
-        check_schedule_path(out)
-    for each in tsch_paths:
-        check_tsch_path(each)
+    check_outputs(
+        [(out, "a schedule"), (report, "a report"), *((each, "TSCH cells") for each in tsch_paths)],
+        [path, reading.nodes, traffic.demands, *other_inputs],
+    )
     radios = _radios(tsch)
     network = _example(reading) if path is None else reading.read(path)
     if not given(traffic):

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from wavefair.cli.destinations import check_outputs
 from wavefair.cli.groups import with_option_groups
 from wavefair.cli.link_options import Radio, Reading
 from wavefair.cli.training import Epochs, ModelOut, Training, require_torch
@@ -38,6 +39,7 @@ def learned_links(
     training: Training,
 ) -> None:
     """The GNN of the default policy of `schedule`."""
+    check_outputs([(out, "a model")], networks or ())
     require_torch()
     from wavefair.training.link_gnn import LinkGnnTrainer
 

@@ -11,10 +11,10 @@ from wavefair.cells.hindsight import hindsight
 from wavefair.cells.result import CellResult
 from wavefair.cells.run import allocate
 from wavefair.core.errors import InputError, check_choice
+from wavefair.core.files import suffix_of
 from wavefair.experiments.settings import keywords_of
 from wavefair.formats.channels import read_channels
 from wavefair.formats.network import read_network
-from wavefair.formats.source import suffix_of
 from wavefair.links import policies as link_policies
 from wavefair.links.generator import FAMILIES, generate_network
 from wavefair.links.interference import RadioOptions

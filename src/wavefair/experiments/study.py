@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from wavefair.core.errors import InputError, check_choice
+from wavefair.core.files import FilePath
 from wavefair.core.limits import check_limit
-from wavefair.core.types import FilePath
 from wavefair.experiments.cases import Case, cross_cases
 from wavefair.experiments.contenders import contender_of
 from wavefair.experiments.journal import journal_of

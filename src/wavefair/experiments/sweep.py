@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from wavefair.core.errors import InputError
-from wavefair.core.types import FilePath
+from wavefair.core.files import FilePath, check_ending
 from wavefair.experiments.cases import TIME, Case, Outcome, Progress
 from wavefair.experiments.cluster import run_on_cluster
 from wavefair.experiments.journal import appending, journal_of, read_journal
 from wavefair.experiments.study import read_study
-from wavefair.experiments.tables import Row, case_rows, check_table_name, write_rows
+from wavefair.experiments.tables import Row, case_rows, write_rows
 from wavefair.experiments.workers import run_on_processes, usable_cores
 
 
@@ -66,7 +66,7 @@ def sweep(
         raise InputError("A cluster has its own workers. Give --cluster or --workers, not both.")
     usual = Path(study).parent / f"{Path(study).stem}.results.csv"
     table = usual if out is None else Path(out)
-    check_table_name(table)
+    check_ending(table, "a table")
     journal = journal_of(table)
     cases = read_study(study)
     _check_not_an_input(table, cases)

@@ -5,10 +5,9 @@ import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, TypeAlias
 
-from wavefair.core.errors import check_choice
-from wavefair.core.types import FilePath
+from wavefair.core.files import FilePath, check_ending
 from wavefair.experiments.cases import Case, Outcome
-from wavefair.formats.source import suffix_of, writing_text
+from wavefair.formats.source import writing_text
 from wavefair.formats.spreadsheet import csv_cells
 
 Row: TypeAlias = dict[str, Any]
@@ -43,13 +42,9 @@ def aligned(rows: Iterable[Sequence[Mapping[str, Any]]]) -> list[Row]:
     return [blank | {k: _plain(v) for group in row for k, v in group.items()} for row in grouped]
 
 
-def check_table_name(path: FilePath) -> str:
-    return check_choice("extension for a table", suffix_of(path), (".csv", ".json"))
-
-
 def write_rows(rows: Sequence[Row], path: FilePath) -> None:
     """Write `.csv` or `.json`, each also `.gz`."""
-    is_csv = check_table_name(path) == ".csv"
+    is_csv = check_ending(path, "a table") == ".csv"
     with writing_text(path) as file:
         if is_csv:
             file.writelines(csv_lines(rows))

@@ -5,24 +5,16 @@ from collections.abc import Iterator
 import numpy as np
 
 from wavefair.cells.result import CellResult
-from wavefair.core.errors import InputError
-from wavefair.core.files import replacing
-from wavefair.core.types import FilePath
-from wavefair.formats.source import suffix_of, writing_text
+from wavefair.core.files import FilePath, check_ending, replacing, suffix_of
+from wavefair.formats.source import writing_text
 from wavefair.formats.spreadsheet import csv_cells
 
 VERSION = 1
 
 
-def check_allocation_path(path: FilePath) -> None:
-    """Refuse a name that promises another format, before any work is done."""
-    if suffix_of(path) not in (".csv", ".txt", "") and not str(path).lower().endswith(".npz"):
-        raise InputError(f"Cannot write an allocation as {path}. End the name in .csv or .npz.")
-
-
 def write_allocation(result: CellResult, path: FilePath) -> None:
     """Write every slot, warm-up included: as arrays if `path` ends in `.npz`, else as CSV."""
-    check_allocation_path(path)
+    check_ending(path, "an allocation")
     if suffix_of(path) != ".npz":
         with writing_text(path) as text:
             text.writelines(_csv_lines(result))

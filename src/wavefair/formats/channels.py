@@ -17,9 +17,8 @@ from wavefair.cells.channels import (
     watts,
 )
 from wavefair.core.errors import InputError, check_choice, check_count, check_number
-from wavefair.core.files import replacing
+from wavefair.core.files import FilePath, check_ending, replacing, suffix_of
 from wavefair.core.limits import MAX_SLOTS
-from wavefair.core.types import FilePath
 from wavefair.formats.gain_arrays import SUFFIXES, read_arrays
 from wavefair.formats.gain_tables import Gains, read_gain_table
 from wavefair.formats.gain_units import (
@@ -30,7 +29,7 @@ from wavefair.formats.gain_units import (
     linear_gain,
     require_unit,
 )
-from wavefair.formats.source import naming, suffix_of
+from wavefair.formats.source import naming
 
 VERSION = 1
 
@@ -90,8 +89,7 @@ def read_channels(
 
 def write_channels(channels: Channels, path: FilePath) -> None:
     """Write `.npz`. A static channel is written as one (num_aps, num_users) matrix and `slots`."""
-    if not str(path).lower().endswith(".npz"):
-        raise InputError(f"Cannot write channels as {path}. End the name in .npz.")
+    check_ending(path, "channels")
     arrays: dict[str, Any] = {"version": VERSION, "gain": channels.gain}
     if channels.is_static:
         arrays |= {"gain": channels.gain[0], "slots": channels.num_slots}

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from wavefair.core.types import FilePath
+from wavefair.core.files import FilePath
 from wavefair.formats.link_table import read_node_table
 from wavefair.formats.listing import NODE_ID
 

@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from wavefair.core.errors import InputError
-from wavefair.core.types import FilePath
+from wavefair.core.files import FilePath
 from wavefair.formats.listing import counted
 from wavefair.formats.metis import check_size
 from wavefair.formats.source import line_error

@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 
 from wavefair.cells.channels import MAX_GAINS
 from wavefair.core.errors import InputError
+from wavefair.core.files import FilePath, suffix_of
 from wavefair.core.limits import check_limit
-from wavefair.core.types import FilePath
-from wavefair.formats.source import read_bytes, suffix_of
+from wavefair.formats.source import read_bytes
 
 SUFFIXES = (".npz", ".npy", ".mat")
 

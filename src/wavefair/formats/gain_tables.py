@@ -10,8 +10,9 @@ import numpy as np
 
 from wavefair.cells.channels import Channels, check_size
 from wavefair.core.errors import InputError
+from wavefair.core.files import FilePath
 from wavefair.core.limits import MAX_SLOTS
-from wavefair.core.types import FilePath, Floats, Ints
+from wavefair.core.types import Floats, Ints
 from wavefair.formats.gain_units import (
     STATED_UNITS,
     VALUE_NAMES,

@@ -8,8 +8,8 @@ from contextlib import contextmanager
 from typing import Any
 
 from wavefair.core.errors import InputError
+from wavefair.core.files import FilePath
 from wavefair.core.limits import check_limit
-from wavefair.core.types import FilePath
 from wavefair.formats.listing import Listing
 from wavefair.formats.records import table_of_records
 from wavefair.formats.source import TOO_DEEP, damaged

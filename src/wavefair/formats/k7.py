@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from wavefair.core.errors import InputError
-from wavefair.core.types import FilePath
+from wavefair.core.files import FilePath
 from wavefair.formats.listing import SOURCE, TARGET, Listing, counted, pair_keys
 from wavefair.formats.quality import RSSI, mean_signals, read_ratios
 from wavefair.formats.records import member, parse_json, table_of_columns

@@ -4,7 +4,8 @@ from collections.abc import Hashable, Sequence
 
 import numpy as np
 
-from wavefair.core.types import FilePath, Ints
+from wavefair.core.files import FilePath
+from wavefair.core.types import Ints
 from wavefair.formats.listing import SOURCE, TARGET, pair_keys
 from wavefair.formats.source import PlacedError
 from wavefair.formats.table import Table, read_table

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from wavefair.core.errors import InputError
+from wavefair.core.files import FilePath
 from wavefair.core.limits import MAX_LINKS, MAX_NODES
-from wavefair.core.types import FilePath
 from wavefair.formats import k7
 from wavefair.formats.listing import NODE_ID, SOURCE, TARGET, Listing
 from wavefair.formats.positions import LATITUDE, LONGITUDE, X, Y

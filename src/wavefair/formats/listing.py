@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from wavefair.core.types import FilePath, Ints
+from wavefair.core.files import FilePath
+from wavefair.core.types import Ints
 from wavefair.formats.table import Table
 from wavefair.links.network import Signals
 

@@ -5,8 +5,9 @@ from itertools import chain
 
 import numpy as np
 
+from wavefair.core.files import FilePath
 from wavefair.core.limits import MAX_CONFLICTS, MAX_LINKS, check_limit
-from wavefair.core.types import Bools, FilePath, Floats
+from wavefair.core.types import Bools, Floats
 from wavefair.formats.listing import pair_keys
 from wavefair.formats.source import line_error, naming
 from wavefair.links.network import Network

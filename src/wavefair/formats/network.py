@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from wavefair.core.errors import InputError, check_choice
-from wavefair.core.types import FilePath, Floats
+from wavefair.core.files import FilePath, check_ending, suffix_of
+from wavefair.core.types import Floats
 from wavefair.formats import k7
 from wavefair.formats.dimacs import read_dimacs
 from wavefair.formats.filters import Where, parse_conditions, passing
@@ -21,7 +22,7 @@ from wavefair.formats.node_link import json_lines, read_node_link
 from wavefair.formats.positions import link_by_radius, positions_of
 from wavefair.formats.quality import signals_of
 from wavefair.formats.rows import is_workbook
-from wavefair.formats.source import decode, naming, read_bytes, suffix_of, writing_text
+from wavefair.formats.source import decode, naming, read_bytes, writing_text
 from wavefair.formats.sparse_matrix import read_matrix_market, read_sparse_npz
 from wavefair.formats.values import chosen_weights, link_min_share
 from wavefair.links.network import Network, Signals
@@ -129,7 +130,7 @@ def read_network(
 
 def write_network(network: Network, path: FilePath) -> None:
     """Write `.json`, which holds everything, or `.csv`, which holds the links; each also `.gz`."""
-    lines = network_lines(network, suffix_of(path))
+    lines = network_lines(network, check_ending(path, "a network"))
     with writing_text(path) as file:
         file.writelines(lines)
     if suffix_of(path) == ".csv" and (network.signals is not None or network.directed):
@@ -137,7 +138,7 @@ def write_network(network: Network, path: FilePath) -> None:
 
 
 def network_lines(network: Network, suffix: str) -> Iterator[str]:
-    return _WRITERS[check_choice("extension for a network", suffix, _WRITERS)](network)
+    return _WRITERS[suffix](network)
 
 
 def _parse(path: FilePath, name: str | None) -> Listing | Network:

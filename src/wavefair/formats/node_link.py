@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from wavefair.core.errors import InputError
+from wavefair.core.files import FilePath
 from wavefair.core.limits import MAX_LINKS, check_limit
-from wavefair.core.types import FilePath
 from wavefair.formats.listing import SOURCE, Listing, counted
 from wavefair.formats.positions import LATITUDE, X
 from wavefair.formats.quality import RSSI, mean_signals

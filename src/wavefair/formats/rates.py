@@ -5,10 +5,11 @@ import io
 import numpy as np
 
 from wavefair.core.errors import InputError, check_count
+from wavefair.core.files import FilePath, suffix_of
 from wavefair.core.limits import MAX_SLOTS, check_limit
-from wavefair.core.types import FilePath, Floats
+from wavefair.core.types import Floats
 from wavefair.formats.link_ids import SLOT, links_in, read_slot_table
-from wavefair.formats.source import check_archive, damaged, naming, read_bytes, suffix_of
+from wavefair.formats.source import check_archive, damaged, naming, read_bytes
 from wavefair.formats.table import Table
 from wavefair.links.network import Network
 

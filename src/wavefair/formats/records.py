@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from wavefair.core.errors import InputError
+from wavefair.core.files import FilePath
 from wavefair.core.limits import check_limit
-from wavefair.core.types import FilePath
 from wavefair.formats.rows import coded_texts
 from wavefair.formats.source import TOO_DEEP
 from wavefair.formats.table import Table, column_key

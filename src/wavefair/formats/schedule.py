@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from wavefair.core.errors import InputError, check_count
+from wavefair.core.files import FilePath, check_ending, suffix_of
 from wavefair.core.limits import MAX_CHANNELS, MAX_FILE_BYTES, MAX_SLOTS
-from wavefair.core.types import FilePath
 from wavefair.formats import tsch
 from wavefair.formats.link_ids import SLOT, link_fields, links_in, read_slot_table
 from wavefair.formats.records import check_version, member, parse_json, table_of_records
@@ -21,7 +21,6 @@ from wavefair.formats.source import (
     decode,
     naming,
     read_bytes,
-    suffix_of,
     writing_text,
 )
 from wavefair.formats.spreadsheet import csv_cells
@@ -37,18 +36,9 @@ FORMAT, VERSION = "wavefair-schedule", 1
 _log = logging.getLogger("wavefair")
 
 
-def check_schedule_path(path: FilePath) -> None:
-    """Refuse a name that promises another format, before any work is done."""
-    if suffix_of(path) not in (".csv", ".json", ".txt", ""):
-        raise InputError(
-            f"Cannot write a schedule as {path}. End the name in .csv or .json, "
-            "or use --tsch for C and --report for HTML."
-        )
-
-
 def write_schedule(result: "LinkResult", path: FilePath) -> None:
     """Write JSON if `path` ends in `.json`, else CSV; gzipped if it then ends in `.gz`."""
-    check_schedule_path(path)
+    check_ending(path, "a schedule")
     lines = _json_lines(result) if suffix_of(path) == ".json" else _csv_lines(result)
     with writing_text(path) as file:
         size = sum(map(file.write, lines))

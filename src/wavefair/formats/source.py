@@ -10,9 +10,8 @@ from pathlib import Path
 from typing import IO
 
 from wavefair.core.errors import InputError
-from wavefair.core.files import replacing
+from wavefair.core.files import FilePath, replacing
 from wavefair.core.limits import MAX_FILE_BYTES, check_limit
-from wavefair.core.types import FilePath
 
 MAX_UNPACKED_BYTES = 256 * 2**20
 
@@ -62,11 +61,6 @@ def check_archive(data: bytes) -> None:
 
     unpacked = sum(member.file_size for member in ZipFile(io.BytesIO(data)).infolist())
     check_limit("unpacked bytes", unpacked, MAX_UNPACKED_BYTES, "Split the file.")
-
-
-def suffix_of(path: FilePath) -> str:
-    """Return the extension in lower case, looking past a final `.gz`."""
-    return Path(Path(path).name.lower().removesuffix(".gz")).suffix
 
 
 def read_bytes(path: FilePath) -> bytes:

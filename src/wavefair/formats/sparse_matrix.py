@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from wavefair.core.errors import InputError
+from wavefair.core.files import FilePath
 from wavefair.core.limits import MAX_CONFLICTS, MAX_LINKS, check_limit
-from wavefair.core.types import FilePath
 from wavefair.formats.listing import counted
 from wavefair.formats.source import check_archive, damaged
 from wavefair.links.network import Network

@@ -14,8 +14,9 @@ from typing import Any, Self
 import numpy as np
 
 from wavefair.core.errors import InputError
+from wavefair.core.files import FilePath
 from wavefair.core.limits import check_limit
-from wavefair.core.types import Bools, FilePath, Floats, Ints
+from wavefair.core.types import Bools, Floats, Ints
 from wavefair.formats import rows as splitting
 from wavefair.formats.numbers import parse_numbers
 from wavefair.formats.source import PlacedError, decode, line_error, naming, read_bytes

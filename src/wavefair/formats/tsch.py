@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from wavefair.core.errors import InputError, check_choice
-from wavefair.core.types import FilePath
+from wavefair.core.files import FilePath, check_ending
 from wavefair.formats.contiki import c_lines
 from wavefair.formats.records import check_version, table_of_records
-from wavefair.formats.source import damaged, suffix_of, writing_text
+from wavefair.formats.source import damaged, writing_text
 from wavefair.formats.table import Table
 
 if TYPE_CHECKING:
@@ -17,15 +17,11 @@ if TYPE_CHECKING:
 FORMAT, VERSION = "wavefair-tsch", 1
 
 
-def check_tsch_path(path: FilePath) -> None:
-    check_choice("extension for TSCH cells", suffix_of(path), (".json", ".c"))
-
-
 def write_tsch(slotframe: "Slotframe", path: FilePath) -> None:
     """Write `.json`, or `.c` for Contiki-NG."""
-    check_tsch_path(path)
+    is_c = check_ending(path, "TSCH cells") == ".c"
     with writing_text(path) as file:
-        file.writelines(c_lines(slotframe) if suffix_of(path) == ".c" else _json_lines(slotframe))
+        file.writelines(c_lines(slotframe) if is_c else _json_lines(slotframe))
 
 
 def is_tsch(document: Any) -> bool:

@@ -7,7 +7,8 @@ from typing import Unpack
 import numpy as np
 from numpy.typing import ArrayLike
 
-from wavefair.core.types import FilePath, Floats, Ints
+from wavefair.core.files import FilePath
+from wavefair.core.types import Floats, Ints
 from wavefair.links.diagnosis import Diagnosis
 from wavefair.links.interference import RadioOptions
 from wavefair.links.minimums import MinShare, check_slots, required_slots

@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from wavefair.core.errors import InputError, check_count, check_positive
+from wavefair.core.files import FilePath
 from wavefair.core.limits import MAX_SLOTS
-from wavefair.core.types import Bools, FilePath, Floats, Ints
+from wavefair.core.types import Bools, Floats, Ints
 from wavefair.links.edits import with_links, without_links
 from wavefair.links.interference import RadioOptions, build_interference
 from wavefair.links.minimums import MinShare, relative_weights, resolve_shares

@@ -13,8 +13,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
 from wavefair.core.errors import InputError
-from wavefair.core.files import replacing
-from wavefair.core.types import FilePath
+from wavefair.core.files import FilePath, replacing
 
 FORMAT_VERSION = 1
 

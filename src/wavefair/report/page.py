@@ -9,7 +9,7 @@ from typing import Any
 
 from wavefair import __version__
 from wavefair.cells.result import CellResult
-from wavefair.core.types import FilePath
+from wavefair.core.files import FilePath, check_ending
 from wavefair.formats.source import writing_text
 from wavefair.report import tables
 from wavefair.report.drawing import plot_network
@@ -58,6 +58,7 @@ _SVG_SETTINGS: Any = {
 
 def write_report(result: Result, path: FilePath) -> None:
     """Write the page for a result of `schedule`, `plan` or `allocate`."""
+    check_ending(path, "a report")
     page = "\n".join(_parts(result))
     with writing_text(path) as file:
         file.write(page)

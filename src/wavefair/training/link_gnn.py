@@ -14,7 +14,8 @@ import numpy as np
 import torch
 
 from wavefair.core.errors import InputError, check_count
-from wavefair.core.types import FilePath, Floats
+from wavefair.core.files import FilePath
+from wavefair.core.types import Floats
 from wavefair.links.bound import linear_bound
 from wavefair.links.interference import RadioOptions
 from wavefair.links.minimums import relative_weights

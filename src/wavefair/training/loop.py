@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
 from wavefair.core.errors import InputError, check_count
-from wavefair.core.types import FilePath
+from wavefair.core.files import FilePath, check_ending
 from wavefair.models.store import Model, load_model, save_model
 
 
@@ -82,6 +82,7 @@ def train(
     After each epoch the whole run, best model included, is saved in ``<out>.checkpoint``, so the
     same call resumes a killed run. `out` itself is written only at the end.
     """
+    check_ending(out, "a model")
     check_count("epochs", epochs)
     check_count("seed", seed, least=0)
     torch.set_num_threads(check_count("threads", threads))

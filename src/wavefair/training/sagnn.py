@@ -7,7 +7,8 @@ import numpy as np
 import torch
 
 from wavefair.core.errors import InputError, check_count, check_positive
-from wavefair.core.types import FilePath, Floats
+from wavefair.core.files import FilePath
+from wavefair.core.types import Floats
 from wavefair.links.generator import generate_network
 from wavefair.links.interference import build_interference
 from wavefair.links.minimums import required_slots

@@ -10,7 +10,7 @@ from wavefair.cells.policies.resilient_gnn import ResilientGnn
 from wavefair.cells.proposers import NetworkProposer, SearchProposer
 from wavefair.cells.state import CellPolicy
 from wavefair.core.errors import InputError, check_choice
-from wavefair.core.types import FilePath
+from wavefair.core.files import FilePath
 from wavefair.models import learned_cells, resilient_gnn
 from wavefair.models.store import Model, load_model
 

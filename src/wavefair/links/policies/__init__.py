@@ -1,7 +1,7 @@
 """The built-in link policies, by name."""
 
 from wavefair.core.errors import InputError, check_choice
-from wavefair.core.types import FilePath
+from wavefair.core.files import FilePath
 from wavefair.links.policies.base import Policy
 from wavefair.links.policies.fplinq import FPLinQ
 from wavefair.links.policies.greedy import Greedy

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from wavefair.core.types import FilePath, Floats, Ints
+from wavefair.core.files import FilePath
+from wavefair.core.types import Floats, Ints
 from wavefair.links.interference import Interference
 from wavefair.links.neighbours import NeighbourSum
 from wavefair.links.policies.base import Slot
