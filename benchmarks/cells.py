@@ -18,8 +18,8 @@ from harness import data_folder, header, row, run_sections, wavefair
 from threadpoolctl import threadpool_limits
 
 import wavefair as wf
-from wavefair.cells.policies import POLICIES
-from wavefair.cells.policies.look_ahead import LookAhead
+from wavefair.cells.online.policies import POLICIES
+from wavefair.cells.online.policies.look_ahead import LookAhead
 from wavefair.models.store import load_model
 
 TRADE = {"min_rate": 0.6, "slack_cost": 30, "warmup": 100}

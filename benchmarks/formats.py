@@ -16,7 +16,7 @@ from harness import data_folder, header, measure, row, run_sections, wavefair
 
 HERE = Path.cwd()  # the sections run in a scratch folder
 SIZES = (10_000, 100_000, 1_000_000)
-OURS = "from wavefair.formats.network import read_network as read"
+OURS = "from wavefair.formats.networks.network import read_network as read"
 PEERS = {
     "csv": "from networkx import read_edgelist; read = lambda p: read_edgelist(p, delimiter=',')",
     "json": "import json, networkx; "

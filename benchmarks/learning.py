@@ -11,10 +11,10 @@ import numpy as np
 from harness import header, row
 
 import wavefair as wf
-from wavefair.links.bound import linear_bound
-from wavefair.links.generator import FAMILIES
-from wavefair.links.policies.greedy import Greedy
-from wavefair.links.policies.learned import EFFORT
+from wavefair.links.model.generator import FAMILIES
+from wavefair.links.online.policies.greedy import Greedy
+from wavefair.links.online.policies.learned import EFFORT
+from wavefair.links.proofs.bound import linear_bound
 
 NETWORKS = 12
 SIZES = {"star": 30, "complete": 120}

@@ -14,7 +14,7 @@ from harness import header, measure, row, run_sections, wavefair
 from references import meshes_with_optima, milp_slot_time_s, paper_links, pyg_sagnn_slot_time_s
 
 import wavefair as wf
-from wavefair.links.policies import POLICIES
+from wavefair.links.online.policies import POLICIES
 
 
 def percent(results, bounds):

@@ -5,9 +5,9 @@ from scipy import sparse
 
 from wavefair.adapters import graphs
 from wavefair.core.errors import InputError
-from wavefair.links.generator import FAMILIES, generate_network
-from wavefair.links.network import Network
-from wavefair.links.planner import plan
+from wavefair.links.model.generator import FAMILIES, generate_network
+from wavefair.links.model.network import Network
+from wavefair.links.verbs.plan import plan
 
 
 def by_link(network):

@@ -6,11 +6,11 @@ gymnasium = pytest.importorskip("gymnasium")
 from gymnasium.utils.env_checker import check_env  # noqa: E402
 
 from wavefair.adapters.gym import CellAllocationEnv, LinkSchedulingEnv  # noqa: E402
-from wavefair.cells.channels import Channels  # noqa: E402
-from wavefair.cells.generator import generate_channels  # noqa: E402
-from wavefair.cells.run import allocate  # noqa: E402
+from wavefair.cells.model.channels import Channels  # noqa: E402
+from wavefair.cells.model.generator import generate_channels  # noqa: E402
+from wavefair.cells.verbs.allocate import allocate  # noqa: E402
 from wavefair.core.errors import InputError  # noqa: E402
-from wavefair.links.network import Network  # noqa: E402
+from wavefair.links.model.network import Network  # noqa: E402
 
 PATH = Network.from_links([("a", "b"), ("b", "c"), ("c", "d")], weights=[2, 4, 2])
 

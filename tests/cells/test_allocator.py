@@ -4,11 +4,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from wavefair.cells.allocator import Allocator
-from wavefair.cells.channels import Channels
-from wavefair.cells.generator import generate_channels
-from wavefair.cells.policies import POLICIES
-from wavefair.cells.run import allocate
+from wavefair.cells.model.channels import Channels
+from wavefair.cells.model.generator import generate_channels
+from wavefair.cells.online.allocator import Allocator
+from wavefair.cells.online.policies import POLICIES
+from wavefair.cells.verbs.allocate import allocate
 from wavefair.core.errors import InputError
 
 each_policy = pytest.mark.parametrize("policy", POLICIES)

@@ -6,8 +6,8 @@ from scipy.spatial.distance import cdist, pdist
 from scipy.special import j0
 from scipy.stats import kstest
 
-from wavefair.cells.channels import Channels
-from wavefair.cells.generator import add_fading, generate_channels, path_loss_db
+from wavefair.cells.model.channels import Channels
+from wavefair.cells.model.generator import add_fading, generate_channels, path_loss_db
 from wavefair.core.errors import InputError
 
 

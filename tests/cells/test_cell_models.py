@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from wavefair.cells.generator import generate_channels
-from wavefair.cells.state import Cells
+from wavefair.cells.model.generator import generate_channels
+from wavefair.cells.model.state import Cells
 from wavefair.cli import train_cells
 from wavefair.experiments.compare import compare
 from wavefair.models import learned_cells, resilient_gnn

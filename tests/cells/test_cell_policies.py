@@ -6,16 +6,16 @@ import numpy as np
 import pytest
 from scipy.optimize import linprog
 
-from wavefair.cells.ascent import Workspace, ascend, evaluate
-from wavefair.cells.channels import Channels
-from wavefair.cells.forecast import Forecaster
-from wavefair.cells.generator import generate_channels
-from wavefair.cells.hindsight import hindsight
-from wavefair.cells.policies.baselines import FpLinQ, ItLinQ, Wmmse
-from wavefair.cells.proposers import NetworkProposer, SearchProposer
-from wavefair.cells.run import allocate
-from wavefair.cells.state import Cells, History
-from wavefair.formats.channels import read_channels
+from wavefair.cells.lookahead.ascent import Workspace, ascend, evaluate
+from wavefair.cells.lookahead.forecast import Forecaster
+from wavefair.cells.lookahead.proposers import NetworkProposer, SearchProposer
+from wavefair.cells.model.channels import Channels
+from wavefair.cells.model.generator import generate_channels
+from wavefair.cells.model.state import Cells, History
+from wavefair.cells.online.policies.baselines import FpLinQ, ItLinQ, Wmmse
+from wavefair.cells.verbs.allocate import allocate
+from wavefair.cells.verbs.hindsight import hindsight
+from wavefair.formats.channels.channels import read_channels
 from wavefair.models.radio import user_rates
 from wavefair.models.store import load_model
 

@@ -9,9 +9,9 @@ import numpy as np
 import pytest
 from scipy.io import savemat
 
-from wavefair.cells.generator import generate_channels
+from wavefair.cells.model.generator import generate_channels
 from wavefair.core.errors import InputError
-from wavefair.formats.channels import read_channels, write_channels
+from wavefair.formats.channels.channels import read_channels, write_channels
 
 ROOT = Path(__file__).parents[2]
 # Two APs and three users; AP 1 does not reach user 2.

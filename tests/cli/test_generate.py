@@ -4,8 +4,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from wavefair.formats.network import read_network
-from wavefair.links.generator import FAMILIES, generate_network
+from wavefair.formats.networks.network import read_network
+from wavefair.links.model.generator import FAMILIES, generate_network
 
 
 @pytest.mark.parametrize("family", FAMILIES)

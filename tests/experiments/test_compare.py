@@ -6,14 +6,14 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from wavefair.cells.generator import generate_channels
-from wavefair.cells.run import allocate
+from wavefair.cells.model.generator import generate_channels
+from wavefair.cells.verbs.allocate import allocate
 from wavefair.core.errors import InputError
 from wavefair.experiments.compare import compare
-from wavefair.formats.channels import write_channels
-from wavefair.links.generator import generate_network
-from wavefair.links.policies import POLICIES
-from wavefair.links.run import schedule
+from wavefair.formats.channels.channels import write_channels
+from wavefair.links.model.generator import generate_network
+from wavefair.links.online.policies import POLICIES
+from wavefair.links.verbs.schedule import schedule
 from wavefair.models.store import load_model, save_model
 
 

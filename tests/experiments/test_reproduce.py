@@ -5,15 +5,15 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from wavefair.cells.channels import Channels
-from wavefair.cells.run import allocate
+from wavefair.cells.model.channels import Channels
+from wavefair.cells.verbs.allocate import allocate
 from wavefair.experiments.reproduce import cells, links
 from wavefair.experiments.reproduce.folder import Folder
-from wavefair.links.generator import generate_network
-from wavefair.links.pacing import PAPER_RULE
-from wavefair.links.planner import plan
-from wavefair.links.policies.max_weight import MaxWeight
-from wavefair.links.run import schedule
+from wavefair.links.model.generator import generate_network
+from wavefair.links.online.pacing import PAPER_RULE
+from wavefair.links.online.policies.max_weight import MaxWeight
+from wavefair.links.verbs.plan import plan
+from wavefair.links.verbs.schedule import schedule
 
 SMALL = "--networks", 1, "--training-networks", 1, "--validation-networks", 1, "--json"
 

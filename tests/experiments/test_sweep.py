@@ -15,8 +15,8 @@ from wavefair.core.errors import InputError
 from wavefair.experiments import cluster
 from wavefair.experiments.study import read_study
 from wavefair.experiments.sweep import sweep
-from wavefair.links.generator import generate_network
-from wavefair.links.run import schedule
+from wavefair.links.model.generator import generate_network
+from wavefair.links.verbs.schedule import schedule
 
 RINGS = '\n[[networks]]\nfamily = "ring"\nlinks = 6\n'
 LOGGED = f'policy = "study_policies:Logged"\nslots = 6\nseed = {list(range(10))}{RINGS}'

@@ -4,8 +4,8 @@ from scipy import sparse
 from scipy.io import mmwrite
 
 from wavefair.core.errors import InputError
-from wavefair.formats.network import read_network, write_network
-from wavefair.links.network import Network
+from wavefair.formats.networks.network import read_network, write_network
+from wavefair.links.model.network import Network
 
 PATH = [[0, 1], [1, 2]]  # of four links, the last alone
 

@@ -6,7 +6,7 @@ import pytest
 
 from wavefair.core.errors import InputError
 from wavefair.core.limits import MAX_FILE_BYTES, MAX_LINKS
-from wavefair.formats.network import read_network
+from wavefair.formats.networks.network import read_network
 from wavefair.formats.source import MAX_UNPACKED_BYTES
 
 CASES = {

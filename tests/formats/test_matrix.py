@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from wavefair.core.errors import InputError
-from wavefair.formats.matrix import as_matrix
-from wavefair.formats.table import read_table
+from wavefair.formats.tables.matrix import as_matrix
+from wavefair.formats.tables.table import read_table
 
 
 @pytest.mark.parametrize(

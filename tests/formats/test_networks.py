@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 from wavefair.core.errors import InputError
-from wavefair.formats.network import read_network, write_network
-from wavefair.links.network import Network
+from wavefair.formats.networks.network import read_network, write_network
+from wavefair.links.model.network import Network
 
 
 @pytest.fixture

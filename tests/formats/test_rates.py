@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from wavefair.core.errors import InputError
-from wavefair.formats.rates import read_rates
-from wavefair.links.network import Network
+from wavefair.formats.schedules.rates import read_rates
+from wavefair.links.model.network import Network
 
 PATH = Network.from_links([("a", "b"), ("b", "c")], weights=[6, 54])
 

@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 
 from wavefair.core.errors import InputError
-from wavefair.formats.matrix import as_matrix
-from wavefair.formats.network import read_network
-from wavefair.formats.table import read_table
-from wavefair.links.interference import build_interference
+from wavefair.formats.networks.network import read_network
+from wavefair.formats.tables.matrix import as_matrix
+from wavefair.formats.tables.table import read_table
+from wavefair.links.radio.interference import build_interference
 
 LEIPZIG, ULM = "freifunk_leipzig.meshviewer.json", "freifunk_ulm.meshviewer.json"
 SITES = "terragraph_sites_latlon.csv"

@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 
 from wavefair.core.errors import InputError
-from wavefair.formats.schedule import read_schedule, write_schedule
-from wavefair.links.network import Network
-from wavefair.links.run import schedule
-from wavefair.links.transmissions import Transmissions
+from wavefair.formats.schedules.schedule import read_schedule, write_schedule
+from wavefair.links.model.network import Network
+from wavefair.links.model.transmissions import Transmissions
+from wavefair.links.verbs.schedule import schedule
 
 NAMES = ["=1+1", "<script>", "[red]", "$x$", "*/", "007", "'@a", ' a,"b"\n ', "%s", "# é", -1]
 RING = Network.from_links(zip(NAMES, NAMES[1:] + NAMES[:1], strict=True))

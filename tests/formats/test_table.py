@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from wavefair.core.errors import InputError
-from wavefair.formats.rows import coded_texts
-from wavefair.formats.spreadsheet import csv_cells
-from wavefair.formats.table import read_table
+from wavefair.formats.tables.rows import coded_texts
+from wavefair.formats.tables.spreadsheet import csv_cells
+from wavefair.formats.tables.table import read_table
 
 CLEAN = "source,target,weight\n007,Köln,1.5\n1E3,NA,1200.25\n"
 VARIANTS = {
@@ -19,7 +19,7 @@ VARIANTS = {
     "byte-order mark": CLEAN.encode("utf-8-sig"),
     "utf-16": CLEAN.encode("utf-16"),
     "windows-1252": CLEAN.encode("cp1252"),
-    "gzip": gzip.compress(CLEAN.encode()),
+    "gzip": gzip.compress(CLEAN.encode(), mtime=0),
     "tabs": CLEAN.replace(",", "\t").encode(),
     "bars": CLEAN.replace(",", "|").encode(),
     "spaces": CLEAN.replace(",", "   ").encode(),
@@ -79,7 +79,7 @@ def test_a_workbook_is_read_from_the_sheet_with_the_header(tmp_path):
     [
         (b"", "t.csv: the file is empty"),
         (b",,\n,,\n", "t.csv: the file is empty"),
-        (gzip.compress(CLEAN.encode())[:-9], "t.csv: the gzip data is truncated"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-9], "t.csv: the gzip data is truncated"),
         (CLEAN.encode()[:-9], "t.csv, row 3: .* truncated"),
         (b'source,target,weight\na,b,1\nc,"d,1\ne,f,1\n', "quote opens in row 3"),
         (b"source,target,weight\n\na,,1\n", "row 3: target is empty"),
@@ -130,7 +130,7 @@ def test_the_compiled_splitter_agrees_with_the_csv_module(separator, tail):
     many = "".join(f"{n}{separator}{n % 700}\n" for n in range(1500))  # so that its table grows
     found = []
     for compiled_from in (0, 2**30):
-        with mock.patch("wavefair.formats.rows.COMPILED_FROM", compiled_from):
+        with mock.patch("wavefair.formats.tables.rows.COMPILED_FROM", compiled_from):
             table = read_table("t", content=f"sep={separator}\n{many}{tail}")
         found.append([(table.row_numbers[row], table.row(row)) for row in range(1400, len(table))])
     assert found[0] == found[1]
@@ -138,7 +138,7 @@ def test_the_compiled_splitter_agrees_with_the_csv_module(separator, tail):
 
 @given(st.lists(st.text("ab, \n\ré", max_size=3)))
 def test_coded_texts_are_unchanged_by_the_compiled_splitter(cells):
-    with mock.patch("wavefair.formats.rows.COMPILED_FROM", 2):
+    with mock.patch("wavefair.formats.tables.rows.COMPILED_FROM", 2):
         codes, texts = coded_texts(cells)
     assert [texts[code] for code in codes] == cells
     assert texts[0] == "" and len(set(texts)) == len(texts)

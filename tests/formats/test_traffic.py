@@ -3,11 +3,11 @@ import numpy as np
 import pytest
 
 from wavefair.core.errors import InputError
-from wavefair.formats.demands import read_demands
-from wavefair.links.generator import generate_network
-from wavefair.links.network import Network
-from wavefair.links.planner import plan
-from wavefair.links.traffic import route_traffic
+from wavefair.formats.schedules.demands import read_demands
+from wavefair.links.model.generator import generate_network
+from wavefair.links.model.network import Network
+from wavefair.links.traffic.routes import route_traffic
+from wavefair.links.verbs.plan import plan
 
 CHAIN = Network.from_links([("g", "a"), ("a", "b"), ("b", "c")])
 

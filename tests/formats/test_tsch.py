@@ -6,12 +6,12 @@ from pathlib import Path
 import pytest
 
 from wavefair.core.errors import InputError
-from wavefair.formats.schedule import read_schedule
-from wavefair.formats.tsch import write_tsch
-from wavefair.links.network import Network
-from wavefair.links.planner import plan
-from wavefair.links.tsch import Tsch
-from wavefair.links.verify import check
+from wavefair.formats.schedules.schedule import read_schedule
+from wavefair.formats.schedules.tsch import write_tsch
+from wavefair.links.model.network import Network
+from wavefair.links.verbs.check import check
+from wavefair.links.verbs.plan import plan
+from wavefair.links.verbs.tsch import Tsch
 
 CONTIKI = Path(__file__).with_name("contiki")
 NAMES = ["=1+1", "<script>", "[red]", "$x$", "*/", '"\\', "??/", "é1", "%s"]

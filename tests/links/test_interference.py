@@ -6,8 +6,9 @@ from hypothesis import given
 from link_oracles import Case, seeds, star
 
 import wavefair as wf
-from wavefair.links.capacity import basic_groups, covering_cliques, overloaded_groups
-from wavefair.links.neighbours import NeighbourSum
+from wavefair.links.proofs.capacity import Groups, basic_groups, overloaded_groups
+from wavefair.links.radio.cliques import covering_cliques
+from wavefair.links.radio.neighbours import NeighbourSum
 
 
 @given(seeds)
@@ -44,7 +45,9 @@ def test_the_neighbour_sum_equals_the_conflict_matrix(seed):
 def test_no_slot_exceeds_any_groups_capacity(seed):
     case = Case(seed)
     interference = wf.build_interference(case.network, **case.radio)
-    groups = basic_groups(interference).plus(covering_cliques(interference))
+    cliques = covering_cliques(interference)
+    capacity = np.full(len(cliques.sizes), interference.channels)
+    groups = basic_groups(interference).plus(Groups(cliques, capacity, capacity))
     shares = np.random.default_rng(seed).uniform(0.5, 1, len(case.links))
     shares /= interference.links.at_node.sums(shares).max()
     groups = groups.plus(overloaded_groups(interference, shares))

@@ -3,7 +3,7 @@ import pytest
 from link_oracles import ring
 
 import wavefair as wf
-from wavefair.links.neighbours import NeighbourSum
+from wavefair.links.radio.neighbours import NeighbourSum
 from wavefair.models import link_gnn, sagnn
 from wavefair.models.store import load_model
 

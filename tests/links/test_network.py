@@ -3,8 +3,8 @@ import numpy as np
 import pytest
 
 import wavefair as wf
-from wavefair.links.generator import FAMILIES
-from wavefair.links.minimums import required_slots, resolve_shares
+from wavefair.links.model.generator import FAMILIES
+from wavefair.links.model.minimums import required_slots, resolve_shares
 
 
 def test_reverse_links_merge_and_self_loops_drop():

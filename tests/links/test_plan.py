@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from link_oracles import Case, ring, seeds, star
 
 import wavefair as wf
-from wavefair.links import bound
+from wavefair.links.proofs import bound
 
 
 @settings(max_examples=80)

@@ -5,10 +5,10 @@ from hypothesis import given
 from link_oracles import Case, ring, seeds, star
 
 import wavefair as wf
-from wavefair.links.exact import exact_solver
-from wavefair.links.policies import POLICIES
-from wavefair.links.policies.learned import Learned
-from wavefair.links.search import SlotSearch
+from wavefair.links.online.policies import POLICIES
+from wavefair.links.online.policies.learned import Learned
+from wavefair.links.solvers.exact import exact_solver
+from wavefair.links.solvers.search import SlotSearch
 
 
 def slot_of(interference, multipliers, seed=0):

@@ -3,7 +3,7 @@ import pytest
 from link_oracles import ring, run, star
 
 import wavefair as wf
-from wavefair.links.pacing import MAX_MULTIPLIER, PAPER_RULE
+from wavefair.links.online.pacing import MAX_MULTIPLIER, PAPER_RULE
 
 PATH = [("a", "b"), ("b", "c"), ("c", "d")]
 

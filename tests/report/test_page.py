@@ -10,14 +10,14 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 
-from wavefair.cells.channels import Channels
-from wavefair.cells.generator import generate_channels
-from wavefair.cells.run import allocate
+from wavefair.cells.model.channels import Channels
+from wavefair.cells.model.generator import generate_channels
+from wavefair.cells.verbs.allocate import allocate
 from wavefair.core.errors import InputError
-from wavefair.links.generator import generate_network
-from wavefair.links.network import Network
-from wavefair.links.planner import plan
-from wavefair.links.run import schedule
+from wavefair.links.model.generator import generate_network
+from wavefair.links.model.network import Network
+from wavefair.links.verbs.plan import plan
+from wavefair.links.verbs.schedule import schedule
 from wavefair.report.page import write_report
 
 NAMES = ["<script>document.title='ran'</script>", "$x$", "$\\frac$", "_a", "=1+1", "[red]", "東京"]

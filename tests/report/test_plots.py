@@ -4,13 +4,13 @@ from matplotlib.colors import to_rgb
 from scipy.sparse.csgraph import shortest_path
 from scipy.spatial.distance import cdist, pdist
 
-from wavefair.cells.generator import generate_channels
-from wavefair.cells.run import allocate
+from wavefair.cells.model.generator import generate_channels
+from wavefair.cells.verbs.allocate import allocate
 from wavefair.core.errors import InputError
-from wavefair.links.generator import generate_network
-from wavefair.links.network import Network
-from wavefair.links.planner import plan
-from wavefair.links.run import schedule
+from wavefair.links.model.generator import generate_network
+from wavefair.links.model.network import Network
+from wavefair.links.verbs.plan import plan
+from wavefair.links.verbs.schedule import schedule
 from wavefair.report import drawing
 from wavefair.report.layout import adjacency, hop_layout
 from wavefair.report.plots import plot_achieved, plot_multipliers, plot_slots, plot_waits

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import wavefair as wf
-from wavefair.links.neighbours import NeighbourSum
+from wavefair.links.radio.neighbours import NeighbourSum
 from wavefair.models import sagnn
 from wavefair.models.evaluation import evaluate
 from wavefair.models.store import load_model

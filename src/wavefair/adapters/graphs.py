@@ -13,9 +13,9 @@ from numpy.typing import ArrayLike
 
 from wavefair.core.errors import InputError, check_choice
 from wavefair.core.types import Floats, Ints
-from wavefair.formats.sparse_matrix import conflict_graph
-from wavefair.links.interference import RadioOptions, build_interference
-from wavefair.links.network import Network
+from wavefair.formats.networks.conflicts.sparse_matrix import conflict_graph
+from wavefair.links.model.network import Network
+from wavefair.links.radio.interference import RadioOptions, build_interference
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array

@@ -12,24 +12,24 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import ArrayLike
 
-from wavefair.cells.allocator import Allocator
-from wavefair.cells.channels import MAX_SNR, Channels, strongest_ap
-from wavefair.cells.generator import generate_channels
-from wavefair.cells.run import combined_minimums
-from wavefair.cells.state import CellState
+from wavefair.cells.model.channels import MAX_SNR, Channels, strongest_ap
+from wavefair.cells.model.generator import generate_channels
+from wavefair.cells.model.state import CellState
+from wavefair.cells.online.allocator import Allocator
+from wavefair.cells.verbs.allocate import combined_minimums
 from wavefair.core.errors import InputError, check_positive
 from wavefair.core.multipliers import update_multipliers
 from wavefair.core.types import Floats, Ints
-from wavefair.links.generator import generate_network
-from wavefair.links.interference import RadioOptions, build_interference
-from wavefair.links.minimums import (
+from wavefair.links.model.generator import generate_network
+from wavefair.links.model.minimums import (
     MinShare,
     check_slots,
     relative_weights,
     required_slots,
     resolve_shares,
 )
-from wavefair.links.network import Network
+from wavefair.links.model.network import Network
+from wavefair.links.radio.interference import RadioOptions, build_interference
 
 Observation = dict[str, Any]
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from wavefair.cells.channels import Channels, watts
+from wavefair.cells.model.channels import Channels, watts
 from wavefair.core.errors import InputError, check_choice, check_number
 from wavefair.core.types import Ints
 

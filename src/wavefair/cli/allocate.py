@@ -14,7 +14,7 @@ from wavefair.cli.output import show, show_json, tell
 from wavefair.core.errors import InputError
 
 if TYPE_CHECKING:
-    from wavefair.cells.channels import Channels
+    from wavefair.cells.model.channels import Channels
 
 
 @dataclass(frozen=True)
@@ -93,8 +93,8 @@ def allocate(
     reading: ChannelReading,
 ) -> None:
     """Decide slot by slot each AP's power and the user that it serves."""
-    from wavefair.cells.run import allocate as allocate_cells
-    from wavefair.formats.allocation import write_allocation
+    from wavefair.cells.verbs.allocate import allocate as allocate_cells
+    from wavefair.formats.channels.allocation import write_allocation
 
     check_outputs([(out, "an allocation"), (report, "a report")], [channels, min_rates, model])
     trace = _read(channels, reading, slots, seed)
@@ -124,8 +124,8 @@ def allocate(
 
 
 def _read(path: Path | None, reading: ChannelReading, slots: int | None, seed: int) -> "Channels":
-    from wavefair.cells.generator import generate_channels
-    from wavefair.formats.channels import read_channels
+    from wavefair.cells.model.generator import generate_channels
+    from wavefair.formats.channels.channels import read_channels
 
     if path is None:
         if reading != ChannelReading():
@@ -143,15 +143,15 @@ def _read(path: Path | None, reading: ChannelReading, slots: int | None, seed: i
 
 
 def _with_minimums(channels: "Channels", path: Path) -> "Channels":
-    from wavefair.cells.run import combined_minimums
-    from wavefair.formats.gain_tables import read_min_rates
+    from wavefair.cells.verbs.allocate import combined_minimums
+    from wavefair.formats.channels.gain_tables import read_min_rates
 
     listed = replace(channels, min_rate=read_min_rates(path, channels))
     return replace(channels, min_rate=combined_minimums(listed, channels.min_rate))
 
 
 def _faded(channels: "Channels", speed_m_s: float, seed: int) -> "Channels":
-    from wavefair.cells.generator import add_fading
+    from wavefair.cells.model.generator import add_fading
 
     if not channels.is_static:
         raise InputError("These channels already change by slot. Leave out --fading-speed-m-s.")

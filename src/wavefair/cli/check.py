@@ -37,9 +37,9 @@ def check(
 
     It fails on a collision or a missed minimum. Give the options that it was made with.
     """
-    from wavefair.formats.rates import read_rates
-    from wavefair.formats.schedule import read_schedule
-    from wavefair.links.verify import check as check_schedule
+    from wavefair.formats.schedules.rates import read_rates
+    from wavefair.formats.schedules.schedule import read_schedule
+    from wavefair.links.verbs.check import check as check_schedule
 
     run = prepare(network, min_share, reading, radio, traffic, tsch, schedule, rates)
     transmissions = read_schedule(schedule, run.network, slots=slots)

@@ -60,7 +60,7 @@ def generate(
     as_json: AsJson = False,
 ) -> None:
     """Draw a network of links, or the channels of APs and users."""
-    from wavefair.links.generator import FAMILIES
+    from wavefair.links.model.generator import FAMILIES
 
     is_cells = check_choice("family", family, [*FAMILIES, "cells"]) == "cells"
     if (links is not None) if is_cells else (given(cells) or static):
@@ -79,8 +79,8 @@ def generate(
 
 
 def _write_links(out: Path | None, family: str, links: int | None, seed: int) -> dict[str, int]:
-    from wavefair.formats.network import network_lines, write_network
-    from wavefair.links.generator import generate_network
+    from wavefair.formats.networks.network import network_lines, write_network
+    from wavefair.links.model.generator import generate_network
 
     network = generate_network(family, seed=seed, **({} if links is None else {"links": links}))
     if out is None:
@@ -91,8 +91,8 @@ def _write_links(out: Path | None, family: str, links: int | None, seed: int) ->
 
 
 def _write_cells(out: Path, cells: CellSizes, static: bool, seed: int) -> dict[str, int]:
-    from wavefair.cells.generator import generate_channels
-    from wavefair.formats.channels import write_channels
+    from wavefair.cells.model.generator import generate_channels
+    from wavefair.formats.channels.channels import write_channels
 
     options = given(cells)
     if static and options.setdefault("speed_m_s", None) is not None:

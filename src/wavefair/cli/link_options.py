@@ -9,8 +9,8 @@ from typer import Option
 from wavefair.cli.output import tell
 
 if TYPE_CHECKING:
-    from wavefair.links.interference import RadioOptions
-    from wavefair.links.network import Network
+    from wavefair.links.model.network import Network
+    from wavefair.links.radio.interference import RadioOptions
 
 MinShare = Annotated[
     float | None,
@@ -70,7 +70,7 @@ class Reading:
 
     def read(self, path: Path) -> "Network":
         """Read a network, and tell the user what was merged or dropped."""
-        from wavefair.formats.network import read_network
+        from wavefair.formats.networks.network import read_network
 
         network = read_network(path, **given(self))
         for note in network.notes:

@@ -14,11 +14,11 @@ from wavefair.cli.output import show, show_json, tell
 from wavefair.core.errors import InputError
 
 if TYPE_CHECKING:
-    from wavefair.links.network import Network
-    from wavefair.links.result import LinkResult, Scored
-    from wavefair.links.traffic import Traffic
-    from wavefair.links.tsch import Tsch
-    from wavefair.links.verify import CheckResult
+    from wavefair.links.model.network import Network
+    from wavefair.links.results.result import LinkResult, Scored
+    from wavefair.links.traffic.routes import Traffic
+    from wavefair.links.verbs.check import CheckResult
+    from wavefair.links.verbs.tsch import Tsch
 
 NETWORK_HELP = "A table of links or positions, JSON, GraphML, GML, K7 or a conflict graph."
 
@@ -49,7 +49,7 @@ class LinkRun:
 
     def finish(self, result: "LinkResult", *, as_json: bool) -> None:
         """Write every output, then print the result."""
-        from wavefair.formats.schedule import write_schedule
+        from wavefair.formats.schedules.schedule import write_schedule
 
         writers = self.tsch_writers(result)
         writers[self.out] = partial(write_schedule, result)
@@ -61,7 +61,7 @@ class LinkRun:
         self.show(result, as_json=as_json)
 
     def tsch_writers(self, result: "Scored") -> dict[Path | None, Callable[[Path], object]]:
-        from wavefair.formats.tsch import write_tsch
+        from wavefair.formats.schedules.tsch import write_tsch
 
         if self.tsch is None:
             return {}
@@ -105,7 +105,7 @@ def prepare(
 
 
 def _example(reading: Reading) -> "Network":
-    from wavefair.links.generator import generate_network
+    from wavefair.links.model.generator import generate_network
 
     if reading != Reading():
         raise InputError("Options for reading a network need its file. Name one.")
@@ -116,7 +116,7 @@ def _example(reading: Reading) -> "Network":
 def _radios(options: TschOptions) -> "Tsch | None":
     if not (limits := given(options)):
         return None
-    from wavefair.links.tsch import Tsch
+    from wavefair.links.verbs.tsch import Tsch
 
     if not limits.pop("tsch", None):
         raise InputError("--hopping-length and --max-cells describe TSCH output. Add --tsch FILE.")
@@ -126,8 +126,8 @@ def _radios(options: TschOptions) -> "Tsch | None":
 def _route(
     network: "Network", options: TrafficOptions, min_share: float | None, radio: Radio
 ) -> "Traffic":
-    from wavefair.formats.demands import read_demands
-    from wavefair.links.traffic import route_traffic
+    from wavefair.formats.schedules.demands import read_demands
+    from wavefair.links.traffic.routes import route_traffic
 
     if options.demands is None and options.demand is None:
         raise InputError("--gateway needs the traffic too. Add --demand X or --demands FILE.")

@@ -33,7 +33,7 @@ def plan(
     tsch: TschOptions,
 ) -> None:
     """Find the best repeating frame, with a proven bound."""
-    from wavefair.links.planner import plan as plan_frame
+    from wavefair.links.verbs.plan import plan as plan_frame
 
     run = prepare(network, min_share, reading, radio, traffic, tsch, out=out, report=report)
     result = (run.tsch.plan if run.tsch else plan_frame)(

@@ -42,8 +42,8 @@ def schedule(
     tsch: TschOptions,
 ) -> None:
     """Decide slot by slot which links transmit."""
-    from wavefair.formats.rates import read_rates
-    from wavefair.links.run import schedule as schedule_links
+    from wavefair.formats.schedules.rates import read_rates
+    from wavefair.links.verbs.schedule import schedule as schedule_links
 
     run = prepare(
         network, min_share, reading, radio, traffic, tsch, rates, model, out=out, report=report

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from wavefair.cells.channels import Channels
+from wavefair.cells.model.channels import Channels
 from wavefair.core.errors import InputError
 from wavefair.experiments.cases import TIME, Case, Finishing, Outcome, Progress, cross_cases
 from wavefair.experiments.contenders import Contender, contender_of
@@ -27,7 +27,7 @@ from wavefair.experiments.tables import (
     text_table,
 )
 from wavefair.experiments.workers import run_here, run_on_device, run_on_processes
-from wavefair.links.network import Network
+from wavefair.links.model.network import Network
 
 _NOT_AVERAGED = ("status", "notes", "links", "aps", "users", "slots")
 

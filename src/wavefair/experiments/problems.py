@@ -4,25 +4,25 @@ from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 from typing import Any, ClassVar, TypeAlias
 
-from wavefair.cells import policies as cell_policies
-from wavefair.cells.channels import Channels
-from wavefair.cells.generator import generate_channels
-from wavefair.cells.hindsight import hindsight
-from wavefair.cells.result import CellResult
-from wavefair.cells.run import allocate
+from wavefair.cells.model.channels import Channels
+from wavefair.cells.model.generator import generate_channels
+from wavefair.cells.online import policies as cell_policies
+from wavefair.cells.results.result import CellResult
+from wavefair.cells.verbs.allocate import allocate
+from wavefair.cells.verbs.hindsight import hindsight
 from wavefair.core.errors import InputError, check_choice
 from wavefair.core.files import suffix_of
 from wavefair.experiments.settings import keywords_of
-from wavefair.formats.channels import read_channels
-from wavefair.formats.network import read_network
-from wavefair.links import policies as link_policies
-from wavefair.links.generator import FAMILIES, generate_network
-from wavefair.links.interference import RadioOptions
-from wavefair.links.network import Network
-from wavefair.links.pacing import WINDOW
-from wavefair.links.planner import plan
-from wavefair.links.result import LinkResult
-from wavefair.links.run import schedule
+from wavefair.formats.channels.channels import read_channels
+from wavefair.formats.networks.network import read_network
+from wavefair.links.model.generator import FAMILIES, generate_network
+from wavefair.links.model.network import Network
+from wavefair.links.online import policies as link_policies
+from wavefair.links.online.pacing import WINDOW
+from wavefair.links.radio.interference import RadioOptions
+from wavefair.links.results.result import LinkResult
+from wavefair.links.verbs.plan import plan
+from wavefair.links.verbs.schedule import schedule
 from wavefair.models.store import Model
 
 

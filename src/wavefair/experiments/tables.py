@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 from wavefair.core.files import FilePath, check_ending
 from wavefair.experiments.cases import Case, Outcome
 from wavefair.formats.source import writing_text
-from wavefair.formats.spreadsheet import csv_cells
+from wavefair.formats.tables.spreadsheet import csv_cells
 
 Row: TypeAlias = dict[str, Any]
 

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from wavefair.cells.result import CellResult
+from wavefair.cells.results.result import CellResult
 from wavefair.core.types import Bools, Floats, Ints
-from wavefair.links.result import LinkResult
+from wavefair.links.results.result import LinkResult
 from wavefair.report.layout import adjacency, hop_layout
 from wavefair.report.standings import Result, standings_of, tight_places
 from wavefair.report.style import FAINT, INK, SERVED, SHORT, TIGHT, add_legend, axes, label

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from wavefair import __version__
-from wavefair.cells.result import CellResult
+from wavefair.cells.results.result import CellResult
 from wavefair.core.files import FilePath, check_ending
 from wavefair.formats.source import writing_text
 from wavefair.report import tables

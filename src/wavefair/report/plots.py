@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from wavefair.cells.result import CellResult
+from wavefair.cells.results.result import CellResult
 from wavefair.core.errors import InputError, check_count
 from wavefair.core.types import Ints
-from wavefair.links.result import LinkResult
+from wavefair.links.results.result import LinkResult
 from wavefair.report.standings import Result, standings_of
 from wavefair.report.style import FAINT, INK, SERIES, SERVED, SHORT, add_legend, axes, label
 

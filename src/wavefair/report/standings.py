@@ -7,11 +7,11 @@ from typing import TypeAlias
 
 import numpy as np
 
-from wavefair.cells.result import CellResult
+from wavefair.cells.results.result import CellResult
 from wavefair.core.errors import InputError
 from wavefair.core.types import Bools, Floats, Ints
-from wavefair.links.diagnosis import Bottleneck
-from wavefair.links.result import LinkResult
+from wavefair.links.results.diagnosis import Bottleneck
+from wavefair.links.results.result import LinkResult
 
 Result: TypeAlias = LinkResult | CellResult
 

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wavefair.cells.result import CellResult
-from wavefair.links.result import LinkResult
+from wavefair.cells.results.result import CellResult
+from wavefair.links.results.result import LinkResult
 from wavefair.report.standings import Result, standings_of, tight_places
 
 MAX_ROWS = 10

@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from scipy.sparse import block_diag
 
-from wavefair.links.neighbours import NeighbourSum
+from wavefair.links.radio.neighbours import NeighbourSum
 from wavefair.models.arrays import Weights
 from wavefair.models.evaluation import evaluator
 from wavefair.models.learned_cells import Groups

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from numpy.typing import ArrayLike
 
-from wavefair.cells.channels import Channels
+from wavefair.cells.model.channels import Channels
 
 
 def draw_seed(rng: np.random.Generator) -> int:

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import torch
 
-from wavefair.cells.generator import generate_channels
-from wavefair.cells.run import allocate
+from wavefair.cells.model.generator import generate_channels
+from wavefair.cells.verbs.allocate import allocate
 from wavefair.core.errors import check_count, check_positive
 from wavefair.models import learned_cells as network
 from wavefair.models.radio import user_rates

@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from wavefair.core.types import Floats
-from wavefair.links.diagnosis import diagnose
-from wavefair.links.generator import generate_network
-from wavefair.links.interference import RadioOptions
-from wavefair.links.network import Network
-from wavefair.links.policies.base import Policy
-from wavefair.links.result import LinkResult
-from wavefair.links.run import schedule
+from wavefair.links.model.generator import generate_network
+from wavefair.links.model.network import Network
+from wavefair.links.online.policies.base import Policy
+from wavefair.links.radio.interference import RadioOptions
+from wavefair.links.results.diagnosis import diagnose
+from wavefair.links.results.result import LinkResult
+from wavefair.links.verbs.schedule import schedule
 from wavefair.training.graphs import TRAINING_SEEDS
 
 SLOTS = 200

@@ -16,14 +16,14 @@ import torch
 from wavefair.core.errors import InputError, check_count
 from wavefair.core.files import FilePath
 from wavefair.core.types import Floats
-from wavefair.links.bound import linear_bound
-from wavefair.links.interference import RadioOptions
-from wavefair.links.minimums import relative_weights
-from wavefair.links.neighbours import NeighbourSum
-from wavefair.links.network import Network
-from wavefair.links.policies.base import Slot
-from wavefair.links.policies.greedy import Greedy
-from wavefair.links.policies.learned import EFFORT, Learned
+from wavefair.links.model.minimums import relative_weights
+from wavefair.links.model.network import Network
+from wavefair.links.online.policies.base import Slot
+from wavefair.links.online.policies.greedy import Greedy
+from wavefair.links.online.policies.learned import EFFORT, Learned
+from wavefair.links.proofs.bound import linear_bound
+from wavefair.links.radio.interference import RadioOptions
+from wavefair.links.radio.neighbours import NeighbourSum
 from wavefair.models import link_gnn
 from wavefair.models.store import Model, load_model
 from wavefair.training.graphs import VALIDATION_SEEDS, sparse_tensor

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import torch
 
-from wavefair.cells.channels import check_size
-from wavefair.cells.generator import generate_channels
-from wavefair.cells.run import allocate
-from wavefair.cells.state import AVERAGING
+from wavefair.cells.model.channels import check_size
+from wavefair.cells.model.generator import generate_channels
+from wavefair.cells.model.state import AVERAGING
+from wavefair.cells.verbs.allocate import allocate
 from wavefair.core.errors import check_choice, check_count, check_number, check_positive
 from wavefair.models import resilient_gnn as network
 from wavefair.models.radio import user_rates

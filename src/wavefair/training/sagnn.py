@@ -9,13 +9,13 @@ import torch
 from wavefair.core.errors import InputError, check_count, check_positive
 from wavefair.core.files import FilePath
 from wavefair.core.types import Floats
-from wavefair.links.generator import generate_network
-from wavefair.links.interference import build_interference
-from wavefair.links.minimums import required_slots
-from wavefair.links.network import Network
-from wavefair.links.pacing import PAPER_RULE
-from wavefair.links.policies.sagnn import Sagnn, conflicts_and_shift
-from wavefair.links.scheduler import Scheduler
+from wavefair.links.model.generator import generate_network
+from wavefair.links.model.minimums import required_slots
+from wavefair.links.model.network import Network
+from wavefair.links.online.pacing import PAPER_RULE
+from wavefair.links.online.policies.sagnn import Sagnn, conflicts_and_shift
+from wavefair.links.online.scheduler import Scheduler
+from wavefair.links.radio.interference import build_interference
 from wavefair.models import sagnn
 from wavefair.models.store import Model, load_model
 from wavefair.training.graphs import TRAINING_SEEDS, VALIDATION_SEEDS, sparse_tensor

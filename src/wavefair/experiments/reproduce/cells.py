@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from wavefair.cells.result import CellResult
+from wavefair.cells.results.result import CellResult
 from wavefair.core.errors import check_choice
 from wavefair.experiments.cases import cross_cases
 from wavefair.experiments.compare import Comparison

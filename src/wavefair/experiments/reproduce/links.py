@@ -14,10 +14,10 @@ from wavefair.experiments.contenders import Contender
 from wavefair.experiments.problems import PROBLEMS
 from wavefair.experiments.reproduce.folder import Folder
 from wavefair.experiments.sources import generated_sources
-from wavefair.links.pacing import PAPER_RULE, WINDOW
-from wavefair.links.policies.max_weight import MaxWeight
-from wavefair.links.result import LinkResult
-from wavefair.links.run import schedule
+from wavefair.links.online.pacing import PAPER_RULE, WINDOW
+from wavefair.links.online.policies.max_weight import MaxWeight
+from wavefair.links.results.result import LinkResult
+from wavefair.links.verbs.schedule import schedule
 from wavefair.models.store import Model
 from wavefair.report.style import SERIES, add_legend, axes, new_figure, share_legend
 
@@ -85,7 +85,7 @@ def train_sagnns(
     A single run trains at the first share and is validated at all three. Otherwise each share
     gets a third of the runs. `options` are those of `SagnnTrainer`.
     """
-    from wavefair.links.generator import generate_network
+    from wavefair.links.model.generator import generate_network
     from wavefair.training.graphs import VALIDATION_SEEDS
     from wavefair.training.sagnn import SagnnTrainer
 

@@ -1,0 +1,1 @@
+"""Forecasts, and the weights and powers that suit the slots to come."""

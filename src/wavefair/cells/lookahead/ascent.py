@@ -1,0 +1,126 @@
+"""Coordinate ascent on one slot's weighted sum of rates, with each AP serving its best user.
+
+Every loop over users is plain 32-bit arithmetic, so that it compiles to vector instructions.
+"""
+
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from wavefair.cells.model.state import Cells
+from wavefair.core.kernel import inlined, simd_kernel
+from wavefair.core.types import Floats, Ints
+
+F = np.float32
+
+_FROM_OFF = (1.0, 0.1, 0.01, 0.001, 1e-5)
+_FROM_ON = (0.0, 0.1, 0.5, 2.0, 10.0)  # times the present power
+_WORTH_MOVING = 1 + 1e-4
+
+
+class Workspace(NamedTuple):
+    """The cells and the users' weights, with scratch space of one entry for each user."""
+
+    ap_of: Ints
+    first: Ints
+    weights: Floats
+    interference: Floats  # 64 bits, so that taking a loud AP out of it leaves the rest exact
+    signal: Floats
+    rest: Floats
+    reach: Floats
+    own: Floats
+    rate: Floats
+
+    @classmethod
+    def of(cls, cells: Cells) -> Self:
+        users = len(cells.users)
+        return cls(
+            cells.ap_of, cells.first, np.ones(users, F), np.ones(users), *np.ones((5, users), F)
+        )
+
+
+@inlined
+def _shannon(sinr: np.float32) -> np.float32:
+    """Return log2(1 + sinr) to a relative 1e-4; the library's log does not vectorise."""
+    bits = F(sinr + F(1)).view(np.int32)
+    octave = np.int32(np.int32(bits >> 23) - 127)
+    above = np.int32(np.int32(bits & 0x7FFFFF) | 0x3F800000).view(F) - F(1)
+    x = sinr if sinr < F(0.5) else above
+    tail = F(0.43662964) + x * (F(-0.21989989) + x * F(0.05631397))
+    return F(octave) + x * (F(1.44251057) + x * (F(-0.71555429) + x * tail))
+
+
+@inlined
+def total_value(space: Workspace) -> float:
+    """Return the sum over APs of the best weighted rate in `space.rate`."""
+    first, weights, rate = space.first, space.weights, space.rate
+    total: Any = 0.0
+    for ap in range(len(first) - 1):
+        best = F(0)
+        for user in range(np.uint64(first[ap]), np.uint64(first[ap + 1])):
+            best = max(best, weights[user] * rate[user])
+        total += best
+    return total
+
+
+@simd_kernel
+def evaluate(snr: Floats, power: Floats, space: Workspace) -> float:
+    """Return the value of a (num_aps,) power vector, and leave each user's rate in `space`."""
+    ap_of, interference, signal, rate = space.ap_of, space.interference, space.signal, space.rate
+    for user in range(len(rate)):
+        interference[user] = 1.0
+        signal[user] = snr[ap_of[user], user] * power[ap_of[user]]
+    for ap in range(len(power)):
+        level, heard = power[ap], snr[ap]
+        if level > 0:
+            for user in range(len(rate)):
+                interference[user] += np.float64(level) * (
+                    heard[user] if ap_of[user] != ap else F(0)
+                )
+    for user in range(len(rate)):
+        rate[user] = _shannon(signal[user] / F(interference[user]))
+    return total_value(space)
+
+
+@simd_kernel
+def ascend(snr: Floats, power: Floats, space: Workspace, sweeps: int) -> float:
+    """Improve `power` in place, one AP at a time; then do as `evaluate`."""
+    ap_of, interference, signal, rate = space.ap_of, space.interference, space.signal, space.rate
+    rest, reach, own = space.rest, space.reach, space.own
+    value = evaluate(snr, power, space)
+    for _ in range(sweeps):
+        moved = False
+        for ap in range(len(power)):
+            heard, present = snr[ap], power[ap]
+            for user in range(len(rate)):
+                inside = ap_of[user] == ap
+                own[user] = heard[user] if inside else F(0)
+                reach[user] = F(0) if inside else heard[user]
+                signal[user] = F(0) if inside else signal[user]
+                rest[user] = max(F(interference[user] - np.float64(present) * reach[user]), F(1))
+            best, tried = present, present
+            to_beat = value + (_WORTH_MOVING - 1) * value / len(power)
+            for option in range(len(_FROM_ON)):
+                aim = present * _FROM_ON[option] if present > 0 else _FROM_OFF[option]
+                level = F(min(aim, 1.0))
+                if level in (present, tried):
+                    continue
+                tried = level
+                for user in range(len(rate)):
+                    wanted = signal[user] + level * own[user]
+                    rate[user] = _shannon(wanted / (rest[user] + level * reach[user]))
+                found = total_value(space)
+                if found > to_beat:
+                    best, value, to_beat, moved = level, found, found, True
+            power[ap] = best
+            for user in range(len(rate)):
+                signal[user] += best * own[user]
+                interference[user] += (np.float64(best) - np.float64(present)) * reach[user]
+        if not moved:
+            break
+    loudest = F(1e-30)
+    for ap in range(len(power)):
+        loudest = max(loudest, power[ap])
+    for ap in range(len(power)):  # scaling all powers up never hurts
+        power[ap] = min(power[ap] / loudest, F(1)) if power[ap] > F(1e-15) * loudest else F(0)
+    return evaluate(snr, power, space)

@@ -1,0 +1,243 @@
+"""Dual descent on a plan: the weights under which the slots to come make up what is owed.
+
+The rates of every column are stored, so trying new weights takes no logarithm, and the weights
+can be brought near rest in every slot. The plan's choices are softened, so that the planned
+rates respond smoothly.
+"""
+
+import math
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from wavefair.cells.lookahead.ascent import F, Workspace
+from wavefair.cells.lookahead.columns import CHOICES, Columns
+from wavefair.core.kernel import inlined, simd_kernel
+from wavefair.core.types import Floats
+
+_USER_SHARPNESS = 8  # three squarings
+_COLUMN_SHARPNESS = 30
+_COUPLING = 0.2  # the share of a network's APs that one change of column is taken to affect
+_DAMPING, _MOMENTUM, _LONGEST_STEP = 0.8, 0.7, 0.15
+_USE_KEPT = 0.96
+_LIGHTEST, _HEAVIEST = 1e-3, 1e12
+_HEADROOM = 2e-3
+
+
+class Goal(NamedTuple):
+    """What the weights serve.
+
+    Attributes
+    ----------
+    min_rate, credit : (num_users,)
+        The minimum mean rate, and the sum of the rates delivered so far.
+    span
+        The slots that the mean is taken over, past and planned.
+    margin
+        How far a user that is still short aims past its minimum, in slots of its own.
+    trust
+        The share of the planned rates that is counted on.
+    urgency
+        How much a user that has had nothing yet is favoured over the plan.
+    """
+
+    min_rate: Floats
+    credit: Floats
+    span: float
+    slack_cost: float
+    fair: bool
+    margin: float
+    trust: float
+    urgency: float
+
+
+class Duals(NamedTuple):
+    """One entry for each user, then scratch space.
+
+    Attributes
+    ----------
+    weights
+        The slope of the user's utility, plus its multiplier.
+    planned
+        The sum of rates over the plan's slots, as of the last step.
+    drift
+        How far the log weight has moved since the columns were searched for.
+    slot_rate
+        The rate of a typical slot in which the plan serves the user.
+    """
+
+    weights: Floats
+    planned: Floats
+    drift: Floats
+    slot_rate: Floats
+    velocity: Floats
+    target: Floats
+    shares: Floats
+    rows: Floats
+
+    @classmethod
+    def start(cls, blocks: int, users: int) -> Self:
+        shares, rows = np.zeros((users, blocks * CHOICES), F), np.zeros((3, blocks * CHOICES), F)
+        planned, drift, slot_rate, velocity, target = np.zeros((5, users))
+        return cls(np.ones(users), planned, drift, slot_rate, velocity, target, shares, rows)
+
+
+@simd_kernel
+def balance(
+    columns: Columns, space: Workspace, duals: Duals, goal: Goal, searched: int, steps: int
+) -> None:
+    """Move each weight towards where the user's mean rate is what that weight calls for.
+
+    Parameters
+    ----------
+    searched
+        How many blocks were searched for better columns since the last call.
+    """
+    start = len(columns.slots)
+    stop = 0 * start  # a plain 0 would compile the steps a second time
+    for block in range(len(columns.slots)):
+        if columns.slots[block] > 0:
+            start, stop = min(start, block), block + 1
+    for user in range(len(duals.weights)):
+        minimum = duals.target[user] = goal.min_rate[user]
+        duals.drift[user] *= 1 - 0.5 * min(1.0, searched / (stop - start))
+        if goal.credit[user] < minimum * goal.span:
+            duals.target[user] += goal.margin * (
+                duals.slot_rate[user] / goal.span + _HEADROOM * minimum
+            )
+        elif not goal.fair:
+            duals.weights[user], duals.drift[user] = 1.0, 0.0
+    for _ in range(steps):
+        _share_among_users(columns.rates, space, duals, start * CHOICES, stop * CHOICES)
+        _share_among_columns(columns, duals, start, stop)
+        _step(columns.rates, space, duals, goal, start * CHOICES, stop * CHOICES)
+
+
+@simd_kernel
+def hurry(space: Workspace, duals: Duals, goal: Goal, urgency: float) -> None:
+    """Set the weights for a decision, favouring users that rely on a slot or two still to come.
+
+    The plan gives such a user a sliver of every slot, which never wins one until the very end.
+    """
+    weights, heaviest = duals.weights, 0.0
+    for user in range(len(weights)):
+        heaviest = max(heaviest, weights[user])
+    for user in range(len(weights)):
+        favour = 1.0
+        if goal.fair or goal.credit[user] < goal.min_rate[user] * goal.span:
+            had = goal.credit[user] / (duals.slot_rate[user] + 1e-30)
+            to_come = duals.planned[user] / (duals.slot_rate[user] + 1e-30)
+            favour += urgency / (1 + 4 * had) ** 2 / max(1.0, to_come)
+        space.weights[user] = favour * weights[user] / heaviest
+
+
+@inlined
+def _step(rates: Floats, space: Workspace, duals: Duals, goal: Goal, low: int, high: int) -> None:
+    """Take a Newton step in the log of each weight, with momentum for those that move together."""
+    weights, velocity, drift = duals.weights, duals.velocity, duals.drift
+    slots, swing = duals.rows[1, low:high], duals.rows[2, low:high]
+    heaviest, common, total = 0.0, 0.0, 1e-30
+    for user in range(len(weights)):
+        scaled, rate, share = (
+            space.weights[user],
+            rates[user, low:high],
+            duals.shares[user, low:high],
+        )
+        planned, squares, response = F(0), F(0), F(0)
+        for column in range(len(rate)):
+            got = share[column] * rate[column]
+            elasticity = F(_USER_SHARPNESS) * (F(1) - share[column]) + swing[column] * scaled * got
+            planned += slots[column] * got
+            squares += slots[column] * got * rate[column]
+            response += slots[column] * got * elasticity
+        duals.planned[user], duals.slot_rate[user] = planned, squares / (planned + 1e-30)
+        weight, to_mean = weights[user], goal.trust / goal.span
+        demand, fall = _demand(weight, duals.target[user], goal.slack_cost, goal.fair)
+        lack = demand - goal.credit[user] / goal.span - planned * to_mean
+        # Columns yet to be found will follow the weights; not counting on that would overshoot.
+        give = planned * to_mean + max(lack, 0.0)
+        lack -= give * drift[user]
+        curvature = response * to_mean + give + fall
+        step = lack / (curvature / _DAMPING + abs(lack) / _LONGEST_STEP + 1e-30)
+        velocity[user] = step + (_MOMENTUM * velocity[user] if step * velocity[user] > 0 else 0)
+        moved = weight * (2 + velocity[user]) / (2 - velocity[user])
+        weights[user] = moved = min(max(moved, _LIGHTEST if goal.fair else 1.0), _HEAVIEST)
+        drift[user] += 2 * (moved - weight) / (moved + weight)
+        common += moved * duals.planned[user] * drift[user]
+        total += moved * duals.planned[user]
+        heaviest = max(heaviest, moved)
+    for user in range(len(weights)):
+        space.weights[user] = weights[user] / heaviest
+        drift[user] -= common / total  # scaling every weight alike changes no column
+
+
+@inlined
+def _share_among_users(rates: Floats, space: Workspace, duals: Duals, low: int, high: int) -> None:
+    """Split each column within each cell by a power of weight * rate; leave its value in row 0."""
+    value, top, total = duals.rows[0, low:high], duals.rows[1, low:high], duals.rows[2, low:high]
+    for column in range(len(value)):
+        value[column] = 0
+    for ap in range(len(space.first) - 1):
+        users = range(space.first[ap], space.first[ap + 1])
+        for column in range(len(value)):
+            top[column], total[column] = 1e-30, 0
+        for user in users:
+            weight, rate = space.weights[user], rates[user, low:high]
+            for column in range(len(value)):
+                top[column] = max(top[column], weight * rate[column])
+        for column in range(len(value)):
+            value[column] += top[column]
+        for user in users:
+            weight, rate, share = (
+                space.weights[user],
+                rates[user, low:high],
+                duals.shares[user, low:high],
+            )
+            for column in range(len(value)):
+                odds = max(weight * rate[column] / top[column], F(0.1))
+                odds *= odds
+                odds *= odds
+                odds *= odds
+                share[column] = odds
+                total[column] += odds
+        for user in users:
+            share = duals.shares[user, low:high]
+            for column in range(len(value)):
+                share[column] /= total[column]
+
+
+@inlined
+def _share_among_columns(columns: Columns, duals: Duals, start: int, stop: int) -> None:
+    """Split each block by a softmax of value; leave slots in row 1 and their swing in row 2."""
+    value, slots, swing = duals.rows[0], duals.rows[1], duals.rows[2]
+    scale, coupled = F(_COLUMN_SHARPNESS), F(_COUPLING * columns.power.shape[2])
+    for block in range(start, stop):
+        first, best, total = block * CHOICES, F(1e-30), F(0)
+        for column in range(first, first + CHOICES):
+            best = max(best, value[column])
+        for column in range(first, first + CHOICES):
+            odds = max(F(1) + (value[column] / best - F(1)) * scale / F(16), F(0.3))
+            for _ in range(4):  # (1 + x / 16) ** 16 is near enough exp(x), and much faster
+                odds *= odds
+            slots[column] = odds
+            total += odds
+        for column in range(first, first + CHOICES):
+            chance = slots[column] / total
+            slots[column] = chance * columns.slots[block]
+            swing[column] = (F(1) - chance) * scale / best * coupled
+            use = columns.use[block, column - first] * F(_USE_KEPT)
+            columns.use[block, column - first] = max(use, chance)
+
+
+@inlined
+def _demand(weight: float, target: float, slack_cost: float, fair: bool) -> tuple[float, float]:
+    """Return the rate at which the objective's slope is `weight`, and its fall per log weight."""
+    if not fair:
+        return target - (weight - 1) / slack_cost, weight / slack_cost
+    if weight * target <= 1:
+        return 1 / weight, 1 / weight
+    # weight = 1 / rate + slack_cost * (target - rate)
+    half = (target - weight / slack_cost) / 2
+    root = math.sqrt(half * half + 1 / slack_cost)
+    rate = half + root if half > 0 else 1 / (slack_cost * (root - half))
+    return rate, weight / (slack_cost + 1 / (rate * rate))

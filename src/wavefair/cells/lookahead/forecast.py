@@ -1,0 +1,116 @@
+"""Forecasts of every gain from its own past, with a model fitted to the trace at hand.
+
+One autoregression is shared by all AP-user pairs. It assumes no Doppler shift or fading law,
+and reports how far ahead it is worth trusting: not at all, when slots are independent.
+"""
+
+import numpy as np
+
+from wavefair.cells.model.state import History
+from wavefair.core.kernel import kernel
+from wavefair.core.types import Floats, Ints
+
+MOST_STEPS = 16
+
+_ORDER = 12
+_CHANGE_PER_STRIDE = 0.085
+_TRUSTED_ERROR = 0.5  # of the variance of a gain
+_FITTED_PAIRS = 128
+_FITTED_TIMES = 4
+
+
+class Forecaster:
+    """Predicts the SNR matrix 1, 2, 3... strides ahead.
+
+    Attributes
+    ----------
+    stride
+        Slots over which the channel changes a little.
+    """
+
+    def __init__(self, rng: np.random.Generator) -> None:
+        self.stride = 1
+        self._rng = rng
+        self._taps: Floats = np.zeros((0, 1))  # (steps ahead, strides back)
+        self._error: Floats = np.zeros(0)
+        self._next_fit = 0
+
+    def predict(self, history: History, slots: int) -> Floats:
+        """Return this slot's SNRs, then the trusted forecasts within the next `slots`."""
+        if history.slots_seen >= self._next_fit:
+            self._fit(history)
+            self._next_fit = history.slots_seen + len(history)
+        taps = self._taps[: round(slots / self.stride)]
+        past = history.back(self.stride * np.arange(taps.shape[1]))
+        ahead = np.empty((len(taps) + 1, *past.shape[1:]), np.float32)
+        _extrapolate(past.reshape(len(past), -1), taps, self._error, ahead.reshape(len(ahead), -1))
+        return ahead
+
+    def _fit(self, history: History) -> None:
+        series = history.back(np.arange(len(history)), self._some_pairs(history)).astype(float)
+        series = series[:, series.any(axis=0)]
+        self._taps = np.zeros((0, 1))
+        if len(series) < 4 or not series.size:
+            return
+        series /= series.mean(axis=0)
+        self.stride = _stride(series)
+        # A small network has few pairs, and makes up for them with more starting times.
+        times = max(_FITTED_TIMES, min(len(series) // 2, _FITTED_TIMES * 64 // series.shape[1]))
+        order = min(_ORDER, (len(series) - times) // self.stride, times * series.shape[1] // 8)
+        if order < 1:
+            return
+        starts = np.linspace(0, len(series) - 1 - order * self.stride, times).astype(int)
+        rows = series[starts + self.stride * np.arange(order + 1)[:, None]].reshape(order + 1, -1)
+        coefficients = np.linalg.lstsq(rows[1:].T, rows[0], rcond=1e-10)[0]
+        noise = np.square(rows[0] - coefficients @ rows[1:]).sum() / (rows.shape[1] - order)
+        taps = _iterated(coefficients)
+        # What is not yet known echoes through the same recursion as the latest sample.
+        variance = noise * np.cumsum(np.append(1, taps[:-1, 0]) ** 2)
+        trusted = variance < _TRUSTED_ERROR * series.var()
+        self._taps, self._error = taps[trusted], np.sqrt(variance[trusted])
+
+    def _some_pairs(self, history: History) -> Ints:
+        heard = np.flatnonzero(history.back(np.arange(1)))
+        return self._rng.permutation(heard)[:_FITTED_PAIRS]
+
+
+@kernel
+def _extrapolate(past: Floats, taps: Floats, error: Floats, ahead: Floats) -> None:
+    # The taps are large and alternate in sign, so the sums need 64 bits.
+    mean, expected = np.empty(past.shape[1]), np.empty(past.shape[1])
+    for pair in range(len(mean)):
+        mean[pair], ahead[0, pair] = 0, past[0, pair]
+    for back in range(len(past)):
+        for pair in range(len(mean)):
+            mean[pair] += past[back, pair] * (1 / len(past))
+    for step in range(len(taps)):
+        for pair in range(len(mean)):
+            expected[pair] = 0
+        for back in range(len(past)):
+            tap = taps[step, back]
+            for pair in range(len(mean)):
+                expected[pair] += tap * past[back, pair]
+        for pair in range(len(mean)):
+            # A deep fade is only as certain as the forecast, and no fade gains 20 dB.
+            floor = 0.3 * error[step] * mean[pair]
+            ahead[step + 1, pair] = min(max(expected[pair], floor), 100 * mean[pair])
+
+
+def _stride(series: Floats) -> int:
+    """Return the longest lag at which the mean squared relative change stays small."""
+    # A full order is worth more than a long stride, once the history is long enough for one.
+    longest = max(len(series) // (_ORDER + 1), min(len(series) // 6, 5), 1)
+    lags = np.arange(1, longest + 1)
+    starts = np.linspace(0, len(series) - 1 - lags[-1], _FITTED_TIMES).astype(int)
+    later, earlier = series[starts], series[starts + lags[:, None]]
+    change = np.square((later - earlier) / (later + earlier + 1e-30)).mean(axis=(1, 2))
+    return max(1, int(np.count_nonzero(np.maximum.accumulate(change) < _CHANGE_PER_STRIDE)))
+
+
+def _iterated(coefficients: Floats) -> Floats:
+    """Return the taps that predict each of `MOST_STEPS` steps ahead from the same past."""
+    order = len(coefficients)
+    rows = np.vstack([np.zeros((MOST_STEPS, order)), np.eye(order)])  # the latest time first
+    for row in range(MOST_STEPS - 1, -1, -1):
+        rows[row] = coefficients @ rows[row + 1 : row + 1 + order]
+    return rows[MOST_STEPS - 1 :: -1]

@@ -1,0 +1,1 @@
+"""Channels, and what a policy knows of them."""

@@ -1,0 +1,133 @@
+"""What a policy may know when it decides: the cells, the goal, this slot and the past."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Protocol, Self
+
+import numpy as np
+
+from wavefair.cells.model.channels import Channels
+from wavefair.core.types import Floats, Ints
+
+HISTORY_SLOTS = 160
+AVERAGING = 0.05
+
+
+@dataclass(frozen=True, eq=False)
+class Cells:
+    """The APs that have a user, and the users that have heard their AP, sorted by AP.
+
+    Policies number APs and users by their places here, so they never meet an empty cell.
+
+    Attributes
+    ----------
+    aps, users : (num_aps,), (num_users,)
+        The input's index of each.
+    ap_of : (num_users,)
+        Each user's AP.
+    first : (num_aps + 1,)
+        AP ``a`` serves the users ``first[a]`` to ``first[a + 1] - 1``.
+    """
+
+    aps: Ints
+    users: Ints
+    ap_of: Ints
+    first: Ints
+
+    @classmethod
+    def from_serving(cls, serving_ap: Ints) -> Self:
+        """Group users by their AP, leaving out those whose AP is -1."""
+        users = np.argsort(serving_ap, kind="stable")[np.count_nonzero(serving_ap < 0) :]
+        aps, first, ap_of = np.unique(serving_ap[users], return_index=True, return_inverse=True)
+        return cls(aps, users, ap_of, np.append(first, len(users)))
+
+    @cached_property
+    def load(self) -> Ints:
+        """Each AP's number of users."""
+        return np.diff(self.first)
+
+    @cached_property
+    def membership(self) -> Floats:
+        """(num_aps, num_users): 1 where the AP serves the user."""
+        return (self.ap_of == np.arange(len(self.aps))[:, None]).astype(np.float32)
+
+    def snr(self, channels: Channels, slots: slice | Ints, dtype: type = np.float32) -> Floats:
+        """Return the (slots, num_aps, num_users) SNRs of these cells."""
+        gain = channels.gain[slots][:, self.aps[:, None], self.users]
+        return np.multiply(gain, channels.snr_per_gain, dtype=float).astype(dtype, order="C")
+
+    def best_users(self, score: Floats) -> Ints:
+        """Return each AP's user of highest (num_users,) score."""
+        return np.lexsort((-score, self.ap_of))[self.first[:-1]]
+
+
+class History:
+    """The latest `HISTORY_SLOTS` SNR matrices."""
+
+    def __init__(self, aps: int, users: int) -> None:
+        self._ring = np.empty((HISTORY_SLOTS, aps, users), np.float32)
+        self.slots_seen = 0
+
+    def __len__(self) -> int:
+        return min(self.slots_seen, HISTORY_SLOTS)
+
+    @property
+    def next(self) -> Floats:
+        """Where the next slot's matrix goes; `slots_seen` then counts it."""
+        return self._ring[self.slots_seen % HISTORY_SLOTS]
+
+    def back(self, ages: Ints, pairs: Ints | None = None) -> Floats:
+        """Return the matrices of `ages` slots ago, or only their flat entries `pairs`."""
+        rows = (self.slots_seen - 1 - ages) % HISTORY_SLOTS
+        if pairs is None:
+            return self._ring[rows]
+        return self._ring.reshape(HISTORY_SLOTS, -1).take(
+            rows[:, None] * self._ring[0].size + pairs
+        )
+
+
+@dataclass(eq=False)
+class CellState:
+    """One slot as a policy sees it. Arrays follow the numbering of `cells`.
+
+    Attributes
+    ----------
+    min_rate : (num_users,)
+        Minimum mean rate [bit/s/Hz]; 0 for none.
+    slack_cost
+        The cost A of ``A / 2 * shortfall ** 2``; None when minimums come first.
+    fair
+        Whether the utility is the sum of log rates, rather than of rates.
+    snr : (num_aps, num_users)
+        This slot's received power over noise, at full power.
+    history
+        This slot and those before it, warm-up included.
+    average : (num_users,)
+        Moving average of the rates, warm-up included.
+    delivered : (num_users,)
+        Sum of the rates over the `elapsed` scored slots before this one.
+    joined : (num_users,)
+        The scored slots that passed before each user first heard its AP.
+    remaining
+        Slots left, this one included; None without a horizon.
+    """
+
+    cells: Cells
+    min_rate: Floats
+    slack_cost: float | None
+    fair: bool
+    rng: np.random.Generator
+    snr: Floats
+    history: History
+    average: Floats
+    delivered: Floats
+    joined: Ints
+    elapsed: int = 0
+    remaining: int | None = None
+
+
+class CellPolicy(Protocol):
+    """Decides one slot. A policy may also keep (num_users,) `multipliers`, which are reported."""
+
+    def decide(self, state: CellState) -> tuple[Floats, Ints]:
+        """Return each AP's share of full power, from 0 to 1, and the user that it serves."""

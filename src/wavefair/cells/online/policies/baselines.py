@@ -1,0 +1,97 @@
+"""The slides' baselines: proportional-fair user selection, then a rule for the powers."""
+
+import numpy as np
+
+from wavefair.cells.model.state import CellState
+from wavefair.core.kernel import kernel
+from wavefair.core.types import Floats, Ints
+from wavefair.models.radio import user_rates
+
+ITLINQ_MARGIN = 10 ** (25 / 10)
+ITLINQ_EXPONENT = 0.5
+ITERATIONS = 100
+
+
+def fair_weights(state: CellState) -> Floats:
+    """Return the slope of the log of each user's moving average, which may still be 0."""
+    return 1 / (state.average + 1e-6)
+
+
+def fair_ratios(state: CellState) -> Floats:
+    """Return each user's rate with every AP at full power, over its moving average."""
+    full = np.ones((1, len(state.snr)), np.float32)
+    return user_rates(state.snr, state.cells.membership, full)[0] * fair_weights(state)
+
+
+class FullReuse:
+    """Every AP sends at full power."""
+
+    def decide(self, state: CellState) -> tuple[Floats, Ints]:
+        ratios = fair_ratios(state)
+        user = state.cells.best_users(ratios)
+        snr = np.ascontiguousarray(state.snr[:, user], float)
+        return self.powers(snr, ratios[user], fair_weights(state)[user]), user
+
+    def powers(self, snr: Floats, ratios: Floats, weights: Floats) -> Floats:
+        """Return the powers, where ``snr[a, b]`` runs from AP a to the user that AP b chose."""
+        return np.ones(len(snr))
+
+
+class ItLinQ(FullReuse):
+    """In order of ratio, an AP joins if it causes and suffers little enough interference."""
+
+    def powers(self, snr: Floats, ratios: Floats, weights: Floats) -> Floats:
+        tolerated = ITLINQ_MARGIN * snr.diagonal() ** ITLINQ_EXPONENT
+        power, worst = np.zeros((2, len(snr)))
+        for ap in np.argsort(-ratios, kind="stable"):
+            if worst[ap] <= tolerated[ap]:
+                power[ap] = 1
+                worst = np.maximum(worst, np.maximum(snr[ap], snr[:, ap]))
+        return power
+
+
+class Wmmse(FullReuse):
+    """Weighted minimum mean-square error iterations, with proportional-fair weights."""
+
+    def powers(self, snr: Floats, ratios: Floats, weights: Floats) -> Floats:
+        power = np.minimum(_best_amplitudes(snr, weights), 1) ** 2
+        return np.where(power > 1e-15, power, 0)
+
+
+class FpLinQ(FullReuse):
+    """Fractional programming on relaxed powers, then each AP fully on or off."""
+
+    def powers(self, snr: Floats, ratios: Floats, weights: Floats) -> Floats:
+        # The surrogate is a parabola in the amplitude, so "on" wins when its peak is past a half.
+        return (_best_amplitudes(snr, weights) > 0.5).astype(float)
+
+
+@kernel
+def _best_amplitudes(snr: Floats, weights: Floats) -> Floats:
+    """Iterate from full power, and return each amplitude's last best value before clipping.
+
+    With one antenna, WMMSE and the quadratic transform of FPLinQ take the same steps.
+    """
+    count = len(weights)
+    best, pull, price = np.empty(count), np.empty(count), np.empty(count)
+    interference = np.empty(count)
+    for ap in range(count):
+        best[ap] = 1.0
+    for _ in range(ITERATIONS):
+        for ap in range(count):
+            interference[ap] = 1.0
+        for ap in range(count):
+            power = min(best[ap], 1.0) ** 2
+            for other in range(count):
+                interference[other] += power * snr[ap, other] if other != ap else 0.0
+        for ap in range(count):
+            amplitude = min(best[ap], 1.0)
+            signal = amplitude**2 * snr[ap, ap]
+            pull[ap] = weights[ap] * amplitude * snr[ap, ap] / interference[ap]
+            price[ap] = weights[ap] * signal / (interference[ap] * (signal + interference[ap]))
+        for ap in range(count):
+            cost = 1e-300
+            for other in range(count):
+                cost += price[other] * snr[ap, other]
+            best[ap] = max(pull[ap] / cost, 1e-60)  # from exactly 0 it could never recover
+    return best

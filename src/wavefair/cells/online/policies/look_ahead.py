@@ -1,0 +1,124 @@
+"""`learned` and `search`: weights from a plan of the slots to come, then this slot's powers."""
+
+import numpy as np
+
+from wavefair.cells.lookahead.columns import enter
+from wavefair.cells.lookahead.forecast import MOST_STEPS, Forecaster
+from wavefair.cells.lookahead.ledger import Ledger
+from wavefair.cells.lookahead.outlook import Plan
+from wavefair.cells.lookahead.proposers import Proposer
+from wavefair.cells.model.state import CellState
+from wavefair.core.kernel import lean_kernel
+from wavefair.core.types import Floats, Ints
+
+# The plan's blocks: past slots, this slot, the slot of the latest forecast, then the forecasts.
+_PAST = 32
+_NOW = _PAST
+_ORIGIN = _NOW + 1
+
+_ENOUGH_FORECASTS = 8
+_PROPOSED_AT_ONCE = 5
+_SEARCHES_PER_SLOT = 2
+_STEPS_PER_SLOT = 3
+# When minimums come first, up to this share of the slots past the forecast is not counted on.
+_DOUBT = 0.4
+_STRIDES_PER_FADE = 6
+
+
+class LookAhead:
+    """Forecasts the gains as far as they can be trusted; past slots stand in for the rest."""
+
+    def __init__(self, proposer: Proposer) -> None:
+        self._proposer = proposer
+        self._has_started = False
+        self._age = self._stride = self._ahead = 0  # of the latest forecast
+        self._kept = self._proposed = 0  # past blocks, and blocks from _ORIGIN with proposals
+
+    @property
+    def multipliers(self) -> Floats:
+        return self._plan.multipliers(self._goal)
+
+    def decide(self, state: CellState) -> tuple[Floats, Ints]:
+        if not self._has_started:
+            self._plan = Plan(state.cells, _ORIGIN + 2 + MOST_STEPS)
+            self._forecaster, self._ledger = Forecaster(state.rng), Ledger(state)
+            self._last_power: Floats = np.ones(len(state.snr))
+        window, self._goal = self._ledger.window(state), self._ledger.goal(state)
+        if not self._has_started:
+            self._first_plan(state, window)
+        elif self._age == self._stride:
+            self._next_plan(state, window)
+        self._enter_slot(state, window)
+        self._plan.advance(self._goal, _SEARCHES_PER_SLOT, _STEPS_PER_SLOT)
+        power, user = self._plan.choose(_NOW, self._goal)
+        self._last_power = power
+        self._age += 1
+        self._ledger.serve_the_forgotten(state, power, user)
+        return power, user
+
+    def _first_plan(self, state: CellState, window: int) -> None:
+        self._has_started = True
+        self._forecast(state, window)
+        if self._ahead < _ENOUGH_FORECASTS or window > 2 * self._ahead * self._stride:
+            ages = np.arange(self._stride, len(state.history), self._stride)[:_PAST]
+            self._kept = len(ages)
+            self._plan.load(_NOW - len(ages), state.history.back(ages))
+        self._enter_slot(state, window)
+        self._plan.advance(self._goal, 0, 5)
+        self._plan.settle(self._goal, 2)
+        self._propose(state)
+        self._plan.settle(self._goal, 4)
+
+    def _next_plan(self, state: CellState, window: int) -> None:
+        plan = self._plan
+        if window > self._ahead * self._stride:
+            plan.load(_NOW - 1 - self._kept % _PAST, plan.blocks.snr[_ORIGIN, None], _ORIGIN)
+            self._kept += 1
+        last = _ORIGIN + self._ahead
+        plan.blocks.power[last + 1 :] = plan.blocks.power[last]
+        self._forecast(state, window)
+        self._proposed = max(0, self._proposed - 1)
+        if self._proposed <= min(1, self._ahead):
+            self._propose(state)
+
+    def _forecast(self, state: CellState, window: int) -> None:
+        snr = self._forecaster.predict(state.history, window - 1)
+        self._age, self._stride, self._ahead = 0, self._forecaster.stride, len(snr) - 1
+        # Each block takes over the powers of the next, which was a forecast of the same slot.
+        self._plan.load(_ORIGIN, snr, _ORIGIN + 1)
+
+    def _propose(self, state: CellState) -> None:
+        """Ask for the next few blocks at once: a pass of the GNN is mostly fixed cost."""
+        start = self._proposed
+        self._proposed = min(self._ahead + 1, start + _PROPOSED_AT_ONCE)
+        if start < self._proposed:
+            self._plan.propose(self._proposer, _ORIGIN + start, _ORIGIN + self._proposed, state.rng)
+
+    def _enter_slot(self, state: CellState, window: int) -> None:
+        plan, kept = self._plan, min(self._kept, _PAST)
+        nearest = _ORIGIN + min(self._ahead, 2 * self._age // self._stride)
+        enter(plan.blocks, plan.space, _NOW, state.snr[None], nearest, self._last_power)
+        doubt = 0.0 if state.slack_cost else _DOUBT
+        _count_slots(plan.blocks.slots, window, self._age, self._stride, self._ahead, kept, doubt)
+
+
+@lean_kernel
+def _count_slots(
+    slots: Floats, window: int, age: int, stride: int, ahead: int, kept: int, doubt: float
+) -> None:
+    """Give each coming slot to the nearest forecast, and share the rest among all the samples."""
+    for block in range(len(slots)):
+        slots[block] = 0
+    slots[_NOW] = counted = 1.0
+    for step in range(ahead + 1):
+        reach = min(max((step + 0.5) * stride + 0.5 - age, 1.0), window)
+        slots[_ORIGIN + step], counted = reach - counted, reach
+    if window - counted <= stride and ahead:
+        slots[_ORIGIN + ahead] += window - counted
+        return
+    rest = window - counted
+    if ahead:  # the channel fades slowly, and one fade may last for most of the rest
+        rest *= 1 - doubt / np.sqrt(1 + rest / (_STRIDES_PER_FADE * stride))
+    for block in range(_NOW - kept, _ORIGIN + ahead + 1):
+        if block != _NOW:
+            slots[block] += rest / (kept + 1 + ahead)

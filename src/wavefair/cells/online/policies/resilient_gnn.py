@@ -1,0 +1,24 @@
+"""The slides' policy: one pass of the resilient GNN, with users sampled from its selection head."""
+
+import numpy as np
+
+from wavefair.cells.model.state import CellState
+from wavefair.cells.online.policies.baselines import fair_ratios
+from wavefair.core.types import Floats, Ints
+from wavefair.models.evaluation import evaluate
+from wavefair.models.resilient_gnn import forward
+from wavefair.models.store import Model
+
+
+class ResilientGnn:
+    """Its minimum and slack cost are fixed in training; a run's own only change the report."""
+
+    def __init__(self, model: Model) -> None:
+        self._weights = model.weights
+
+    def decide(self, state: CellState) -> tuple[Floats, Ints]:
+        ratios = fair_ratios(state).astype(np.float32)
+        inputs = state.snr[None], state.cells.membership[None], ratios[None]
+        [power], [chance] = evaluate(forward, self._weights, *inputs)
+        # The winner of a race of exponential clocks is a sample in proportion to their rates.
+        return power, state.cells.best_users(chance / state.rng.standard_exponential(len(chance)))

@@ -1,0 +1,1 @@
+"""The scorer, and the verdict on what it counts."""

@@ -1,0 +1,1 @@
+"""`allocate` and its yardstick, each in one call."""

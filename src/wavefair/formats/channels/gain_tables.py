@@ -1,0 +1,238 @@
+"""Gains from a table: a matrix, or a row for each AP and user. Also tables of users' minimums."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+from unicodedata import normalize
+
+import numpy as np
+
+from wavefair.cells.model.channels import Channels, check_size
+from wavefair.core.errors import InputError
+from wavefair.core.files import FilePath
+from wavefair.core.limits import MAX_SLOTS
+from wavefair.core.types import Floats, Ints
+from wavefair.formats.channels.gain_units import (
+    STATED_UNITS,
+    VALUE_NAMES,
+    axis_names,
+    checked,
+    in_slot_ap_user_order,
+    require_unit,
+)
+from wavefair.formats.tables.matrix import Matrix, as_matrix
+from wavefair.formats.tables.table import Table, column_key, read_table
+
+_AP = ("ap", "ap_id", "ap_name", "access_point", "bssid", "bs", "cell")
+_USER = ("user", "user_id", "user_name", "ue", "ue_id", "client", "station")
+_MIN_RATE = ("min_rate", "minimum_rate", "minimum")
+_POSITIONS = ("x", "y", "z", "x_m", "y_m", "z_m", "lat", "lon", "latitude", "longitude", "floor")
+_PLACES = ("building", "room", "desk", "zone", "area", "site", "id")
+_NOT_GAINS = (
+    *_POSITIONS,
+    *_MIN_RATE,
+    *_PLACES,
+    "time",
+    "timestamp",
+    "slot",
+    "serving_ap",
+    "channel",
+)
+
+
+@dataclass
+class Gains:
+    """A file's ([slots,] num_aps, num_users) values, and whatever else it gives to `Channels`."""
+
+    values: Floats
+    unit: str
+    fields: dict[str, Any] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+
+def read_gain_table(
+    path: FilePath,
+    unit: str | None,
+    axes: str | Sequence[str] | None,
+    missing: float | None,
+    variable: str | None,
+) -> Gains:
+    table = read_table(path, known_columns=(*_AP, *_USER, *VALUE_NAMES))
+    if (rows := table.below_header(_AP, _USER)) is not None:
+        return _from_rows(rows, unit, missing, variable)
+    if variable is not None:
+        raise InputError("a matrix has no column of values to choose. Leave out --variable.")
+    return _from_matrix(as_matrix(table), unit, axes, missing)
+
+
+def read_min_rates(path: FilePath, channels: Channels) -> Floats:
+    """Read a table of `user` and `min_rate`; users are named, or counted from 0. Others get NaN."""
+    table = read_table(path, known_columns=(*_USER, *_MIN_RATE)).below_header(_USER, _MIN_RATE)
+    if table is None:
+        raise InputError(f"{path}: no header names both user and min_rate. Add one.")
+    column = _column(table, _USER)
+    names, rows = table.ids(column)
+    known = channels.user_names or map(str, range(channels.num_users))
+    index = {name: user for user, name in enumerate(known)}
+    users = np.array([index.get(name, -1) for name in names], int)[rows[:, 0]]
+    table.require(users >= 0, column, f"name a user of the channels, such as {next(iter(index))!r}")
+    return _minimums(table, _column(table, _MIN_RATE), users, channels.num_users)
+
+
+def _from_matrix(
+    matrix: Matrix, unit: str | None, axes: str | Sequence[str] | None, missing: float | None
+) -> Gains:
+    corner = column_key(matrix.corner)
+    for stated, names in ("user,ap", _USER), ("ap,user", _AP):
+        axes = stated if axes is None and corner in map(column_key, names) else axes
+    labels = matrix.column_labels or []
+    keys = [column_key(label) for label in labels]
+    if len(set(matrix.row_labels or ())) < len(matrix.row_labels or ()) and set(keys) & set(
+        map(column_key, VALUE_NAMES)
+    ):
+        raise InputError("it seems to have a row for each reading. Name its user and ap columns.")
+    extra = {key: place for place, key in enumerate(keys) if key in map(column_key, _NOT_GAINS)}
+    if "slot" in extra and len(np.unique(matrix.values[:, extra["slot"]])) > 1:
+        raise InputError("a matrix holds one slot. Give a row for each slot, user and ap instead.")
+    kept = [place for place in range(matrix.values.shape[1]) if place not in extra.values()]
+    columns = [labels[place] for place in kept] if labels else None
+
+    def place(row: int, column: int) -> str:
+        name = repr(columns[column]) if columns else kept[column] + 1 + bool(matrix.row_labels)
+        return f"row {matrix.row_numbers[row]}, column {name}"
+
+    values = matrix.values[:, kept]
+    unit = require_unit(unit, values)
+    gains = Gains(in_slot_ap_user_order(checked(values, unit, missing, place), axes), unit)
+    row_kind, column_kind = axis_names(axes or ())
+    gains.fields[f"{row_kind}_names"] = matrix.row_labels or ()
+    gains.fields[f"{column_kind}_names"] = columns or ()
+    if ap_names := gains.fields["ap_names"]:
+        if repeated := [name for name, times in Counter(ap_names).items() if times > 1]:
+            raise InputError(f"two APs are named {repeated[0]!r}. Merge or rename them.")
+        gains.notes.append(f"The APs are {', '.join(ap_names[:8])}{', ...' * (len(ap_names) > 8)}.")
+    if row_kind == "user":
+        for key in extra.keys() & map(column_key, _MIN_RATE):
+            gains.fields["min_rate"] = matrix.values[:, extra.pop(key)]
+    for x, y in ("x", "y"), ("xm", "ym"):
+        if x in extra and y in extra:
+            gains.fields[f"{row_kind}_xy"] = matrix.values[:, [extra.pop(x), extra.pop(y)]]
+    gains.notes += matrix.notes
+    gains.notes += [f"Left out the column {labels[place]!r}." for place in extra.values()]
+    return gains
+
+
+def _from_rows(
+    table: Table, unit: str | None, missing: float | None, variable: str | None
+) -> Gains:
+    column = _value_column(table, unit, variable)
+    values = table.numbers(column)
+    stated = {column_key(name): each for name, each in STATED_UNITS.items()}
+    unit = require_unit(unit or stated.get(column_key(table.header[column])), values)
+    values = checked(values, unit, missing, lambda row: f"row {table.row_numbers[row]}")
+    ap_names, ap = _indices(table, _column(table, _AP))
+    user_names, user = _indices(table, _column(table, _USER))
+    slot_column, notes = table.find("slot"), list(table.notes)
+    slot = np.zeros_like(ap) if slot_column is None else _slots(table, slot_column, notes)
+    shape = int(slot.max()) + 1, int(ap.max()) + 1, int(user.max()) + 1
+    check_size(*shape)
+
+    heard = ~np.isnan(values)
+    places, reading = np.unique(
+        np.ravel_multi_index((slot, ap, user), shape)[heard], return_inverse=True
+    )
+    means = np.full(shape, np.nan)
+    means.flat[places] = np.bincount(reading, values[heard]) / np.bincount(reading)
+    if repeated := len(reading) - len(places):
+        notes.append(f"Averaged {repeated:,} repeated readings, as {unit}.")
+    fields: dict[str, Any] = {"ap_names": ap_names, "user_names": user_names}
+    if (minimums := table.find(*_MIN_RATE)) is not None:
+        fields["min_rate"] = _minimums(table, minimums, user, shape[2])
+    if (serving := table.find("serving_ap")) is not None:
+        fields["serving_ap"] = _serving(table, serving, ap_names or range(shape[1]), user, shape[2])
+    used = {column, table.find(*_AP), table.find(*_USER), slot_column, minimums, serving}
+    if unused := [name for place, name in enumerate(table.header) if name and place not in used]:
+        notes.append(f"Left out the columns {', '.join(map(repr, unused))}.")
+    if table.find("channel") is not None:
+        notes.append("All APs are taken to share one channel. Run each channel's APs on their own.")
+    return Gains(means[0] if slot_column is None else means, unit, fields, notes)
+
+
+def _value_column(table: Table, unit: str | None, variable: str | None) -> int:
+    """Return the column that was named, or else the first that can be in `unit`."""
+    if variable is not None:
+        return table.index(variable)
+    if (first := table.find(*VALUE_NAMES)) is None or not len(table):
+        raise InputError(
+            "it has AP and user columns but no values. Give rows with a column named "
+            "rx_dbm, path_loss_db, gain_db, snr_db or gain, or choose one with --variable."
+        )
+    if unit is None:
+        return first
+    unit = require_unit(unit, np.empty(0))
+    fitting = sorted(
+        (name for name, units in VALUE_NAMES.items() if unit in units),
+        key=lambda name: len(VALUE_NAMES[name]),
+    )
+    if (column := table.find(*fitting)) is None:
+        name = table.header[first]
+        raise InputError(
+            f"the column {name!r} does not sound like {unit}. Change --unit, "
+            f"or insist with --variable {name}."
+        )
+    return column
+
+
+def _serving(table: Table, column: int, aps: Sequence[Any], user: Ints, users: int) -> Ints:
+    names, rows = table.ids(column)
+    index = {str(name): ap for ap, name in enumerate(aps)}
+    given = np.array([index.get(name, -1) for name in names])[rows[:, 0]]
+    table.require(given >= 0, column, f"name one of the APs, such as {next(iter(index))!r}")
+    serving = np.empty(users, int)
+    serving[user] = given
+    table.require(serving[user] == given, column, "another row gives this user another")
+    return serving
+
+
+def _slots(table: Table, column: int, notes: list[str]) -> Ints:
+    slot = table.counts(column, MAX_SLOTS)
+    present = np.unique(slot)
+    for gap in np.flatnonzero(np.diff(present) > 1)[:1]:
+        raise InputError(f"slot {present[gap] + 1} has no row. Number the slots without gaps.")
+    if present[0]:
+        notes.append(f"The table's slot {present[0]} is slot 0 here.")
+    return slot - present[0]
+
+
+def _indices(table: Table, column: int) -> tuple[Sequence[str], Ints]:
+    """Return a column's names and each row's index; ids that count from 0 are their own index."""
+    names, rows = table.ids(column)
+    spelled: dict[str, str] = {}
+    for index, name in enumerate(names):
+        # Two spellings of one AP would otherwise interfere with each other.
+        first = spelled.setdefault(normalize("NFKC", name).casefold().rstrip("."), name)
+        if first != name:
+            remedy = f"an earlier row has {first!r}. Spell them alike, or rename one"
+            table.require(rows[:, 0] != index, column, remedy)
+    if set(names) == set(map(str, range(len(names)))):
+        return (), np.array(list(map(int, names)))[rows[:, 0]]
+    return names, rows[:, 0]
+
+
+def _minimums(table: Table, column: int, user: Ints, users: int) -> Floats:
+    given = table.numbers(column)
+    is_given = ~np.isnan(given)
+    table.require(~is_given | ((given >= 0) & (given <= 1000)), column, "give 0 to 1000 bit/s/Hz")
+    minimums = np.full(users, np.nan)
+    minimums[user[is_given]] = given[is_given]
+    table.require(
+        ~is_given | (minimums[user] == given), column, "another row gives this user another"
+    )
+    return minimums
+
+
+def _column(table: Table, names: Sequence[str]) -> int:
+    column = table.find(*names)
+    assert column is not None  # the header was found by these names
+    return column

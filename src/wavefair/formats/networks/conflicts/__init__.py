@@ -1,0 +1,1 @@
+"""Bare conflict graphs."""

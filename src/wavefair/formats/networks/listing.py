@@ -1,0 +1,113 @@
+"""What a network file lists, before any filter, weight or merge is applied."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from wavefair.core.files import FilePath
+from wavefair.core.types import Ints
+from wavefair.formats.tables.table import Table
+from wavefair.links.model.network import Signals
+
+
+def _spellings(*names: str) -> tuple[str, ...]:
+    return tuple(name + tail for tail in ("", "_id", "_node", "_node_id") for name in names)
+
+
+SOURCE = (
+    *_spellings("source", "src", "from", "sender", "transmitter", "tx"),
+    "node1",
+    "node_a",
+    "u",
+)
+TARGET = (
+    *_spellings("target", "dst", "to", "receiver", "destination", "dest", "rx"),
+    "node2",
+    "node_b",
+    "v",
+)
+NODE_ID = ("id", "node_id", "node", "name", "node_name", "label", "site", "site_id", "hostname")
+
+
+@dataclass(eq=False)
+class Listing:
+    """Nodes and link records, with the tables that hold their attributes.
+
+    Attributes
+    ----------
+    ends : (num_records, 2)
+        Indices into `nodes`, one pair for each row of `links`.
+    node_tables
+        Tables of node attributes, each with the node of every row.
+    is_two_way
+        Whether each record stands for both directions.
+    is_survey
+        Whether a direction that is not listed was not heard.
+    says_directed, is_always_directed
+        Whether the file calls itself directed, and whether that holds without `directed`.
+    default_filter
+        A condition that applies unless the user filters on the same attribute.
+    """
+
+    path: FilePath
+    nodes: list[str] = field(default_factory=list)
+    ends: Ints = field(default_factory=lambda: np.empty((0, 2), np.int32))
+    links: Table | None = None
+    node_tables: list[tuple[Table, Ints]] = field(default_factory=list)
+    signals: Signals | None = None
+    is_two_way: bool = False
+    is_survey: bool = False
+    says_directed: bool = False
+    is_always_directed: bool = False
+    cost_is_etx: bool = False
+    default_filter: str | None = None
+    notes: list[str] = field(default_factory=list)
+
+    def add_nodes(self, table: Table) -> Ints:
+        """Take a table with a row for each node. Without ids, rows are counted from 0."""
+        column = table.find(*NODE_ID)
+        rows: Ints
+        if column is None:
+            ids, rows = [str(row) for row in range(len(table))], np.arange(len(table))
+            self.notes.append("Numbered the nodes from 0, since they have no id or name.")
+        else:
+            ids, indices = table.ids(column)
+            rows = indices[:, 0]
+        self.node_tables.append((table, self._indices(ids)[rows]))
+        self.notes += table.notes
+        return self.node_tables[-1][1]
+
+    def add_links(self, table: Table) -> None:
+        """Take a table with a row for each link record."""
+        ids, pairs = table.ids(table.index(*SOURCE), table.index(*TARGET))
+        declared = len(self.nodes)
+        self.links, self.ends = table, self._indices(ids)[pairs]
+        self.notes += table.notes
+        if declared and (added := self.nodes[declared:]):
+            self.notes.append(
+                f"Added {counted(len(added), 'node')} that only links name: {some(added)}."
+            )
+
+    def _indices(self, ids: list[str]) -> Ints:
+        if not self.nodes and len(set(ids)) == len(ids):
+            self.nodes = ids
+            return np.arange(len(ids), dtype=np.int32)
+        index = {node: place for place, node in enumerate(self.nodes)}
+        found = [index.setdefault(node, len(index)) for node in ids]
+        self.nodes = list(index)
+        return np.array(found, np.int32)
+
+
+def pair_keys(ends: Ints, size: int) -> Ints:
+    """Return one number for each ordered pair of indices below `size`."""
+    return ends[:, 0].astype(np.int64) * size + ends[:, 1]
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def some(names: Sequence[object]) -> str:
+    """List the first few names."""
+    return ", ".join(map(str, names[:5])) + (", ..." if len(names) > 5 else "")

@@ -1,0 +1,1 @@
+"""Schedules, TSCH cells, and the traces and demands that drive them."""

@@ -1,0 +1,72 @@
+"""Find a network's links in the rows of a table that names them."""
+
+from collections.abc import Hashable, Sequence
+
+import numpy as np
+
+from wavefair.core.files import FilePath
+from wavefair.core.types import Ints
+from wavefair.formats.networks.listing import SOURCE, TARGET, pair_keys
+from wavefair.formats.source import PlacedError
+from wavefair.formats.tables.table import Table, read_table
+from wavefair.links.model.network import Network
+
+SLOT = ("slot", "timeslot", "slot_offset")
+LINK = ("link", "link_id", "vertex")
+
+_UNKNOWN, _AMBIGUOUS = -1, -2
+
+
+def link_fields(network: Network) -> tuple[str, ...]:
+    return ("source", "target") if network.conflicts is None else ("link",)
+
+
+def read_slot_table(path: FilePath, network: Network, content: bytes | str | None = None) -> Table:
+    """Read a table with a row for each slot and link."""
+    table = read_table(path, known_columns=SLOT + SOURCE + TARGET + LINK, content=content)
+    rows = table.below_header(SLOT, *([SOURCE, TARGET] if network.conflicts is None else [LINK]))
+    if rows is None:
+        header = ", ".join(["slot", *link_fields(network)])
+        raise PlacedError(f"{path}: no row names the columns {header}. Add such a header.")
+    return rows
+
+
+def links_in(rows: Table, network: Network) -> Ints:
+    """Return (num_rows,) link indices, refusing a row that names no link of the network."""
+    if network.conflicts is not None:
+        return _find(rows, network.link_names, "link", rows.index(*LINK))[:, 0]
+    columns = rows.index(*SOURCE), rows.index(*TARGET)
+    pairs = _find(rows, network.nodes, "node", *columns)
+    ends = network.ends if network.directed else np.vstack([network.ends, network.ends[:, ::-1]])
+    keys, wanted = pair_keys(ends, network.num_nodes), pair_keys(pairs, network.num_nodes)
+    order = np.argsort(keys)
+    found = order.take(np.searchsorted(keys[order], wanted), mode="clip")
+    for row in np.flatnonzero(keys[found] != wanted)[:1]:
+        source, target = (network.nodes[node] for node in pairs[row])
+        raise rows.error(
+            row,
+            f"the network has no link from {source!r} to {target!r}. Correct it, or read the "
+            "network with the options that it was scheduled with.",
+        )
+    return (found % network.num_links).astype(np.int32)
+
+
+def _find(rows: Table, names: Sequence[Hashable], kind: str, *columns: int) -> Ints:
+    ids, indices = rows.ids(*columns)
+    texts = list(map(str, names))
+    if rows.noun == "row":  # a table's cells lose the spaces at their ends
+        texts, ids = list(map(str.rstrip, texts)), list(map(str.rstrip, ids))
+    index = dict(zip(texts, range(len(texts)), strict=True))
+    if len(index) < len(texts):
+        index |= {text: _AMBIGUOUS for place, text in enumerate(texts) if index[text] != place}
+    places = np.array([index.get(each, _UNKNOWN) for each in ids], np.int32)
+    found = places[indices]
+    if (places < 0).any():
+        row, side = np.argwhere(found < 0)[0]
+        problem = f"no {kind}" if found[row, side] == _UNKNOWN else f"two {kind}s that read as"
+        raise rows.error(
+            row,
+            f"the network has {problem} {ids[indices[row, side]]!r}. Its ids look like "
+            f"{texts[0]!r}; check that no spreadsheet has rewritten them.",
+        )
+    return found

@@ -1,0 +1,150 @@
+"""Schedules as CSV and JSON, a row or an object for each transmission."""
+
+import json
+import logging
+import re
+from collections.abc import Callable, Iterator
+from itertools import pairwise
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from wavefair.core.errors import InputError, check_count
+from wavefair.core.files import FilePath, check_ending, suffix_of
+from wavefair.core.limits import MAX_CHANNELS, MAX_FILE_BYTES, MAX_SLOTS
+from wavefair.formats.schedules import tsch
+from wavefair.formats.schedules.link_ids import SLOT, link_fields, links_in, read_slot_table
+from wavefair.formats.source import (
+    MAX_UNPACKED_BYTES,
+    decode,
+    naming,
+    read_bytes,
+    writing_text,
+)
+from wavefair.formats.tables.records import check_version, member, parse_json, table_of_records
+from wavefair.formats.tables.rows import is_workbook
+from wavefair.formats.tables.spreadsheet import csv_cells
+from wavefair.formats.tables.table import Table
+from wavefair.links.model.network import Network
+from wavefair.links.model.transmissions import Transmissions
+
+if TYPE_CHECKING:
+    from wavefair.links.results.result import LinkResult
+
+FORMAT, VERSION = "wavefair-schedule", 1
+
+_log = logging.getLogger("wavefair")
+
+
+def write_schedule(result: "LinkResult", path: FilePath) -> None:
+    """Write JSON if `path` ends in `.json`, else CSV; gzipped if it then ends in `.gz`."""
+    check_ending(path, "a schedule")
+    lines = _json_lines(result) if suffix_of(path) == ".json" else _csv_lines(result)
+    with writing_text(path) as file:
+        size = sum(map(file.write, lines))
+    if size > (MAX_UNPACKED_BYTES if str(path).lower().endswith(".gz") else MAX_FILE_BYTES):
+        _log.warning("The schedule is too large to be read back; check it from Python instead.")
+
+
+def read_schedule(path: FilePath, network: Network, *, slots: int | None = None) -> Transmissions:
+    """Read a schedule of this network from a table, from JSON, or from TSCH cells as JSON.
+
+    Parameters
+    ----------
+    slots
+        Its length. By default the length that the file states, or else up to its last slot.
+    """
+    with naming(path):
+        rows, stated = _read_rows(path, network)
+        slots = (
+            check_count("slots", stated, most=MAX_SLOTS)
+            if slots is None and stated is not None
+            else slots
+        )
+        if not len(rows):
+            if slots is None:
+                raise InputError("it lists no transmission. Add some, or give --slots.")
+            nothing = np.empty(0, np.int32)
+            return Transmissions(slots, nothing, nothing, nothing.astype(np.int8))
+        slot = rows.counts(rows.index(*SLOT), MAX_SLOTS)
+        slots = (
+            int(slot.max()) + 1 if slots is None else check_count("slots", slots, most=MAX_SLOTS)
+        )
+        rows.require(slot < slots, rows.index(*SLOT), f"{slots} slots count from 0 to {slots - 1}")
+        column = rows.find("channel", "channel_offset")
+        channel = np.zeros(len(rows)) if column is None else rows.counts(column, MAX_CHANNELS)
+        link = links_in(rows, network)
+    order = np.argsort(slot.astype(np.int64) * network.num_links + link, kind="stable")
+    return Transmissions(slots, slot[order], link[order], channel[order].astype(np.int8))
+
+
+def _read_rows(path: FilePath, network: Network) -> tuple[Table, Any]:
+    """Return a row for each transmission, and the number of slots if the file states it."""
+    content: bytes | str = read_bytes(path)
+    if isinstance(content, bytes) and not is_workbook(content):
+        content = decode(path, content)
+    if isinstance(content, bytes) or not (
+        suffix_of(path) == ".json" or re.match(r'\s*[{\[]\s*["{]', content)
+    ):
+        rows = read_slot_table(path, network, content)
+        column = rows.find("slots")
+        lengths = rows.numbers(column) if column is not None else np.empty(0)
+        return rows, _whole(str(np.nanmax(lengths))) if np.isfinite(lengths).any() else None
+
+    document = parse_json(content)
+    if tsch.is_tsch(document):
+        return tsch.sent_cells(path, document), _whole(member(document, "slotframe_length"))
+    check_version(document, FORMAT, VERSION)
+    if member(document, "directed") is True and not network.directed:
+        raise InputError("it schedules directed links. Pass --directed or --both-ways, as before.")
+    records = document if isinstance(document, list) else member(document, "transmissions")
+    return table_of_records(path, records, "transmission"), _whole(member(document, "slots"))
+
+
+def _whole(text: Any) -> Any:
+    is_whole = isinstance(text, str) and re.fullmatch(r"\d{1,18}(\.0)?", text)
+    return int(text.removesuffix(".0")) if is_whole else text
+
+
+def _csv_lines(result: "LinkResult") -> Iterator[str]:
+    sent, fields = result.transmissions, link_fields(result.network)
+    # Rows alone cannot show that a schedule ends in empty slots, so a column then says so.
+    is_open_ended = len(sent) > 0 and sent.slot[-1] < sent.slots - 1
+    yield ",".join(["slot", "channel", *fields, *["slots"] * bool(is_open_ended)]) + "\n"
+    ending = ",".join(["%s"] * len(fields) + [str(sent.slots)] * bool(is_open_ended)) + "\n"
+    yield from _rows(result, "%d,%d,", ending, csv_cells)
+
+
+def _json_lines(result: "LinkResult") -> Iterator[str]:
+    opening = {
+        "format": FORMAT,
+        "version": VERSION,
+        "slots": result.slots,
+        "channels": result.interference.channels,
+        "directed": result.network.directed,
+        "result": result.to_dict(),
+    }
+    yield json.dumps(opening, allow_nan=False)[:-1] + ', "transmissions": ['
+    ending = "".join(f', "{field}": %s' for field in link_fields(result.network)) + "}"
+    start = ',\n{"slot": %d, "channel": %d'
+    rows = _rows(result, start, ending, lambda ids: [json.dumps(str(each)) for each in ids])
+    yield next(rows, ",")[1:]
+    yield from rows
+    yield "\n]}\n"
+
+
+def _rows(
+    result: "LinkResult", start: str, ending: str, spell: Callable[[Any], list[str]]
+) -> Iterator[str]:
+    """Yield the rows of each slot and channel as one text, from parts that are built once."""
+    network, sent = result.network, result.transmissions
+    if network.conflicts is None:
+        ids = np.array(spell(network.nodes), object)[network.ends.T].tolist()
+    else:
+        ids = [spell(network.link_names)]
+    endings = np.array([ending % each for each in zip(*ids, strict=True)], object)
+    for slot, (first, last) in enumerate(pairwise(sent.slot_starts().tolist())):
+        links, channels = sent.link[first:last], sent.channel[first:last]
+        for channel in np.flatnonzero(np.bincount(channels)).tolist():
+            opening = start % (slot, channel)
+            yield opening + opening.join(endings[links[channels == channel]].tolist())

@@ -1,0 +1,1 @@
+"""Rows and columns, from text, workbooks and records."""

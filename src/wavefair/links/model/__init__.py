@@ -1,0 +1,1 @@
+"""Networks, their minimums and their schedules."""

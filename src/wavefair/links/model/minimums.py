@@ -1,0 +1,54 @@
+"""Minimum shares, and the slots that they come to."""
+
+from collections.abc import Mapping
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from wavefair.core.errors import InputError, check_count
+from wavefair.core.limits import MAX_LINK_SLOTS, MAX_SLOTS, check_limit
+from wavefair.core.types import Floats, Ints
+from wavefair.links.model.network import Network, per_link
+
+MinShare: TypeAlias = ArrayLike | Mapping[Any, float] | None
+"""One share for the links without their own, one for each link, or shares by link id."""
+
+ONCE = 1e-12
+"""The default share: it rounds up to one slot, however many there are."""
+
+
+def resolve_shares(network: Network, min_share: MinShare, *, unset: float = ONCE) -> Floats:
+    """Return each link's minimum share. A link's own minimum wins over a single number."""
+    shares = network.min_share.copy()
+    if isinstance(min_share, Mapping):
+        shares[network.find_links(min_share)] = _checked(list(min_share.values()), len(min_share))
+    elif min_share is not None:
+        given = _checked(min_share, network.num_links)
+        shares = np.where(np.isnan(shares), given, shares) if np.ndim(min_share) == 0 else given
+    return np.where(np.isnan(shares), unset, shares)
+
+
+def required_slots(shares: Floats, slots: int) -> Ints:
+    """Return ``ceil(share * slots)``, free of float error: 0.07 of 100 slots is 7."""
+    return np.ceil(shares * (slots * (1 - 1e-12))).astype(np.int64)
+
+
+def check_slots(network: Network, slots: int) -> int:
+    """Refuse a horizon or frame length that is not a count, or too long to store."""
+    slots = check_count("slots", slots, most=MAX_SLOTS)
+    check_limit("links times slots", network.num_links * slots, MAX_LINK_SLOTS, "Use fewer slots.")
+    return slots
+
+
+def relative_weights(weights: Floats, largest: float | None = None) -> Floats:
+    """Divide weights by the largest, rounding away the last bits, which depend on their unit."""
+    scale = weights.max() if largest is None else largest
+    return (weights / (scale or 1.0)).astype(np.float32).astype(np.float64)
+
+
+def _checked(min_share: ArrayLike, count: int) -> Floats:
+    shares = per_link("min_share", min_share, count)
+    for share in shares[~((shares >= 0) & (shares <= 1))][:1]:
+        raise InputError(f"min_share is {share:g}; give a share from 0 to 1, such as 0.05 for 5%.")
+    return shares

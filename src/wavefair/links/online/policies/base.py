@@ -1,0 +1,80 @@
+"""What a link policy is, and what it sees."""
+
+from typing import NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from wavefair.core.types import Bools, Floats, Ints
+from wavefair.links.model.transmissions import IDLE
+from wavefair.links.radio.interference import Interference
+
+
+class Slot(NamedTuple):
+    """All that a policy knows when it decides. Each array has one entry per link.
+
+    Attributes
+    ----------
+    number
+        The slot, counted from 0.
+    weights
+        This slot's rates, divided by the largest.
+    multipliers
+        Rise while a link is behind its minimum.
+    urgency
+        Rises where a node or clique has few slots to spare before the deadline.
+    pace
+        The share of the remaining slots that the link still needs.
+    chance
+        How often the link's recent transmissions arrived; 0 if it is unavailable.
+    previous
+        The last slot's channels, `IDLE` for the silent links.
+    minimums_first
+        False when a slack cost trades minimums for throughput, at the multipliers' exact prices.
+    """
+
+    number: int
+    weights: Floats
+    multipliers: Floats
+    urgency: Floats
+    pace: Floats
+    chance: Floats
+    previous: Ints
+    minimums_first: bool
+    interference: Interference
+    rng: np.random.Generator
+
+    @property
+    def available(self) -> Bools:
+        return self.chance > 0
+
+    @property
+    def values(self) -> Floats:
+        """What a transmission of each link is worth now."""
+        values = self.weights + self.multipliers
+        values += self.urgency
+        values *= self.chance
+        return values
+
+
+class Policy(Protocol):
+    """Decides one slot at a time.
+
+    A policy may also have:
+
+    - ``name``, for results;
+    - ``start(interference, rng)``, called before the first slot and when the network changes;
+    - ``rule``, a `DualRule` for its multipliers;
+    - ``own_successes``, an array that updates the multipliers in place of real successes.
+      The score always counts real ones.
+    """
+
+    def decide(self, slot: Slot) -> ArrayLike:
+        """Return booleans (transmit on channel 0), or signed integer channels with -1 for idle."""
+
+
+def on_random_channels(transmits: Bools, slot: Slot) -> Ints:
+    """Give each transmitting link a channel, for the policies that know of only one."""
+    channels = slot.interference.channels
+    chosen = slot.rng.integers(channels, size=len(transmits)) if channels > 1 else 0
+    return np.where(transmits, chosen, IDLE).astype(np.int8)

@@ -1,0 +1,103 @@
+"""The default policy: a state-augmented GNN guides a decoder, which picks the slot."""
+
+import numpy as np
+
+from wavefair.core.files import FilePath
+from wavefair.core.types import Floats, Ints
+from wavefair.links.model.transmissions import IDLE
+from wavefair.links.online.policies.base import Slot
+from wavefair.links.online.policies.greedy import Greedy, Standing
+from wavefair.links.radio.interference import Interference
+from wavefair.links.radio.neighbours import NeighbourSum
+from wavefair.models import link_gnn
+from wavefair.models.evaluation import evaluate
+from wavefair.models.store import Model, load_model
+
+EFFORT = 4.0
+REFRESH_SLOTS = 40
+"""The GNN runs once in this many slots. In between, its advice stands."""
+
+# The most that advice may scale each quantity, as a natural logarithm. With these limits the
+# multipliers still win in the end, whatever a model says.
+_GAIN, _EAGERNESS = 1.2, 0.4
+_STANDING, _INCUMBENT, _JITTER = 1.5, 0.5, 2.0
+_LURE = 2.5
+
+
+class Learned(Greedy):
+    """The GNN scales each link's multiplier, and tells the decoder where to look.
+
+    Parameters
+    ----------
+    model
+        By default, the shipped one.
+    effort, local_rounds
+        As for `Greedy`, whose decoders this uses.
+    """
+
+    name = "learned"
+
+    def __init__(
+        self,
+        model: Model | FilePath | None = None,
+        *,
+        effort: float = EFFORT,
+        local_rounds: int | None = None,
+    ) -> None:
+        super().__init__(effort=effort, local_rounds=local_rounds)
+        self._weights = load_model(model, link_gnn.KIND, link_gnn.shapes).weights
+
+    def start(self, interference: Interference, rng: np.random.Generator) -> None:
+        super().start(interference, rng)
+        self._usual, links = self._standing, interference.links
+        self._mean = NeighbourSum(interference, before=1)
+        self._degree = interference.degree
+        crowds = links.at_node.sizes[links.ends]
+        rivals = links.rivals.sizes / interference.channels
+        counts = [1 + self._degree, crowds.min(axis=1), crowds.max(axis=1), 1 + rivals]
+        self._shape = 0.5 * np.minimum(np.log(counts), 5)
+        self._recent: Floats | None = None  # running means of weight, its variation, and activity
+        self._slots_to_refresh = 0
+
+    def decide(self, slot: Slot) -> Ints:
+        if self._slots_to_refresh == 0:
+            self._refresh(slot)
+        self._slots_to_refresh -= 1
+        return super().decide(slot._replace(multipliers=self._gain * slot.multipliers))
+
+    def _refresh(self, slot: Slot) -> None:
+        self._slots_to_refresh = REFRESH_SLOTS
+        reading = evaluate(link_gnn.read, self._weights, self._mean, self._features(slot))
+        head = "search" if self._rounds is None else "local"
+        gain, *advice = link_gnn.advise(self._weights, head, reading).astype(np.float64)
+        # Under a slack cost the multipliers are prices, and scaling them would change the cost.
+        self._gain = np.exp(_GAIN * gain) if slot.minimums_first else 1.0
+        if self._rounds is None:
+            self._search.steer(_LURE * advice[0], np.exp(_EAGERNESS * advice[1]))
+        else:
+            self._standing = Standing(
+                self._usual.always * np.exp(_STANDING * advice[0]),
+                self._usual.incumbent * np.exp(_INCUMBENT * advice[1]),
+                self._usual.jitter * np.exp(_JITTER * advice[2]),
+            )
+
+    def _features(self, slot: Slot) -> Floats:
+        """Return (num_links, FEATURES), each from the link itself or its neighbours."""
+        now = slot.weights * slot.chance
+        if self._recent is None:
+            self._recent = np.array([now, np.zeros_like(now), 1 / (1 + self._degree)])
+        weight, variation, activity = self._recent
+        variation += 0.5 * (np.abs(now - weight) - variation)
+        weight += 0.5 * (now - weight)
+        activity += 0.5 * ((slot.previous != IDLE) - activity)
+        features = np.empty((link_gnn.FEATURES, len(now)), np.float32)
+        features[:4] = self._shape
+        features[4] = np.minimum(weight, 2)
+        features[5] = weight / (weight + self._mean @ weight + 1e-9)
+        features[6] = variation / (variation + weight + 1e-9)
+        features[7] = activity
+        features[8] = slot.multipliers / (1 + slot.multipliers)
+        features[9] = np.sqrt(np.minimum(slot.pace, 1))
+        features[10] = np.minimum(self._degree * (self._mean @ slot.pace), 3)
+        features[11] = slot.pace > 0
+        return features.T

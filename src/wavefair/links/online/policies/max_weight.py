@@ -1,0 +1,29 @@
+"""The exact maximum-weight slot."""
+
+import numpy as np
+
+from wavefair.core.limits import check_limit
+from wavefair.core.types import Ints
+from wavefair.links.online.pacing import DualRule
+from wavefair.links.online.policies.base import Slot
+from wavefair.links.radio.interference import Interference
+from wavefair.links.solvers.exact import exact_solver
+
+MAX_EXACT_LINKS = 20_000
+
+
+class MaxWeight:
+    """Each slot, the collision-free set with the largest sum of weights and multipliers."""
+
+    name = "max-weight"
+
+    def __init__(self, *, rule: DualRule | None = None) -> None:
+        self.rule = rule or DualRule()
+
+    def start(self, interference: Interference, rng: np.random.Generator) -> None:
+        links = interference.network.num_links
+        check_limit("links for max-weight", links, MAX_EXACT_LINKS, "Use the policy learned.")
+        self._solver = exact_solver(interference)
+
+    def decide(self, slot: Slot) -> Ints:
+        return self._solver.solve(slot.values, slot.previous)[0]

@@ -1,0 +1,1 @@
+"""Repeating frames: their length, their links and their order."""

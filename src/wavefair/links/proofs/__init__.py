@@ -1,0 +1,1 @@
+"""What no schedule can exceed, and what is granted instead."""

@@ -1,0 +1,108 @@
+"""A proven upper bound on throughput.
+
+Give each group of links a price. No schedule carries more than the groups' capacities at those
+prices, plus what each link is worth beyond its groups' prices. That holds for any prices, so the
+proof rests on one sum and not on the solver that suggested them.
+"""
+
+import math
+import time
+from typing import NamedTuple
+
+import numpy as np
+
+from wavefair.core.programs import Program
+from wavefair.core.types import Floats
+from wavefair.links.proofs.capacity import Groups, overloaded_groups, within_nodes
+from wavefair.links.radio.interference import Interference
+
+_MAX_SIMPLEX_LINKS, _MAX_SIMPLEX_ENTRIES = 2500, 100_000
+_SIMPLEX_WORK = 30_000_000  # pivots times entries
+_SIMPLEX_ROUNDS, _GRADIENT_ROUNDS = 25, 3
+
+
+class Bound(NamedTuple):
+    value: float
+    multipliers: Floats
+    """What each link's minimum costs in throughput, per unit of share."""
+    shares: Floats
+    """The share of each link at which the bound would be reached."""
+
+
+def linear_bound(
+    interference: Interference,
+    groups: Groups,
+    weights: Floats,
+    shares: Floats,
+    deadline: float = math.inf,
+) -> Bound:
+    """Bound the mean of `weights` per slot, over all schedules that give each link its share."""
+    most = interference.usable.astype(np.float64)
+    is_small = (
+        len(weights) <= _MAX_SIMPLEX_LINKS and len(groups.members.items) <= _MAX_SIMPLEX_ENTRIES
+    )
+    solve = _simplex if is_small else _primal_dual
+    groups, prices, best_shares = solve(interference, groups, weights, shares, most, deadline)
+    members = groups.members
+    surplus = weights - np.bincount(members.items, prices[members.owners], len(weights))
+    value = prices @ groups.capacity + surplus @ np.where(surplus > 0, most, shares)
+    return Bound(float(value), np.maximum(-surplus, 0), best_shares)
+
+
+def _simplex(
+    interference: Interference,
+    groups: Groups,
+    weights: Floats,
+    least: Floats,
+    most: Floats,
+    deadline: float,
+) -> tuple[Groups, Floats, Floats]:
+    """Solve the linear program, adding the groups that each answer overloads."""
+    program = Program(weights, least, most)
+    program.add_rows(groups.members, groups.capacity)
+    solved: tuple[Groups, Floats, Floats] = groups, np.zeros(groups.size), least
+    work = 0
+    for _ in range(_SIMPLEX_ROUNDS):
+        shares, _, prices = program.solve()
+        if shares is None:
+            break
+        solved = groups, prices, shares
+        work += program.pivots * len(groups.members.items)
+        if work > _SIMPLEX_WORK or time.monotonic() > deadline:
+            break
+        overloaded = overloaded_groups(interference, shares * (1 - 1e-7))
+        if not overloaded.size:
+            break
+        program.add_rows(overloaded.members, overloaded.capacity)
+        groups = groups.plus(overloaded)
+    return solved
+
+
+def _primal_dual(
+    interference: Interference,
+    groups: Groups,
+    weights: Floats,
+    least: Floats,
+    most: Floats,
+    deadline: float,
+) -> tuple[Groups, Floats, Floats]:
+    """The same by Chambolle and Pock's method, whose time is linear in the network's size."""
+    shares, prices = least.copy(), np.zeros(groups.size)
+    for round_ in range(_GRADIENT_ROUNDS):
+        if round_ and time.monotonic() > deadline:
+            break
+        if round_:
+            groups = groups.plus(
+                overloaded_groups(interference, 0.99 * within_nodes(interference, shares))
+            )
+            prices = np.pad(prices, (0, groups.size - len(prices)))
+        rows = groups.members.to_matrix(len(weights))
+        columns = rows.T.tocsr()
+        # Steps follow the typical weight, so that a few heavy links do not slow the rest.
+        balance = max(weights.mean(), 1e-6)
+        link_step, group_step = 1 / balance / columns.sum(axis=1), balance / groups.members.sizes
+        for _ in range(300):
+            moved = (shares + link_step * (weights - columns @ prices)).clip(least, most)
+            excess = rows @ (2 * moved - shares) - groups.capacity
+            shares, prices = moved, np.maximum(prices + group_step * excess, 0)
+    return groups, prices, shares

@@ -1,0 +1,92 @@
+"""Groups of links of which only so many can be active at once: the source of every proof."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from wavefair.core.lists import Lists, joined, no_lists
+from wavefair.core.types import Bools, Floats, Ints
+from wavefair.links.proofs.odd_sets import overloaded_odd_sets
+from wavefair.links.radio.cliques import grow_cliques
+from wavefair.links.radio.interference import Interference
+
+NODE, CLIQUE, ODD_SET = range(3)
+NEARLY = 0.85
+FULL = 1 + 1e-9
+"""A load above this is an overload, and no rounding error."""
+
+
+class Groups(NamedTuple):
+    """In any slot, at most ``capacity[g]`` of the links in group g succeed."""
+
+    members: Lists
+    capacity: Ints
+    kind: Ints
+
+    @property
+    def size(self) -> int:
+        return len(self.capacity)
+
+    def loads(self, shares: Floats) -> Floats:
+        """Return how much of each group's time these shares take; 1 is all of it."""
+        return self.members.sums(shares) / self.capacity
+
+    def where(self, chosen: Bools) -> "Groups":
+        positions = np.flatnonzero(chosen)
+        return Groups(self.members.take(positions), self.capacity[positions], self.kind[positions])
+
+    def plus(self, other: "Groups") -> "Groups":
+        return Groups(
+            joined(self.members, other.members),
+            np.concatenate([self.capacity, other.capacity]),
+            np.concatenate([self.kind, other.kind]),
+        )
+
+
+def basic_groups(interference: Interference) -> Groups:
+    """Return the links at each node, and a large clique around each link that has rivals."""
+    nodes = _groups(interference.links.at_node, 1, NODE)
+    nodes = nodes.where(nodes.members.sizes > 0)
+    if not interference.links.rivals.items.size:
+        return nodes
+    return nodes.plus(_cliques(interference, interference.degree.astype(np.float64)))
+
+
+def overloaded_groups(interference: Interference, shares: Floats) -> Groups:
+    """Search for cliques and odd sets that these shares overload, given that no node is."""
+    found = _groups(no_lists(0), 1, CLIQUE)
+    if interference.links.rivals.items.size:
+        found = _cliques(interference, shares)
+    if interference.network.conflicts is None:
+        found = found.plus(_groups(*overloaded_odd_sets(interference.links, shares), ODD_SET))
+    return found.where(found.loads(shares) > FULL)
+
+
+def fullest_groups(interference: Interference, groups: Groups, shares: Floats) -> Groups:
+    """Add the groups that would fill first if all shares were scaled up or down together."""
+    while shares.any():
+        fuller = overloaded_groups(interference, shares / groups.loads(shares).max())
+        if not fuller.size:
+            break
+        groups = groups.plus(fuller)
+    return groups
+
+
+def nearly_full_groups(interference: Interference, shares: Floats) -> Groups:
+    """Search for cliques and odd sets that these shares fill to `NEARLY` or more."""
+    return overloaded_groups(interference, within_nodes(interference, shares / NEARLY))
+
+
+def within_nodes(interference: Interference, shares: Floats) -> Floats:
+    """Scale down the shares at each overloaded node, until none is."""
+    load = interference.links.at_node.sums(shares).clip(1)
+    return shares / np.maximum(*load[interference.links.ends.T])
+
+
+def _cliques(interference: Interference, weights: Floats) -> Groups:
+    return _groups(grow_cliques(interference, weights), interference.channels, CLIQUE)
+
+
+def _groups(members: Lists, capacity: Ints | int, kind: int) -> Groups:
+    count = len(members.start) - 1
+    return Groups(members, np.full(count, capacity, np.int64), np.full(count, kind, np.int8))

@@ -1,0 +1,1 @@
+"""Interference: which links can share a slot."""

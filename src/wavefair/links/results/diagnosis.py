@@ -1,0 +1,251 @@
+"""Why minimums cannot be met, where, and what could be met instead. All of it is proven."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal, TypeAlias, Unpack
+
+import numpy as np
+
+from wavefair.core.types import Floats, Ints
+from wavefair.links.model.minimums import (
+    ONCE,
+    MinShare,
+    check_slots,
+    required_slots,
+    resolve_shares,
+)
+from wavefair.links.model.network import Network, counted
+from wavefair.links.planning.lengths import Lengths
+from wavefair.links.proofs.capacity import FULL, NODE, Groups, basic_groups, fullest_groups
+from wavefair.links.proofs.patterns import REGION_SIZES, Region, region_around
+from wavefair.links.radio.interference import Interference, RadioOptions, build_interference
+
+Reason: TypeAlias = Literal["overloaded", "too_few_slots"]
+
+MAX_BOTTLENECKS = 100
+_MAX_REGIONS = 8
+_MAX_TRIED_WORK = 5_000_000  # about links times slots
+_NAMED = 8
+
+
+@dataclass(frozen=True, eq=False)
+class Bottleneck:
+    """Links that are asked for much of their time, or for more than they have.
+
+    Attributes
+    ----------
+    kind
+        `node`, `clique`, `odd set`, `group` (any other proof), or `link` (too weak to work).
+    load
+        The time asked for over the time there is. A `link` has none; its load is given as 1.
+    """
+
+    kind: str
+    nodes: tuple[Hashable, ...]
+    links: Ints
+    load: float
+    description: str
+
+    def to_dict(self, network: Network) -> dict[str, Any]:
+        return {
+            "kind": self.kind,
+            "nodes": [str(node) for node in self.nodes],
+            "links": [network.describe_link(link) for link in self.links],
+            "load": self.load,
+            "description": self.description,
+        }
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Diagnosis:
+    """What limits a network's minimums. Each answer is worked out when first asked for.
+
+    Attributes
+    ----------
+    slots, reserved_slots
+        The horizon or frame length, if there is one, and how many of its slots no link may use.
+    groups
+        The groups known so far.
+    suspects
+        Links that a search left short: where to look for a proof that no clique or odd set gives.
+    """
+
+    interference: Interference
+    shares: Floats
+    groups: Groups
+    slots: int | None = None
+    reserved_slots: int = 0
+    coprime_with: int = 1
+    suspects: Ints | None = None
+
+    @property
+    def reason(self) -> Reason | None:
+        """Why the minimums are infeasible, or None without a proof that they are."""
+        return self._verdict[0]
+
+    @property
+    def bottlenecks(self) -> tuple[Bottleneck, ...]:
+        """The proofs behind `reason`, worst first."""
+        return self._verdict[1]
+
+    @cached_property
+    def limits(self) -> tuple[Bottleneck, ...]:
+        """What fills up first as a share common to all links grows, loaded to just that point."""
+        groups, ones = self._common
+        shares = ones * self.max_common_share
+        if found := self._named(groups, groups.loads(shares), 1 - 1e-6):
+            return tuple(found)
+        needs = (region.time_needed(shares) for region in self._whole_network)
+        return tuple(self._bottleneck("group", links, load) for load, links in needs if load)
+
+    @cached_property
+    def max_common_share(self) -> float:
+        """No larger share can be given to all usable links. Under shared nodes, this one can."""
+        return min(1.0, self._max_factor(*self._common))
+
+    @cached_property
+    def max_scale(self) -> float:
+        """No larger factor on all minimum shares can be met in the long run."""
+        if (self._long_run > self._asked).any():
+            return 0.0
+        fullest = fullest_groups(self.interference, self.groups, self._asked)
+        return self._max_factor(fullest, self._asked)
+
+    @cached_property
+    def suggested_slots(self) -> int | None:
+        """When the slots are too few: a length at which a frame was found that meets all.
+
+        Past `_MAX_TRIED_WORK` no frame is tried, and this is the first length not ruled out.
+        """
+        if self.reason != "too_few_slots" or self.slots is None:
+            return None
+        reserved, links = self.reserved_slots, self.interference.links
+        lengths = Lengths.of(
+            self.interference, self.groups, self.shares, reserved, self.coprime_with
+        )
+        length, fits = lengths.promising(self.slots + 1)
+        if not fits or length * (len(links.ends) + len(links.rivals.items) / 10) > _MAX_TRIED_WORK:
+            return length if fits else None
+        frame = lengths.covered_frame(least=length)
+        return frame.slots + reserved if frame.meets_minimums else None
+
+    @cached_property
+    def _long_run(self) -> Floats:
+        return np.where(self.shares == ONCE, 0, self.shares)
+
+    @cached_property
+    def _asked(self) -> Floats:
+        return self._long_run * self.interference.usable
+
+    @cached_property
+    def _verdict(self) -> tuple[Reason | None, tuple[Bottleneck, ...]]:
+        dead = np.flatnonzero((self.shares > 0) & ~self.interference.usable)
+        found = [
+            self._bottleneck("link", dead[[at]], 1.0) for at in range(len(dead))[:MAX_BOTTLENECKS]
+        ]
+        found += self._overloads(self._asked, 1)
+        if found:
+            return "overloaded", tuple(found)
+        if self.slots is not None:
+            required = required_slots(self.shares, self.slots)
+            found += self._overloads(required, self.slots - self.reserved_slots)
+        return "too_few_slots" if found else None, tuple(found)
+
+    @cached_property
+    def _whole_network(self) -> list[Region]:
+        """All links as one region, where they are few and cliques may not tell the whole story."""
+        is_small = self.interference.network.num_links <= REGION_SIZES[0]
+        region = (
+            None
+            if self.interference.is_matching or not is_small
+            else region_around(self.interference, 0)
+        )
+        return [] if region is None else [region]
+
+    @cached_property
+    def _regions(self) -> list[Region]:
+        regions = list(self._whole_network)
+        for link in () if self.suspects is None else self.suspects[: 4 * _MAX_REGIONS]:
+            is_new = all(link not in region.links[: REGION_SIZES[-1]] for region in regions)
+            if is_new and len(regions) < _MAX_REGIONS:
+                regions += filter(None, [region_around(self.interference, int(link))])
+        return regions
+
+    def _overloads(self, demand: Floats | Ints, time: int) -> list[Bottleneck]:
+        groups = fullest_groups(self.interference, self.groups, demand / time)
+        if found := self._named(groups, groups.loads(demand / time), FULL):
+            return found
+        if self.interference.is_matching:
+            # Nodes and odd sets settle the long run (Edmonds), and whole slots too unless a node
+            # has none to spare (Goldberg and Seymour).
+            is_whole = demand.dtype.kind == "i"
+            if not is_whole or self.interference.links.at_node.sums(demand).max() < time:
+                return []
+        for region in self._regions if demand.any() else ():
+            needed, links = region.time_needed(demand)
+            if needed > time * (1 + 1e-6):
+                return [self._bottleneck("group", links, needed / time)]
+        return []
+
+    @cached_property
+    def _common(self) -> tuple[Groups, Floats]:
+        """A share of 1 for each usable link, and the groups that it fills first."""
+        shares = self.interference.usable.astype(np.float64)
+        return fullest_groups(self.interference, self.groups, shares), shares
+
+    def _max_factor(self, fullest: Groups, shares: Floats) -> float:
+        loads = [fullest.loads(shares).max()]
+        loads += [region.time_needed(shares)[0] for region in self._whole_network]
+        return 1 / float(max(loads)) if max(loads) > 0 else np.inf
+
+    def _named(self, groups: Groups, loads: Floats, above: float) -> list[Bottleneck]:
+        found: dict[bytes, Bottleneck] = {}
+        worst = np.argsort(-loads, kind="stable")[: 3 * MAX_BOTTLENECKS]
+        for group in worst[loads[worst] > above]:
+            links = np.sort(groups.members.get(group))
+            links = links[self.interference.usable[links]]
+            kind = ("node", "clique", "odd set")[groups.kind[group]]
+            if groups.kind[group] == NODE and self.interference.network.conflicts is not None:
+                kind = "clique"
+            found.setdefault(links.tobytes(), self._bottleneck(kind, links, float(loads[group])))
+        return list(found.values())[:MAX_BOTTLENECKS]
+
+    def _bottleneck(self, kind: str, links: Ints, load: float) -> Bottleneck:
+        network = self.interference.network
+        nodes: tuple[Hashable, ...] = ()
+        if network.conflicts is None:
+            touched, times = np.unique(network.ends[links], return_counts=True)
+            touched = touched[[times.argmax()]] if kind == "node" else touched
+            nodes = tuple(network.nodes[node] for node in touched)
+        names = listed([network.describe_link(link) for link in links[:_NAMED]], len(links))
+        description = {
+            "node": f"node {nodes[:1] and nodes[0]}, with {counted(len(links), 'link')}",
+            "clique": f"{len(links)} links that all conflict: {names}",
+            "odd set": f"the {len(links)} links among {len(nodes)} nodes, of which only "
+            f"{len(nodes) // 2} can be active at once: {listed(nodes[:_NAMED], len(nodes))}",
+            "group": f"{len(links)} interlocking links: {names}",
+            "link": f"link {names}, which cannot succeed even alone: it is too weak, "
+            "or was not heard in one direction",
+        }[kind]
+        return Bottleneck(kind, nodes, links, load, description)
+
+
+def diagnose(
+    network: Network,
+    *,
+    min_share: MinShare = None,
+    slots: int | None = None,
+    **radio: Unpack[RadioOptions],
+) -> Diagnosis:
+    """Look for what limits the minimums, without scheduling. Without `slots`, in the long run."""
+    slots = None if slots is None else check_slots(network, slots)
+    interference = build_interference(network, **radio)
+    shares = resolve_shares(network, min_share)
+    return Diagnosis(interference, shares, basic_groups(interference), slots)
+
+
+def listed(first: Any, count: int) -> str:
+    """Join the `first` few of `count` names."""
+    more = f" and {count - len(first):,} more" if count > len(first) else ""
+    return ", ".join(map(str, first)) + more

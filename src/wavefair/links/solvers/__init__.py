@@ -1,0 +1,1 @@
+"""One slot: by search, by messages, or exactly."""

@@ -1,0 +1,1 @@
+"""`schedule`, `plan` and `check`, each in one call."""

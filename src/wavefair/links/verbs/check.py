@@ -1,0 +1,135 @@
+"""Verification of any schedule, whoever made it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+from typing import Any, NamedTuple, Unpack
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from wavefair.core.errors import InputError
+from wavefair.links.model.minimums import MinShare, check_slots, resolve_shares
+from wavefair.links.model.network import Network
+from wavefair.links.model.transmissions import IDLE, Transmissions
+from wavefair.links.radio.interference import RadioOptions, build_interference
+from wavefair.links.results.diagnosis import listed
+from wavefair.links.results.result import Scored
+from wavefair.links.results.score import checked_trace, score
+
+MAX_NAMED = 10_000
+"""Collisions past this many are counted but not spelled out."""
+_CULPRITS = 5
+
+
+class Collision(NamedTuple):
+    """A transmission that fails, and why."""
+
+    slot: int
+    link: int
+    channel: int
+    cause: str
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class CheckResult(Scored):
+    """A schedule's figures, with every failed transmission and short link."""
+
+    @property
+    def ok(self) -> bool:
+        return not (self.collisions or self.links_short)
+
+    @cached_property
+    def failures(self) -> tuple[Collision, ...]:
+        """The first `MAX_NAMED` failed transmissions."""
+        return tuple(islice(self._failures(), MAX_NAMED))
+
+    def summary(self) -> str:
+        verdict = "ok: no collision, and every link gets its minimum." if self.ok else "failed:"
+        lines = [verdict, f"  slots         {self.slots:,}", *self._figure_lines()]
+        lines += [
+            f"collision in slot {slot}, channel {channel}: "
+            f"{self.network.describe_link(link)} {cause}"
+            for slot, link, channel, cause in self.failures
+        ]
+        if self.collisions > MAX_NAMED:
+            lines.append(f"and {self.collisions - MAX_NAMED:,} more collisions")
+        lines += [
+            f"short: {self._describe_short(link)}" for link in np.flatnonzero(self.short).tolist()
+        ]
+        return "\n".join(lines)
+
+    def to_dict(self) -> dict[str, Any]:
+        record = self.network.link_record
+        return {
+            "ok": self.ok,
+            **self._figures(),
+            "failed_transmissions": [
+                {"slot": slot, "channel": channel, **record(link), "cause": cause}
+                for slot, link, channel, cause in self.failures
+            ],
+            "short_links": [
+                record(link)
+                | {"successes": int(self.successes[link]), "required": int(self.required[link])}
+                for link in np.flatnonzero(self.short).tolist()
+            ],
+        }
+
+    def _failures(self) -> Iterator[Collision]:
+        sent, interference, network = self.transmissions, self.interference, self.network
+        starts, ends = sent.slot_starts(), interference.links.ends
+        for slot in np.unique(sent.slot[~self.score.succeeded]):
+            entries = slice(starts[slot], starts[slot + 1])
+            channel = np.full(network.num_links, IDLE, np.int8)
+            channel[sent.link[entries]] = sent.channel[entries]
+            times, clear = np.bincount(sent.link[entries]), interference.successes(channel)
+            for entry in starts[slot] + np.flatnonzero(~self.score.succeeded[entries]):
+                link = int(sent.link[entry])
+                near = interference.neighbours(link)
+                near = near[channel[near] != IDLE]
+                near = near[
+                    np.isin(ends[near], ends[link]).any(axis=1) | (channel[near] == channel[link])
+                ]
+                if times[link] > 1:
+                    cause = "is listed more than once"
+                elif near.size:
+                    names = [network.describe_link(other) for other in near[:_CULPRITS]]
+                    cause = f"conflicts with {listed(names, len(near))}"
+                elif clear[link]:
+                    cause = "is down: its rate is 0"
+                elif interference.usable[link]:
+                    cause = "is drowned by the sum of the others on its channel"
+                else:
+                    cause = "is too weak to clear the SINR threshold even alone"
+                yield Collision(int(slot), link, int(sent.channel[entry]), cause)
+
+
+def check(
+    network: Network,
+    transmissions: Transmissions,
+    *,
+    min_share: MinShare = None,
+    rates: ArrayLike | None = None,
+    **radio: Unpack[RadioOptions],
+) -> CheckResult:
+    """Verify a schedule against a network's interference and minimums, as a repeating frame."""
+    slots = check_slots(network, transmissions.slots)
+    shares = resolve_shares(network, min_share)
+    interference = build_interference(network, **radio)
+    for name, column, count, remedy in (
+        ("slot", transmissions.slot, slots, "Give more --slots."),
+        ("link", transmissions.link, network.num_links, "Give the network that it was made for."),
+        ("channel", transmissions.channel, interference.channels, "Give more --channels."),
+    ):
+        for value in column[(column < 0) | (column >= count)][:1]:
+            raise InputError(
+                f"The schedule uses {name} {value}, outside 0 to {count - 1}. {remedy}"
+            )
+    if (np.diff(transmissions.slot) < 0).any():
+        order = np.argsort(transmissions.slot, kind="stable")
+        columns = transmissions.slot, transmissions.link, transmissions.channel
+        transmissions = Transmissions(slots, *(column[order] for column in columns))
+    trace = checked_trace("rates", rates, network, slots)
+    scored = score(interference, transmissions, rates=trace, repeats=True)
+    return CheckResult(interference, transmissions, shares, scored)

@@ -1,0 +1,178 @@
+"""Frames that a TSCH network can run, and each node's cells in them."""
+
+import logging
+import math
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from wavefair.core.errors import InputError, check_count
+from wavefair.core.limits import MAX_CHANNELS
+from wavefair.core.types import Bools, Floats, Ints
+from wavefair.links.model.minimums import check_slots
+from wavefair.links.model.network import Network
+from wavefair.links.model.transmissions import Transmissions
+from wavefair.links.results.result import LinkResult, Scored
+from wavefair.links.results.score import score
+from wavefair.links.verbs.plan import plan
+from wavefair.links.verbs.schedule import schedule
+
+MAX_SLOTFRAME_LENGTH = 65_535
+"""The standard stores it in 16 bits."""
+
+_log = logging.getLogger("wavefair")
+
+
+class Cell(NamedTuple):
+    slot_offset: int
+    channel_offset: int
+    option: Literal["TX", "RX", "SHARED"]
+    neighbour: Hashable | None
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Slotframe:
+    """Every node's cells, in order of slot. Each begins with the shared cell at (0, 0)."""
+
+    length: int
+    hopping_length: int
+    cells: Mapping[Hashable, list[Cell]]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Tsch:
+    """What the radios allow. The defaults are Contiki-NG's.
+
+    Attributes
+    ----------
+    hopping_length
+        Channels in the hopping sequence.
+    max_cells
+        Cells that a node can hold, the shared one included.
+    """
+
+    hopping_length: int = 4
+    max_cells: int = 32
+
+    def __post_init__(self) -> None:
+        check_count("hopping_length", self.hopping_length, most=MAX_CHANNELS)
+        check_count("max_cells", self.max_cells, least=2)
+
+    def plan(self, network: Network, *, slots: int | None = None, **options: Any) -> LinkResult:
+        """Like `plan`, with slot 0 kept free and a length that hops over every channel.
+
+        A node with too many cells loses those that no minimum needs.
+        """
+        self._check(network, slots, options.get("channels", 1))
+        options |= {"reserved_slots": 1, "coprime_with": self.hopping_length}
+        return self._trimmed(plan(network, slots=slots, **options), None)
+
+    def schedule(
+        self,
+        network: Network,
+        *,
+        slots: int | None = None,
+        rates: Floats | None = None,
+        **options: Any,
+    ) -> LinkResult:
+        """Like `Tsch.plan`, through `schedule`; by default over about `max_cells` slots."""
+        if slots is None:
+            slots = self._hopping_lengths(self.max_cells if rates is None else len(rates))[0]
+        self._check(network, slots, options.get("channels", 1))
+        after_first = np.arange(check_slots(network, slots))[:, None] > 0
+        available = np.broadcast_to(after_first, (slots, network.num_links))
+        rates = None if rates is None else np.asarray(rates)[:slots]
+        result = schedule(network, slots=slots, rates=rates, available=available, **options)
+        diagnosis = replace(result.diagnosis, reserved_slots=1, coprime_with=self.hopping_length)
+        return self._trimmed(replace(result, diagnosis=diagnosis), rates)
+
+    def slotframe(self, result: Scored) -> Slotframe:
+        """Give each transmission a TX cell at its link's source and an RX cell at its target.
+
+        `result` comes from `Tsch.plan`, `Tsch.schedule` or `check`.
+        """
+        network, sent = result.network, result.transmissions
+        self._check(network, sent.slots, result.interference.channels)
+        if result.collisions:
+            raise InputError(
+                "The schedule has collisions. Use `plan` or the default policy for TSCH."
+            )
+        if (sent.slot == 0).any():
+            raise InputError("TSCH needs all of slot 0 for the shared cell. Leave that slot empty.")
+        held = _cells_held(result)
+        if (most := held.max()) > self.max_cells:
+            busiest = network.nodes[int(held.argmax())]
+            raise InputError(
+                f"Node {busiest} needs {most} TSCH cells, past the limit of "
+                f"{self.max_cells}. Lower the minimums or the slots, or pass --max-cells {most} "
+                "and raise TSCH_SCHEDULE_CONF_MAX_LINKS in the firmware."
+            )
+        cells = {node: [Cell(0, 0, "SHARED", None)] for node in network.nodes}
+        for slot, link, channel in sent:
+            source, target = network.link_ids[link]
+            cells[source].append(Cell(slot, channel, "TX", target))
+            cells[target].append(Cell(slot, channel, "RX", source))
+        return Slotframe(sent.slots, self.hopping_length, cells)
+
+    def _check(self, network: Network, slots: int | None, channels: int) -> None:
+        if network.conflicts is not None:
+            raise InputError("TSCH cells belong to nodes, and a conflict graph has none.")
+        if channels > self.hopping_length:
+            raise InputError(
+                f"{channels} channels need a hopping sequence at least as long, not "
+                f"{self.hopping_length}. Give the radios' own with --hopping-length."
+            )
+        if slots is None:
+            return
+        check_count("slots for TSCH", slots, least=2, most=MAX_SLOTFRAME_LENGTH)
+        if (factor := math.gcd(slots, self.hopping_length)) > 1:
+            shorter, longer = self._hopping_lengths(slots)
+            visited = self.hopping_length // factor
+            raise InputError(
+                f"In a frame of {slots} slots, a cell hops over only {visited} of "
+                f"{self.hopping_length} channels. Use --slots {shorter} or {longer}."
+            )
+
+    def _hopping_lengths(self, slots: int) -> tuple[int, int]:
+        """Return the nearest lengths, up to `slots` and above it, that visit every channel."""
+        reach = range(max(2, slots - self.hopping_length), slots + self.hopping_length + 1)
+        good = [length for length in reach if math.gcd(length, self.hopping_length) == 1]
+        longer = min(length for length in good if length > slots)
+        return max((length for length in good if length <= slots), default=longer), longer
+
+    def _trimmed(self, result: LinkResult, rates: Floats | None) -> LinkResult:
+        excess = _cells_held(result) - self.max_cells
+        if excess.max() <= 0 or result.collisions:
+            return result
+        ends, counts = result.network.ends, result.successes.copy()
+        for node in np.flatnonzero(excess > 0).tolist():
+            links = result.interference.links.at_node.get(node)
+            while excess[node] > 0 and (spare := counts[links] - result.required[links]).max() > 0:
+                link = links[spare.argmax()]
+                counts[link] -= 1
+                excess[ends[link]] -= 1
+        sent = result.transmissions
+        kept = _evenly(sent.link, result.successes, counts)
+        if not kept.all():
+            _log.info(
+                "Left out %d spare transmissions to fit %d cells a node.",
+                (~kept).sum(),
+                self.max_cells,
+            )
+        sent = Transmissions(sent.slots, sent.slot[kept], sent.link[kept], sent.channel[kept])
+        scored = score(result.interference, sent, rates=rates, repeats=True)
+        return replace(result, transmissions=sent, score=scored)
+
+
+def _cells_held(result: Scored) -> Ints:
+    ends = result.network.ends[result.transmissions.link]
+    return 1 + np.bincount(ends.ravel(), minlength=result.network.num_nodes)
+
+
+def _evenly(link: Ints, had: Ints, wanted: Ints) -> Bools:
+    """Choose `wanted` of each link's `had` transmissions, evenly spaced."""
+    turn = np.empty(len(link), np.int64)
+    turn[np.argsort(link, kind="stable")] = np.arange(len(link)) - (had.cumsum() - had).repeat(had)
+    return turn * wanted[link] % had[link] < wanted[link]
