@@ -79,14 +79,14 @@ def test_the_resilient_gnn_is_the_same_batched_in_torch_and_relabelled():
 def test_the_default_gnn_is_the_same_batched_in_torch_relabelled_and_rescaled():
     cells, snr, rng = network()
     weights, user_weights = load_model(None, "learned-cells").weights, rng.random((1, 1, 13))
-    groups = learned_cells.Groups(cells.membership, cells.first[:-1])
+    groups = learned_cells.UsersByAp(cells.membership, cells.first[:-1])
     alone = learned_cells.forward(weights, snr[1:2], groups, user_weights)[0]
     aps, users = rng.permutation(4), rng.permutation(13)
     membership = torch.tensor(cells.membership[aps][:, users]).double().expand(3, -1, -1)
     batched = learned_cells.forward(
         tensors(weights),
         torch.tensor(snr[:, aps][..., users]),
-        learned_cells.Groups(membership, membership.argmax(-2)[:, None]),
+        learned_cells.UsersByAp(membership, membership.argmax(-2)[:, None]),
         torch.tensor(1e6 * user_weights[..., users]),
     )
     assert batched[1].numpy() == pytest.approx(alone[:, aps], abs=1e-4)
@@ -95,7 +95,7 @@ def test_the_default_gnn_is_the_same_batched_in_torch_relabelled_and_rescaled():
 def test_the_default_gnn_gives_way_to_a_user_with_a_large_multiplier():
     snr, groups = (
         np.array([[[100.0, 80], [80, 100]]]),
-        learned_cells.Groups(np.eye(2), np.arange(2)),
+        learned_cells.UsersByAp(np.eye(2), np.arange(2)),
     )
     for weights, on in ([10.0, 1.0], 0), ([1.0, 10.0], 1):
         [powers] = learned_cells.forward(

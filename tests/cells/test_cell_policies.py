@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy.optimize import linprog
 
-from wavefair.cells.lookahead.ascent import Workspace, ascend, evaluate
+from wavefair.cells.lookahead.ascent import Workspace, ascend, rate_users
 from wavefair.cells.lookahead.forecast import Forecaster
 from wavefair.cells.lookahead.proposers import NetworkProposer, SearchProposer
 from wavefair.cells.model.channels import Channels
@@ -106,7 +106,7 @@ def exact_values(cells, snr, space, powers):
 def test_the_kernel_rates_match_the_formula_and_ascent_never_loses(seed):
     cells, [snr], space = one_slot(seed)
     power = (10 ** np.random.default_rng(seed).uniform(-6, 0, 4)).astype(np.float32)
-    before = evaluate(snr, power, space)
+    before = rate_users(snr, power, space)
     assert space.rate == pytest.approx(user_rates(snr, cells.membership, power[None])[0], rel=3e-4)
     after = ascend(snr, power, space, 3)
     assert after >= before

@@ -4,7 +4,7 @@ import pytest
 import wavefair as wf
 from wavefair.links.radio.neighbours import NeighbourSum
 from wavefair.models import sagnn
-from wavefair.models.evaluation import evaluate
+from wavefair.models.evaluation import run_gnn
 from wavefair.models.store import load_model
 
 pytest.importorskip("torch")
@@ -20,7 +20,7 @@ def test_a_batch_gives_each_job_its_own_answer_however_long_it_runs():
             wf.build_interference(wf.generate_network("tree", links=size)), before=0.5, after=0.5
         )
         inputs = np.random.default_rng(size).random((size // 10, size), dtype=np.float32)
-        return np.array([evaluate(sagnn.forward, weights, shift, row) for row in inputs])
+        return np.array([run_gnn(sagnn.forward, weights, shift, row) for row in inputs])
 
     sizes = (30, 10, 50)
     batched = batches.run_batched([lambda size=size: job(size) for size in sizes], "cpu")
@@ -33,7 +33,7 @@ def test_a_failing_batch_releases_its_jobs():
         raise MemoryError
 
     with pytest.raises(MemoryError):
-        batches.run_batched([lambda: evaluate(broken, {}, np.ones(1))] * 2, "cpu")
+        batches.run_batched([lambda: run_gnn(broken, {}, np.ones(1))] * 2, "cpu")
 
 
 CELLS = {"family": "cells", "aps": 3, "users": [6, 9], "slots": 40, "count": 2}

@@ -26,7 +26,7 @@ from wavefair.links.verbs.schedule import schedule
 from wavefair.models.store import Model
 
 
-class Links:
+class LinkProblem:
     name = "links"
     yardstick = "plan"
     policies: Collection[str] = link_policies.POLICIES
@@ -72,7 +72,7 @@ class Links:
         }
 
 
-class Cells:
+class CellProblem:
     name = "cells"
     yardstick = "hindsight"
     policies: Collection[str] = cell_policies.POLICIES
@@ -121,8 +121,8 @@ class Cells:
         }
 
 
-Problem: TypeAlias = Links | Cells
-PROBLEMS: Mapping[str, Problem] = {"links": Links(), "cells": Cells()}
+Problem: TypeAlias = LinkProblem | CellProblem
+PROBLEMS: Mapping[str, Problem] = {"links": LinkProblem(), "cells": CellProblem()}
 
 
 def find_problem(name: str | None, networks: Iterable[Any], words: Iterable[str]) -> Problem:

@@ -12,7 +12,7 @@ Evaluator: TypeAlias = Callable[[Callable[..., Any], Weights, tuple[Any, ...]], 
 evaluator: ContextVar[Evaluator | None] = ContextVar("evaluator", default=None)
 
 
-def evaluate(forward: Callable[..., Output], weights: Weights, *inputs: Any) -> Output:
+def run_gnn(forward: Callable[..., Output], weights: Weights, *inputs: Any) -> Output:
     """Return ``forward(weights, *inputs)``: in NumPy, unless this thread has an `evaluator`.
 
     Each array in and out runs over links or over samples along its first axis.

@@ -21,7 +21,7 @@ _FEATURES = 7
 _TINY = 1e-20
 
 
-class Groups(NamedTuple):
+class UsersByAp(NamedTuple):
     """Which AP serves which user, in the forms that each array type reduces fastest.
 
     Attributes
@@ -63,7 +63,7 @@ def initial_weights(rng: np.random.Generator, **settings: Any) -> dict[str, NDAr
     return {name: draw(name, shape) for name, shape in shapes(**settings).items()}
 
 
-def forward(weights: Weights, snr: Array, groups: Groups, user_weights: Array) -> Array:
+def forward(weights: Weights, snr: Array, by_ap: UsersByAp, user_weights: Array) -> Array:
     """Return (batch, proposals, num_aps) shares of full power, for a high weighted sum of rates.
 
     Parameters
@@ -72,11 +72,11 @@ def forward(weights: Weights, snr: Array, groups: Groups, user_weights: Array) -
     user_weights : (batch or 1, 1, num_users)
     """
     xp = namespace(snr)
-    direct, cross = split(snr, groups.membership)
+    direct, cross = split(snr, by_ap.membership)
     batch, aps, _ = snr.shape
     proposals, width = len(weights["start_logit"]), len(weights["update0"])
     user_weights = user_weights / xp.amax(user_weights, -1)[..., None]
-    suffered, caused, scale = _neighbourhoods(direct, cross, groups, user_weights)
+    suffered, caused, scale = _neighbourhoods(direct, cross, by_ap, user_weights)
 
     # Features are stacked as (batch, features * proposals, num_aps), so that a message along the
     # edges and a layer across the features are each one matrix product.
@@ -85,7 +85,7 @@ def forward(weights: Weights, snr: Array, groups: Groups, user_weights: Array) -
     bias, sent = xp.ones_like(logit), width // 3 * proposals
     for step in range((len(weights) - 2) // 3):
         messages = [state[:, :sent] @ suffered, state[:, sent : 2 * sent] @ caused]
-        reports = _reports(sigmoid(logit), direct, cross, groups, user_weights, scale)
+        reports = _reports(sigmoid(logit), direct, cross, by_ap, user_weights, scale)
         inputs = xp.concatenate([state, *messages, *reports, bias], axis=1)
         hidden = _relu(weights[f"mix{step}"] @ inputs.reshape(batch, -1, proposals * aps))
         state = state + (weights[f"update{step}"] @ hidden).reshape(state.shape)
@@ -96,38 +96,38 @@ def forward(weights: Weights, snr: Array, groups: Groups, user_weights: Array) -
 
 
 def _neighbourhoods(
-    direct: Array, cross: Array, groups: Groups, user_weights: Array
+    direct: Array, cross: Array, by_ap: UsersByAp, user_weights: Array
 ) -> tuple[Array, Array, Array]:
     """Return the AP-to-AP edges in both directions, and the typical value around each AP."""
     worth = user_weights * shannon(direct / (1 + 0.1 * cross.sum(-2)[:, None])) + _TINY
-    to_aps = groups.membership.mT
+    to_aps = by_ap.membership.mT
     # coupling[a, b]: how near AP a comes to drowning the users that matter to AP b
     coupling = (cross / (cross + (0.3 * direct + 1)) * worth) @ to_aps / (worth @ to_aps)
     suffered = coupling / (coupling.sum(-2)[:, None] + 0.3)
     caused = coupling.mT / (coupling.sum(-1)[:, None] + 0.3)
-    value = groups.largest(worth)
+    value = by_ap.largest(worth)
     return suffered, caused, (value + value @ (suffered + caused)) / 3
 
 
 def _reports(
-    power: Array, direct: Array, cross: Array, groups: Groups, user_weights: Array, scale: Array
+    power: Array, direct: Array, cross: Array, by_ap: UsersByAp, user_weights: Array, scale: Array
 ) -> list[Array]:
     """Return what the users tell each AP at these powers: `_FEATURES` features in all."""
     xp = namespace(power)
     interference = 1 + power @ cross
     power = power + 1e-9
     at_full = direct / interference
-    sinr = at_full * (power @ groups.membership)
+    sinr = at_full * (power @ by_ap.membership)
     worth = user_weights * _nats(sinr)
-    value = groups.largest(worth)
-    chosen = worth / (value @ groups.membership + _TINY) + 1e-2
+    value = by_ap.largest(worth)
+    chosen = worth / (value @ by_ap.membership + _TINY) + 1e-2
     for _ in range(3):  # near 1 for each AP's best user, and near 0 for the rest
         chosen = chosen * chosen
     price = chosen * user_weights * sinr / (1 + sinr)
-    benefit = price @ groups.membership.mT
+    benefit = price @ by_ap.membership.mT
     harm_at_full = (price / interference) @ cross.mT
     harm = harm_at_full * power
-    potential = groups.largest(user_weights * _nats(at_full))
+    potential = by_ap.largest(user_weights * _nats(at_full))
     amounts = xp.concatenate([value, potential, benefit, harm, harm_at_full, power * scale], axis=1)
     return [0.4 * xp.log(amounts / scale + 1e-3), (benefit - harm) / (benefit + harm + _TINY)]
 

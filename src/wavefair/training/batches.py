@@ -13,7 +13,7 @@ from scipy.sparse import block_diag
 from wavefair.links.radio.neighbours import NeighbourSum
 from wavefair.models.arrays import Weights
 from wavefair.models.evaluation import evaluator
-from wavefair.models.learned_cells import Groups
+from wavefair.models.learned_cells import UsersByAp
 from wavefair.training.graphs import sparse_tensor
 from wavefair.training.loop import find_device
 
@@ -111,9 +111,9 @@ class _Batcher:
                 union = block_diag([part.to_matrix() for part in parts], format="csr")
                 self._graphs[kind] = parts, sparse_tensor(union, self._device)
             return self._graphs[kind][1]
-        if isinstance(parts[0], Groups):
+        if isinstance(parts[0], UsersByAp):
             membership = self._joined(kind, [part.membership[None] for part in parts], rows)
-            return Groups(membership, membership.argmax(1, keepdim=True))
+            return UsersByAp(membership, membership.argmax(1, keepdim=True))
         whole = (
             np.broadcast_to(part, (n, *part.shape[1:])) for part, n in zip(parts, rows, strict=True)
         )

@@ -138,9 +138,9 @@ class LearnedCellsTrainer:
             np.where(urgent, 10 ** rng.uniform(0, 2, urgent.shape), 1)
         )
 
-        groups = network.Groups(membership, membership.argmax(-2)[:, None])
-        power = torch.cat([full, network.forward(self.weights, snr, groups, user_weights)], dim=1)
-        values = groups.largest(user_weights * user_rates(snr, membership, power))
+        by_ap = network.UsersByAp(membership, membership.argmax(-2)[:, None])
+        power = torch.cat([full, network.forward(self.weights, snr, by_ap, user_weights)], dim=1)
+        values = by_ap.largest(user_weights * user_rates(snr, membership, power))
         # The plan moves the multipliers between two calls, so the proposals must cover that too.
         drifts = rng.lognormal(0, [0, 0.15, 0.3, 0.3], (batch, aps, 4))
         totals = values @ drawn(drifts) + 1e-20

@@ -64,7 +64,7 @@ def total_value(space: Workspace) -> float:
 
 
 @simd_kernel
-def evaluate(snr: Floats, power: Floats, space: Workspace) -> float:
+def rate_users(snr: Floats, power: Floats, space: Workspace) -> float:
     """Return the value of a (num_aps,) power vector, and leave each user's rate in `space`."""
     ap_of, interference, signal, rate = space.ap_of, space.interference, space.signal, space.rate
     for user in range(len(rate)):
@@ -84,10 +84,10 @@ def evaluate(snr: Floats, power: Floats, space: Workspace) -> float:
 
 @simd_kernel
 def ascend(snr: Floats, power: Floats, space: Workspace, sweeps: int) -> float:
-    """Improve `power` in place, one AP at a time; then do as `evaluate`."""
+    """Improve `power` in place, one AP at a time; then do as `rate_users`."""
     ap_of, interference, signal, rate = space.ap_of, space.interference, space.signal, space.rate
     rest, reach, own = space.rest, space.reach, space.own
-    value = evaluate(snr, power, space)
+    value = rate_users(snr, power, space)
     for _ in range(sweeps):
         moved = False
         for ap in range(len(power)):
@@ -123,4 +123,4 @@ def ascend(snr: Floats, power: Floats, space: Workspace, sweeps: int) -> float:
         loudest = max(loudest, power[ap])
     for ap in range(len(power)):  # scaling all powers up never hurts
         power[ap] = min(power[ap] / loudest, F(1)) if power[ap] > F(1e-15) * loudest else F(0)
-    return evaluate(snr, power, space)
+    return rate_users(snr, power, space)

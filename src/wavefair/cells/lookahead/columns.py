@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from wavefair.cells.lookahead.ascent import F, Workspace, ascend, evaluate, total_value
+from wavefair.cells.lookahead.ascent import F, Workspace, ascend, rate_users, total_value
 from wavefair.core.kernel import inlined, simd_kernel
 from wavefair.core.types import Floats, Ints
 
@@ -72,7 +72,7 @@ def load(columns: Columns, space: Workspace, start: int, snr: Floats, source: in
         for choice in range(CHOICES):
             _copy(columns.power[origin, choice], columns.power[block, choice])
             columns.use[block, choice] = columns.use[origin, choice]
-            evaluate(columns.snr[block], columns.power[block, choice], space)
+            rate_users(columns.snr[block], columns.power[block, choice], space)
             _store(columns, space, block, choice)
 
 
@@ -87,7 +87,7 @@ def enter(
     load(columns, space, block, snr, source)
     for ap in range(len(last)):
         columns.power[block, idle, ap] = last[ap]
-    evaluate(columns.snr[block], columns.power[block, idle], space)
+    rate_users(columns.snr[block], columns.power[block, idle], space)
     _store(columns, space, block, idle)
 
 

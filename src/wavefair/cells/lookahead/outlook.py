@@ -10,7 +10,7 @@ from wavefair.cells.model.state import Cells
 from wavefair.core.types import Floats, Ints
 
 
-class Plan:
+class Outlook:
     """Blocks that stand for the coming slots, and one weight for each user."""
 
     def __init__(self, cells: Cells, blocks: int) -> None:

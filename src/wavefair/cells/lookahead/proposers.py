@@ -8,8 +8,8 @@ from wavefair.cells.lookahead.ascent import F, Workspace, ascend
 from wavefair.cells.model.state import Cells
 from wavefair.core.kernel import simd_kernel
 from wavefair.core.types import Floats
-from wavefair.models import evaluation
-from wavefair.models.learned_cells import Groups, forward
+from wavefair.models.evaluation import run_gnn
+from wavefair.models.learned_cells import UsersByAp, forward
 from wavefair.models.store import Model
 
 _STARTS = 8
@@ -32,9 +32,9 @@ class NetworkProposer:
     def __call__(
         self, snr: Floats, cells: Cells, space: Workspace, rng: np.random.Generator
     ) -> Floats:
-        groups = Groups(cells.membership, cells.first[:-1])
+        by_ap = UsersByAp(cells.membership, cells.first[:-1])
         user_weights = space.weights[None, None].repeat(len(snr), axis=0)
-        return evaluation.evaluate(forward, self._weights, snr, groups, user_weights)
+        return run_gnn(forward, self._weights, snr, by_ap, user_weights)
 
 
 class SearchProposer:

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from wavefair.cells.lookahead.balance import Goal
-from wavefair.cells.lookahead.outlook import Plan
+from wavefair.cells.lookahead.outlook import Outlook
 from wavefair.cells.lookahead.proposers import SearchProposer
 from wavefair.cells.model.channels import Channels
 from wavefair.cells.model.state import Cells
@@ -28,18 +28,18 @@ def common_rate(channels: Channels, cells: Cells, warmup: int) -> float:
     if cells.load.max() > scored:
         return 0.0
     slots = np.linspace(warmup, channels.num_slots - 1, _SAMPLES).round().astype(int)
-    plan = Plan(cells, _SAMPLES)
+    outlook = Outlook(cells, _SAMPLES)
     for block, slot in enumerate(slots):
-        plan.load(block, cells.snr(channels, slice(slot, slot + 1)))
-    plan.blocks.slots[:] = 1 / _SAMPLES
-    duals = plan.duals
+        outlook.load(block, cells.snr(channels, slice(slot, slot + 1)))
+    outlook.blocks.slots[:] = 1 / _SAMPLES
+    duals = outlook.duals
     duals.weights[:] = 1e6  # far from both limits: only the ratios matter here
     levels = [1.0]
     for turn in range(_ROUNDS):
         if turn == _PROPOSE_AT:
-            plan.propose(SearchProposer(), 0, _SAMPLES, np.random.default_rng(0))
+            outlook.propose(SearchProposer(), 0, _SAMPLES, np.random.default_rng(0))
         goal = Goal(np.full(users, levels[-1]), np.zeros(users), 1.0, 1e30, False, 0.0, 1.0, 0.0)
-        plan.settle(goal, 1, steps=8 if turn else 1)
+        outlook.settle(goal, 1, steps=8 if turn else 1)
         # At rest, rate can be traded among users at the ratio of their weights.
         levels.append(max(float(np.average(duals.planned, weights=duals.weights)), 1e-30))
     level = float(np.mean(levels[-4:]))

@@ -3,7 +3,7 @@
 from numpy.typing import ArrayLike
 
 from wavefair.cells.lookahead.ledger import Ledger
-from wavefair.cells.lookahead.outlook import Plan
+from wavefair.cells.lookahead.outlook import Outlook
 from wavefair.cells.lookahead.proposers import SearchProposer
 from wavefair.cells.model.channels import Channels
 from wavefair.cells.model.state import Cells, CellState
@@ -45,7 +45,7 @@ class _Hindsight:
 
     @property
     def multipliers(self) -> Floats:
-        return self._plan.multipliers(self._goal)
+        return self._outlook.multipliers(self._goal)
 
     def decide(self, state: CellState) -> tuple[Floats, Ints]:
         assert state.remaining is not None
@@ -54,13 +54,13 @@ class _Hindsight:
             self._start(state, slot)
         else:
             self._goal = self._ledger.goal(state)
-        plan, size = self._plan, len(self._plan.blocks.slots)
+        outlook, size = self._outlook, len(self._outlook.blocks.slots)
         block = slot % size
-        plan.propose(SearchProposer(), block, block + 1, state.rng)
-        plan.advance(self._goal, _SEARCHES_PER_SLOT, _STEPS_PER_SLOT)
-        power, user = plan.choose(block, self._goal)
+        outlook.propose(SearchProposer(), block, block + 1, state.rng)
+        outlook.advance(self._goal, _SEARCHES_PER_SLOT, _STEPS_PER_SLOT)
+        power, user = outlook.choose(block, self._goal)
         self._ledger.serve_the_forgotten(state, power, user)
-        plan.blocks.slots[block] = 0
+        outlook.blocks.slots[block] = 0
         if size < state.remaining:
             self._load(state, slot + size)
         return power, user
@@ -68,15 +68,15 @@ class _Hindsight:
     def _start(self, state: CellState, slot: int) -> None:
         self._cells, self._ledger = state.cells, Ledger(state)
         self._goal, size = self._ledger.goal(state), self._ledger.window(state)
-        self._plan = plan = Plan(state.cells, size)
+        self._outlook = outlook = Outlook(state.cells, size)
         for later in range(slot, slot + size):
             self._load(state, later)
         for _ in range(2):
-            plan.settle(self._goal, 6)
-            plan.propose(SearchProposer(), 0, size, state.rng)
-        plan.settle(self._goal, 6)
+            outlook.settle(self._goal, 6)
+            outlook.propose(SearchProposer(), 0, size, state.rng)
+        outlook.settle(self._goal, 6)
 
     def _load(self, state: CellState, slot: int) -> None:
-        block = slot % len(self._plan.blocks.slots)
-        self._plan.load(block, state.cells.snr(self._channels, slice(slot, slot + 1)))
-        self._plan.blocks.slots[block] = 1
+        block = slot % len(self._outlook.blocks.slots)
+        self._outlook.load(block, state.cells.snr(self._channels, slice(slot, slot + 1)))
+        self._outlook.blocks.slots[block] = 1

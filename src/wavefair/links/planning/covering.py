@@ -50,7 +50,7 @@ def _repeat_a_shorter_frame(frame: Frame) -> None:
             part = Frame(
                 frame.interference, frame.groups, required, slots, frame.seed, frame.deadline
             )
-            with frame.venture():
+            with frame.keeping_best():
                 frame.load(np.tile(cover(part).channel, (repeats, 1)))
             return
 
@@ -62,7 +62,7 @@ def _make_room(frame: Frame) -> None:
     def values(counts: Floats) -> Floats:
         return heft * (counts < frame.granted)
 
-    with frame.venture() as note:
+    with frame.keeping_best() as note:
         for _ in range(frame.rounds):
             frame.sweep(values)
             note()

@@ -98,7 +98,7 @@ class Frame:
         self.counts = (self.channel != IDLE).sum(axis=0).astype(np.float64)
 
     @contextmanager
-    def venture(self) -> Iterator[Callable[[], None]]:
+    def keeping_best(self) -> Iterator[Callable[[], None]]:
         """Let the frame get worse for a while, then go back to the best one that was noted."""
         best, best_merit = self.channel.copy(), self.merit()
 

@@ -26,7 +26,7 @@ def maximise(frame: Frame) -> float:
 
     bound = bound_for(frame.granted.astype(np.float64))
     goal = _in_whole_weights(frame, bound.value)
-    _anneal(frame, bound.multipliers, goal)
+    _trade_under_penalty(frame, bound.multipliers, goal)
     solver = None
     if not _has_reached(frame, goal):
         frame.settle(frame.rounds // 2)
@@ -46,7 +46,7 @@ def maximise(frame: Frame) -> float:
     return _in_whole_weights(frame, value)
 
 
-def _anneal(frame: Frame, multipliers: Floats, goal: float) -> None:
+def _trade_under_penalty(frame: Frame, multipliers: Floats, goal: float) -> None:
     """Run the method of multipliers, with a penalty that stiffens."""
     multipliers, scale = multipliers.copy(), max(frame.worth.mean(), 1e-3)
 
@@ -54,7 +54,7 @@ def _anneal(frame: Frame, multipliers: Floats, goal: float) -> None:
         behind = frame.granted - 0.5 - counts
         return frame.worth + np.maximum(multipliers + stiffness * behind, 0)
 
-    with frame.venture() as note:
+    with frame.keeping_best() as note:
         for stiffness in np.geomspace(_STIFFNESS[0] * scale, _STIFFNESS[1], frame.rounds):
             if _has_reached(frame, goal) or frame.is_late:
                 break

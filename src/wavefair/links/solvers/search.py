@@ -33,7 +33,7 @@ _CHAINS, _RANDOM, _CURSOR = range(3)
 # Records, so that a visit to a large network misses the cache once and not three times.
 # `barred` is the last chain that may not take a contender, or any contender at a node.
 _CONTENDER = np.dtype(
-    [("crowd", "f8"), ("lure", "f4"), ("reach", "f4"), ("barred", "i4"), ("active", "?")],
+    [("crowd", "f8"), ("preference", "f4"), ("reach", "f4"), ("barred", "i4"), ("active", "?")],
     align=True,
 )
 _NODE = np.dtype([("held", "f8"), ("barred", "i4"), ("holder", "i4")], align=True)
@@ -72,18 +72,18 @@ class SlotSearch:
         )
         self._board.contenders["reach"] = _WORTH_TRYING
 
-    def steer(self, lure: Floats, eagerness: Floats) -> None:
+    def steer(self, preference: Floats, eagerness: Floats) -> None:
         """Say where to look. This never changes what a slot is worth.
 
         Parameters
         ----------
-        lure : (num_links,)
+        preference : (num_links,)
             How much a chain prefers to go on with each link, in widths of its random noise.
         eagerness : (num_links,)
             A factor on how much value a chain may evict to start from each link.
         """
         contenders = self._board.contenders.reshape(self._channels, -1)
-        contenders["lure"], contenders["reach"] = lure, _WORTH_TRYING * eagerness
+        contenders["preference"], contenders["reach"] = preference, _WORTH_TRYING * eagerness
 
     def improve(self, channel: Ints, values: Floats, *, effort: float) -> Ints:
         """Return a collision-free slot worth at least as much as the collision-free `channel`.
@@ -218,7 +218,7 @@ def _best_opened(
         work += lists.start[owner + 1] - lists.start[owner]
         for entry in range(uint32(lists.start[owner]), uint32(lists.start[owner + 1])):
             other = uint32(lists.items[entry])
-            appeal = _uniform(board) + board.contenders[other]["lure"]
+            appeal = _uniform(board) + board.contenders[other]["preference"]
             gain = values[other] - _price(net, board, other) + noise * appeal
             is_better = (
                 (board.contenders[other]["barred"] != chain)

@@ -5,7 +5,7 @@ import numpy as np
 from wavefair.cells.lookahead.columns import enter
 from wavefair.cells.lookahead.forecast import MOST_STEPS, Forecaster
 from wavefair.cells.lookahead.ledger import Ledger
-from wavefair.cells.lookahead.outlook import Plan
+from wavefair.cells.lookahead.outlook import Outlook
 from wavefair.cells.lookahead.proposers import Proposer
 from wavefair.cells.model.state import CellState
 from wavefair.core.kernel import lean_kernel
@@ -36,11 +36,11 @@ class LookAhead:
 
     @property
     def multipliers(self) -> Floats:
-        return self._plan.multipliers(self._goal)
+        return self._outlook.multipliers(self._goal)
 
     def decide(self, state: CellState) -> tuple[Floats, Ints]:
         if not self._has_started:
-            self._plan = Plan(state.cells, _ORIGIN + 2 + MOST_STEPS)
+            self._outlook = Outlook(state.cells, _ORIGIN + 2 + MOST_STEPS)
             self._forecaster, self._ledger = Forecaster(state.rng), Ledger(state)
             self._last_power: Floats = np.ones(len(state.snr))
         window, self._goal = self._ledger.window(state), self._ledger.goal(state)
@@ -49,8 +49,8 @@ class LookAhead:
         elif self._age == self._stride:
             self._next_plan(state, window)
         self._enter_slot(state, window)
-        self._plan.advance(self._goal, _SEARCHES_PER_SLOT, _STEPS_PER_SLOT)
-        power, user = self._plan.choose(_NOW, self._goal)
+        self._outlook.advance(self._goal, _SEARCHES_PER_SLOT, _STEPS_PER_SLOT)
+        power, user = self._outlook.choose(_NOW, self._goal)
         self._last_power = power
         self._age += 1
         self._ledger.serve_the_forgotten(state, power, user)
@@ -62,20 +62,20 @@ class LookAhead:
         if self._ahead < _ENOUGH_FORECASTS or window > 2 * self._ahead * self._stride:
             ages = np.arange(self._stride, len(state.history), self._stride)[:_PAST]
             self._kept = len(ages)
-            self._plan.load(_NOW - len(ages), state.history.back(ages))
+            self._outlook.load(_NOW - len(ages), state.history.back(ages))
         self._enter_slot(state, window)
-        self._plan.advance(self._goal, 0, 5)
-        self._plan.settle(self._goal, 2)
+        self._outlook.advance(self._goal, 0, 5)
+        self._outlook.settle(self._goal, 2)
         self._propose(state)
-        self._plan.settle(self._goal, 4)
+        self._outlook.settle(self._goal, 4)
 
     def _next_plan(self, state: CellState, window: int) -> None:
-        plan = self._plan
+        outlook = self._outlook
         if window > self._ahead * self._stride:
-            plan.load(_NOW - 1 - self._kept % _PAST, plan.blocks.snr[_ORIGIN, None], _ORIGIN)
+            outlook.load(_NOW - 1 - self._kept % _PAST, outlook.blocks.snr[_ORIGIN, None], _ORIGIN)
             self._kept += 1
         last = _ORIGIN + self._ahead
-        plan.blocks.power[last + 1 :] = plan.blocks.power[last]
+        outlook.blocks.power[last + 1 :] = outlook.blocks.power[last]
         self._forecast(state, window)
         self._proposed = max(0, self._proposed - 1)
         if self._proposed <= min(1, self._ahead):
@@ -85,21 +85,25 @@ class LookAhead:
         snr = self._forecaster.predict(state.history, window - 1)
         self._age, self._stride, self._ahead = 0, self._forecaster.stride, len(snr) - 1
         # Each block takes over the powers of the next, which was a forecast of the same slot.
-        self._plan.load(_ORIGIN, snr, _ORIGIN + 1)
+        self._outlook.load(_ORIGIN, snr, _ORIGIN + 1)
 
     def _propose(self, state: CellState) -> None:
         """Ask for the next few blocks at once: a pass of the GNN is mostly fixed cost."""
         start = self._proposed
         self._proposed = min(self._ahead + 1, start + _PROPOSED_AT_ONCE)
         if start < self._proposed:
-            self._plan.propose(self._proposer, _ORIGIN + start, _ORIGIN + self._proposed, state.rng)
+            self._outlook.propose(
+                self._proposer, _ORIGIN + start, _ORIGIN + self._proposed, state.rng
+            )
 
     def _enter_slot(self, state: CellState, window: int) -> None:
-        plan, kept = self._plan, min(self._kept, _PAST)
+        outlook, kept = self._outlook, min(self._kept, _PAST)
         nearest = _ORIGIN + min(self._ahead, 2 * self._age // self._stride)
-        enter(plan.blocks, plan.space, _NOW, state.snr[None], nearest, self._last_power)
+        enter(outlook.blocks, outlook.space, _NOW, state.snr[None], nearest, self._last_power)
         doubt = 0.0 if state.slack_cost else _DOUBT
-        _count_slots(plan.blocks.slots, window, self._age, self._stride, self._ahead, kept, doubt)
+        _count_slots(
+            outlook.blocks.slots, window, self._age, self._stride, self._ahead, kept, doubt
+        )
 
 
 @lean_kernel

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from wavefair.cells.lookahead.outlook import Plan
+from wavefair.cells.lookahead.outlook import Outlook
 from wavefair.cells.lookahead.proposers import SearchProposer
 from wavefair.cells.model.state import CellState
 from wavefair.cells.online.policies.baselines import fair_weights
@@ -26,7 +26,7 @@ class MyopicSearch:
             shortfall = state.min_rate - (state.delivered - self._counted)
             update_multipliers(self.multipliers, shortfall, _STEP, state.slack_cost or math.inf)
         else:
-            self._plan = Plan(state.cells, 1)
+            self._outlook = Outlook(state.cells, 1)
             self.multipliers = np.zeros(len(state.min_rate))
             # Warm-up's shortfall, as far as the moving average remembers it.
             shortfall = state.min_rate - state.average
@@ -34,8 +34,8 @@ class MyopicSearch:
                 update_multipliers(self.multipliers, shortfall, _STEP, state.slack_cost or math.inf)
         self._counted = state.delivered.copy()
         weights = self.multipliers + (fair_weights(state) if state.fair else 1)
-        plan = self._plan
-        plan.space.weights[:] = weights / weights.max()
-        plan.load(0, state.snr[None])
-        plan.propose(SearchProposer(), 0, 1, state.rng)
-        return plan.choose(0)
+        outlook = self._outlook
+        outlook.space.weights[:] = weights / weights.max()
+        outlook.load(0, state.snr[None])
+        outlook.propose(SearchProposer(), 0, 1, state.rng)
+        return outlook.choose(0)

@@ -5,7 +5,7 @@ import numpy as np
 from wavefair.cells.model.state import CellState
 from wavefair.cells.online.policies.baselines import fair_ratios
 from wavefair.core.types import Floats, Ints
-from wavefair.models.evaluation import evaluate
+from wavefair.models.evaluation import run_gnn
 from wavefair.models.resilient_gnn import forward
 from wavefair.models.store import Model
 
@@ -19,6 +19,6 @@ class ResilientGnn:
     def decide(self, state: CellState) -> tuple[Floats, Ints]:
         ratios = fair_ratios(state).astype(np.float32)
         inputs = state.snr[None], state.cells.membership[None], ratios[None]
-        [power], [chance] = evaluate(forward, self._weights, *inputs)
+        [power], [chance] = run_gnn(forward, self._weights, *inputs)
         # The winner of a race of exponential clocks is a sample in proportion to their rates.
         return power, state.cells.best_users(chance / state.rng.standard_exponential(len(chance)))

@@ -10,7 +10,7 @@ from wavefair.links.online.policies.greedy import Greedy, Standing
 from wavefair.links.radio.interference import Interference
 from wavefair.links.radio.neighbours import NeighbourSum
 from wavefair.models import link_gnn
-from wavefair.models.evaluation import evaluate
+from wavefair.models.evaluation import run_gnn
 from wavefair.models.store import Model, load_model
 
 EFFORT = 4.0
@@ -21,7 +21,7 @@ REFRESH_SLOTS = 40
 # multipliers still win in the end, whatever a model says.
 _GAIN, _EAGERNESS = 1.2, 0.4
 _STANDING, _INCUMBENT, _JITTER = 1.5, 0.5, 2.0
-_LURE = 2.5
+_PREFERENCE = 2.5
 
 
 class Learned(Greedy):
@@ -67,13 +67,13 @@ class Learned(Greedy):
 
     def _refresh(self, slot: Slot) -> None:
         self._slots_to_refresh = REFRESH_SLOTS
-        reading = evaluate(link_gnn.read, self._weights, self._mean, self._features(slot))
+        reading = run_gnn(link_gnn.read, self._weights, self._mean, self._features(slot))
         head = "search" if self._rounds is None else "local"
         gain, *advice = link_gnn.advise(self._weights, head, reading).astype(np.float64)
         # Under a slack cost the multipliers are prices, and scaling them would change the cost.
         self._gain = np.exp(_GAIN * gain) if slot.minimums_first else 1.0
         if self._rounds is None:
-            self._search.steer(_LURE * advice[0], np.exp(_EAGERNESS * advice[1]))
+            self._search.steer(_PREFERENCE * advice[0], np.exp(_EAGERNESS * advice[1]))
         else:
             self._standing = Standing(
                 self._usual.always * np.exp(_STANDING * advice[0]),

@@ -9,7 +9,7 @@ from wavefair.links.online.policies.base import Slot, on_random_channels
 from wavefair.links.radio.interference import Interference
 from wavefair.links.radio.neighbours import NeighbourSum
 from wavefair.models import sagnn
-from wavefair.models.evaluation import evaluate
+from wavefair.models.evaluation import run_gnn
 from wavefair.models.store import Model, load_model
 
 _ROUNDING = 1e-6
@@ -46,7 +46,7 @@ class Sagnn:
         # machines only; noise of the same size does so on all.
         noise = _ROUNDING * slot.rng.random(len(slot.multipliers))
         multipliers = (slot.multipliers + noise).astype(np.float32)
-        soft = evaluate(sagnn.forward, self._weights, self._shift, multipliers) * slot.available
+        soft = run_gnn(sagnn.forward, self._weights, self._shift, multipliers) * slot.available
         if self._soft_update:
             self.own_successes = sagnn.soft_successes(self._conflicts, soft)
         return on_random_channels(soft > 0.5, slot)
