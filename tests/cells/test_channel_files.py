@@ -58,9 +58,9 @@ def test_a_table_gives_slots_names_and_minimums(tmp_path):
     ("text", "options", "cause"),
     [
         ("-60,-90\n-80,-50\n", {}, "does not state its unit.*from -90 to -50"),
-        ("-60,-90\n-80,-50\n", {"unit": "rx-dbm"}, "--axes user,ap"),
-        ("-60,-90\n-80,100\n", SURVEY, "row 2, column 2: .*--missing=100"),
-        ("-60,-90\n-80,0\n", SURVEY, "--missing=0"),
+        ("-60,-90\n-80,-50\n", {"unit": "rx-dbm"}, "axes='user,ap'"),
+        ("-60,-90\n-80,100\n", SURVEY, "row 2, column 2: .*`missing=100`"),
+        ("-60,-90\n-80,0\n", SURVEY, "`missing=0`"),
         ("-60,-90\n-80,-50\n", SURVEY | {"unit": "gain"}, "row 1.*probably in dB"),
         ("-60,-90\n-80,-50\n", SURVEY | {"unit": "path-loss-db"}, "not above 0"),
         ("-60,-90\n-80,-50\n", SURVEY | {"axes": "slot,ap,user"}, "once each"),
@@ -99,7 +99,7 @@ def test_npy_and_mat_give_the_same_trace(tmp_path):
         read_channels(tmp_path / "named.mat", unit="path-loss-db", variable="L"),
     ):
         assert channels.gain == pytest.approx(trace, rel=1e-4, abs=0)
-    for name, cause in ("c.npy", "unit"), ("named.mat", "--variable"):
+    for name, cause in ("c.npy", "unit"), ("named.mat", "`variable`"):
         with pytest.raises(InputError, match=cause):
             read_channels(tmp_path / name)
 

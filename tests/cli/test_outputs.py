@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 
 import pytest
@@ -36,3 +37,23 @@ def test_python_refuses_a_report_with_a_networks_name(tmp_path):
     with pytest.raises(wf.InputError, match=r"End the name in \.html"):
         wf.write_report(result, tmp_path / "mesh.csv")
     assert not list(tmp_path.iterdir())
+
+
+def test_an_error_names_keywords_in_python_and_flags_on_the_command_line(wavefair):
+    Path("gains.csv").write_text("-60,-90\n-80,-50\n")
+    with pytest.raises(wf.InputError, match="`axes='user,ap'`"):
+        wf.read_channels("gains.csv", unit="rx-dbm")
+    assert "Give --axes user,ap if" in wavefair("allocate", "gains.csv", "--unit", "rx-dbm").stderr
+
+
+def test_no_message_of_the_library_names_a_flag():
+    root = Path(wf.__file__).parent
+    for path in set(root.rglob("*.py")) - set(root.glob("cli/*")) - {root / "report/page.py"}:
+        assert not re.search(r"[ \"]--[a-z]", path.read_text("utf-8")), path
+
+
+@pytest.mark.parametrize("interference", [None, "shared-node", "two-hop"])
+@pytest.mark.parametrize("option", ["sinr_db", "noise_dbm"])
+def test_an_option_that_the_interference_model_ignores_is_refused(interference, option):
+    with pytest.raises(wf.InputError, match="do nothing under"):
+        wf.plan(wf.generate_network(links=9), interference=interference, **{option: 10})

@@ -110,7 +110,7 @@ def test_the_command_tells_cells_by_their_files_and_takes_a_model(wavefair):
     [
         ("lost.csv", "lost.csv: No such file"),
         ("mesh.csv --out mesh.csv", "is also an input"),
-        ("--out table.xlsx", "Choose from: .csv, .json"),
+        ("--out table.xlsx", ".csv or .json"),
         ("--min-share 0.1 --min-rate 1", "one problem at a time"),
         ("--policy greedy --min-share 2", "give a share from 0 to 1"),
         ("--policy greedy --min-share ten", "--min-share is 'ten'"),

@@ -47,7 +47,7 @@ def test_a_file_too_large_to_open(tmp_path):
 
 def test_a_radius_that_links_everything(tmp_path):
     (tmp_path / "p.csv").write_text("x,y\n" + "".join(f"{n % 99},{n // 99}\n" for n in range(9000)))
-    with pytest.raises(InputError, match=r"node pairs in range is past.*smaller --radius-m"):
+    with pytest.raises(InputError, match=r"node pairs in range is past.*smaller `radius_m`"):
         read_network(tmp_path / "p.csv", radius_m=1000)
 
 

@@ -89,7 +89,7 @@ def test_pairs_without_a_header_are_read_unless_the_first_could_be_one(read):
 def test_units_in_the_header_are_obeyed_and_an_unused_rate_is_pointed_out(read):
     network = read("source,target,Min share (%),Capacity\na,b,0.5,54\nb,c,,6\n")
     np.testing.assert_equal(network.min_share, [0.005, np.nan])
-    assert "--weight 'Capacity'" in network.notes[0]
+    assert "weight='Capacity'" in network.notes[0]
     network = read("id,role,x (km),y (km)\nrx,source,0,0\nb,,0,0.5\nc,,0,2\n", radius_m=500)
     assert network.link_ids == (("rx", "b"),)
 
@@ -184,7 +184,7 @@ def test_positions_can_come_from_a_second_table(read, tmp_path):
         ("n.csv", "source,target,weight\na,b,-1\n", {}, "row 2: weight is '-1'"),
         ("n.csv", "source,target,min_share\na,b,5\n", {}, "row 2: min_share is '5'"),
         ("n.csv", "source,target,rssi\na,b,100\n", {}, "row 2: rssi is '100'; give dBm"),
-        ("n.csv", "id,x,y\na,0,0\nb,1,1\n", {}, "--radius-m"),
+        ("n.csv", "id,x,y\na,0,0\nb,1,1\n", {}, "`radius_m`"),
         ("n.csv", "id,x,y\na,0,0\na,1,1\n", {"radius_m": 9}, "row 3: 'a' has two positions"),
         ("n.csv", "id,lat,lon\na,120,0\n", {"radius_m": 9}, "row 2: lat is '120'"),
         ("n.csv", TYPED, {"where": "colour=red"}, "Filter on one of: source, target, kind"),

@@ -67,7 +67,7 @@ def test_loads_match_networkx_shortest_paths(seed):
     ("options", "message"),
     [
         ({"gateways": ["z"], "demand": 1}, "no node 'z'"),
-        ({"gateways": [], "demand": 1}, "--gateway"),
+        ({"gateways": [], "demand": 1}, "Name a gateway"),
         ({"gateways": ["g"], "demand": -1}, "demand is -1"),
         ({"gateways": ["g"], "node_demands": {"g": 1}}, "No node with a demand"),
     ],

@@ -48,11 +48,11 @@ def test_spare_cells_are_left_out_to_fit_a_node():
 @pytest.mark.parametrize(
     ("run", "message"),
     [
-        (lambda: Tsch().plan(RING, slots=20), "only 1 of 4 channels. Use --slots 19 or 21"),
-        (lambda: Tsch().plan(RING, channels=5), "--hopping-length"),
+        (lambda: Tsch().plan(RING, slots=20), "only 1 of 4 channels. Use `slots=19` or 21"),
+        (lambda: Tsch().plan(RING, channels=5), "`hopping_length`"),
         (
             lambda: Tsch().slotframe(Tsch().plan(star(32))),
-            "hub needs 33 TSCH cells.*--max-cells 33",
+            "hub needs 33 TSCH cells.*`max_cells=33`",
         ),
         (lambda: Tsch().slotframe(plan(RING, slots=5)), "slot 0"),
         (lambda: Tsch().slotframe(Tsch().schedule(RING, policy="p-persistent")), "collisions"),

@@ -82,7 +82,7 @@ def test_a_hub_is_never_expanded_into_pairs(model):
     ("radio", "message"),
     [
         ({"interference": "twohop"}, "Did you mean 'two-hop'"),
-        ({"interference": "range"}, "--interference-range-m"),
+        ({"interference": "range"}, "`interference_range_m`"),
         ({"interference": "range", "interference_range_m": 5}, "needs node positions"),
         ({"interference": "measured"}, "needs signal strengths"),
         ({"channels": 0}, "from 1 to 64"),

@@ -2,11 +2,13 @@
 
 import json
 import re
+import shlex
 import sys
 from collections.abc import Mapping
 from typing import Any
 
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
+_KEYWORD = re.compile(r"`([a-z_]+)(?:=([^`]+))?`")  # how the library names an option
 
 
 def show(text: str) -> None:
@@ -16,11 +18,23 @@ def show(text: str) -> None:
 
 def tell(text: str) -> None:
     """Print a note, progress or an error, off standard output."""
-    print(_inert(text), file=sys.stderr, flush=True)
+    print(_inert(_KEYWORD.sub(_as_flag, text)), file=sys.stderr, flush=True)
 
 
 def show_json(result: Mapping[str, Any]) -> None:
     print(json.dumps(result, allow_nan=False))
+
+
+def _as_flag(keyword: re.Match[str]) -> str:
+    from typer.main import get_command
+
+    from wavefair.cli.app import app
+
+    flag, value = "--" + keyword[1].replace("_", "-"), keyword[2]
+    commands = vars(get_command(app))["commands"].values()
+    if not any(flag in option.opts for command in commands for option in command.params):
+        return keyword[0]
+    return flag if value in (None, "True") else f"{flag} {shlex.quote(value.strip(chr(39)))}"
 
 
 def _inert(text: str) -> str:

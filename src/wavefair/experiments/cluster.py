@@ -20,7 +20,7 @@ _log = logging.getLogger("wavefair")
 def run_on_cluster(cases: Sequence[Case], address: str) -> Finishing:
     """Yield each case's index and outcome as it finishes. Dask reruns those of a dead worker."""
     if find_spec("distributed") is None:
-        raise InputError('--cluster needs Dask. In a clone, run: pip install ".[cluster]"')
+        raise InputError('`cluster` needs Dask. In a clone, run: pip install ".[cluster]"')
     from distributed import as_completed
 
     with _connect(address) as client:

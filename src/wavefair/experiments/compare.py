@@ -151,7 +151,7 @@ def _finishing(cases: Sequence[Case], workers: int, device: str | None) -> Finis
     if device is None:
         return run_here(cases) if workers == 1 else run_on_processes(cases, workers)
     if workers != 1:
-        raise InputError("A device takes all cases in one process. Give --device or --workers.")
+        raise InputError("A device takes all cases in one process. Give `device` or `workers`.")
     return run_on_device(cases, device)
 
 

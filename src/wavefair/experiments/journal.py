@@ -59,7 +59,7 @@ def _writing(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror}. Choose another --out.") from error
+        raise InputError(f"Cannot write {path}: {error.strerror}. Choose another `out`.") from error
 
 
 def _check_header(path: Path, line: bytes) -> None:
@@ -69,6 +69,6 @@ def _check_header(path: Path, line: bytes) -> None:
     except (ValueError, KeyError, TypeError):
         is_ours = is_newer = False
     if not is_ours:
-        raise InputError(f"{path} is not the journal of a sweep. Move it, or choose another --out.")
+        raise InputError(f"{path} is not the journal of a sweep. Move it, or choose another `out`.")
     if is_newer:
         raise InputError(f"{path} was written by a newer wavefair. Upgrade to resume it.")

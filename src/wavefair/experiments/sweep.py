@@ -63,7 +63,7 @@ def sweep(
         Add each case's CPU time per slot. Without it, every run writes the same bytes.
     """
     if cluster is not None and workers is not None:
-        raise InputError("A cluster has its own workers. Give --cluster or --workers, not both.")
+        raise InputError("A cluster has its own workers. Give `cluster` or `workers`, not both.")
     usual = Path(study).parent / f"{Path(study).stem}.results.csv"
     table = usual if out is None else Path(out)
     check_ending(table, "a table")
@@ -96,6 +96,6 @@ def sweep(
 def _check_not_an_input(table: Path, cases: list[Case]) -> None:
     inputs = {path for case in cases for path in case.source.files.values()}
     if table.exists() and any(map(table.samefile, inputs)):
-        raise InputError(f"{table} is also one of the study's networks. Choose another --out.")
+        raise InputError(f"{table} is also one of the study's networks. Choose another `out`.")
     if table.is_dir():
-        raise InputError(f"{table} is a folder. Name a file with --out.")
+        raise InputError(f"{table} is a folder. Name a file with `out`.")

@@ -55,7 +55,7 @@ def find_device(name: str) -> torch.device:
         return torch.empty(0, device=name).device
     except (RuntimeError, AssertionError, ImportError) as error:
         raise InputError(
-            f"Device {name!r} is not available to this PyTorch build. Use --device cpu."
+            f"Device {name!r} is not available to this PyTorch build. Use `device='cpu'`."
         ) from error
 
 

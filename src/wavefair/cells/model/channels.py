@@ -151,7 +151,7 @@ def check_gain(gain: Floats, snr_per_gain: float) -> Floats:
     if gain.min() < 0:
         raise InputError(
             f"{_describe(gain, gain.argmin())}, but a linear gain cannot be negative. The values "
-            "are probably in dB: give --unit gain-db or rx-dbm, or convert with 10 ** (x / 10)."
+            "are probably in dB: give `unit='gain-db'` or rx-dbm, or convert with 10 ** (x / 10)."
         )
     if float(gain.max()) * snr_per_gain > MAX_SNR:
         raise InputError(

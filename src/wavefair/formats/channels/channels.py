@@ -115,7 +115,7 @@ def _from_arrays(
     if axes is None and (name == "gain" or values.ndim == 3):
         axes = AXES[-values.ndim :]
         if name != "gain" or (values.ndim == 2 and "version" not in arrays):
-            notes.append(f"Took the axes as {','.join(axes)}; --axes gives another order.")
+            notes.append(f"Took the axes as {','.join(axes)}; `axes` gives another order.")
     values = checked(values, unit, missing, lambda *index: f"{name}{list(map(int, index))}")
     scalars = [f"{power}_{suffix}" for power in _POWERS for suffix in ("w", "dbm")]
     fields: dict[str, Any] = {
@@ -144,7 +144,7 @@ def _refuse_decibels(gain: NDArray[Any], snr_per_gain: float) -> None:
     if 1 < weakest < np.inf and weakest * snr_per_gain > 1e10:
         raise InputError(
             f"every linear gain is at least {weakest:g}, an SNR above 100 dB, so they are probably "
-            "in dB. Give --unit path-loss-db or snr-db, or the --noise-dbm that goes with them."
+            "in dB. Give `unit='path-loss-db'` or snr-db, or the `noise_dbm` that goes with them."
         )
 
 
@@ -156,7 +156,7 @@ def _gain_array(arrays: dict[str, NDArray[Any]], variable: str | None) -> str:
     wide = [key for key, a in arrays.items() if a.squeeze().ndim > 1 and key not in _POSITIONS]
     if len(wide) != 1:
         held = ", ".join(f"{key} {array.shape}" for key, array in arrays.items()) or "no array"
-        raise InputError(f"no array is named gain; it holds {held}. Choose one with --variable.")
+        raise InputError(f"no array is named gain; it holds {held}. Choose one with `variable`.")
     return wide[0]
 
 

@@ -62,7 +62,7 @@ def read_gain_table(
     if (rows := table.below_header(_AP, _USER)) is not None:
         return _from_rows(rows, unit, missing, variable)
     if variable is not None:
-        raise InputError("a matrix has no column of values to choose. Leave out --variable.")
+        raise InputError("a matrix has no column of values to choose. Leave out `variable`.")
     return _from_matrix(as_matrix(table), unit, axes, missing)
 
 
@@ -166,7 +166,7 @@ def _value_column(table: Table, unit: str | None, variable: str | None) -> int:
     if (first := table.find(*VALUE_NAMES)) is None or not len(table):
         raise InputError(
             "it has AP and user columns but no values. Give rows with a column named "
-            "rx_dbm, path_loss_db, gain_db, snr_db or gain, or choose one with --variable."
+            "rx_dbm, path_loss_db, gain_db, snr_db or gain, or choose one with `variable`."
         )
     if unit is None:
         return first
@@ -178,8 +178,8 @@ def _value_column(table: Table, unit: str | None, variable: str | None) -> int:
     if (column := table.find(*fitting)) is None:
         name = table.header[first]
         raise InputError(
-            f"the column {name!r} does not sound like {unit}. Change --unit, "
-            f"or insist with --variable {name}."
+            f"the column {name!r} does not sound like {unit}. Change `unit`, "
+            f"or insist with `variable={name!r}`."
         )
     return column
 

@@ -42,7 +42,7 @@ def require_unit(unit: str | None, values: Floats) -> str:
         return check_choice("unit", unit.strip().lower().replace("_", "-"), UNITS)
     finite = values[np.isfinite(values)]
     seen = f" Its values run from {finite.min():g} to {finite.max():g}." if len(finite) else ""
-    raise InputError(f"the file does not state its unit.{seen} Give --unit: {', '.join(UNITS)}.")
+    raise InputError(f"the file does not state its unit.{seen} Give `unit`: {', '.join(UNITS)}.")
 
 
 def in_slot_ap_user_order(values: Floats, axes: str | Sequence[str] | None) -> Floats:
@@ -53,7 +53,7 @@ def in_slot_ap_user_order(values: Floats, axes: str | Sequence[str] | None) -> F
     if axes is None:
         raise InputError(
             f"the file does not say which way its {' x '.join(map(str, values.shape))} values lie. "
-            "Give --axes user,ap if each row is a user, or --axes ap,user if each row is an AP."
+            "Give `axes='user,ap'` if each row is a user, or `axes='ap,user'` if each row is an AP."
         )
     names = axis_names(axes)
     if sorted(names) != sorted(wanted):
@@ -85,7 +85,7 @@ def checked(values: Floats, unit: str, missing: float | None, place: Callable[..
         index = np.unravel_index(is_bad.argmax(), values.shape)
         raise InputError(
             f"{place(*index)}: {unit} {values[index]:g} is {problem}. If it means not heard, "
-            f"give --missing={values[index]:g}; else choose --unit from {', '.join(UNITS)}."
+            f"give `missing={values[index]:g}`; else choose `unit` from {', '.join(UNITS)}."
         )
     return values
 

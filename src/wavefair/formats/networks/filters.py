@@ -72,7 +72,7 @@ def passing(listing: Listing, conditions: list[Condition], *, directed: bool) ->
 def _parse(text: str) -> Condition:
     if not (parts := _CONDITION.fullmatch(text)):
         raise InputError(
-            f"--where {text!r} is not a condition. Write one such as status=active,60GHz "
+            f"`where` {text!r} is not a condition. Write one such as status=active,60GHz "
             "or 'pdr>=0.5', in quotes if it holds < or >."
         )
     attribute, relation, values = parts.groups()
@@ -122,7 +122,7 @@ def _test_column(table: Table, column: int, condition: Condition) -> tuple[Bools
 
 def _compare(values: Floats, condition: Condition) -> Bools:
     def refuse(_: int, problem: str) -> InputError:
-        return InputError(f"in --where {condition}, {condition.values[0]!r} {problem}.")
+        return InputError(f"in `where` {condition}, {condition.values[0]!r} {problem}.")
 
     return _ORDERS[condition.relation](values, parse_numbers(condition.values, refuse)[0])
 
@@ -136,5 +136,6 @@ def _nothing_left(condition: Condition, seen: dict[str, int], is_default: bool) 
     found = f" By {condition.attribute} it has {_listed(seen)}." if seen else ""
     if is_default:
         others = Condition(condition.attribute, "=", list(seen)[:8])
-        return f"it has no radio link ({condition}).{found} To include them, pass --where {others}"
-    return f"no link is left with {condition}.{found} Loosen --where."
+        remedy = f"To include them, pass `where={str(others)!r}`"
+        return f"it has no radio link ({condition}).{found} {remedy}"
+    return f"no link is left with {condition}.{found} Loosen `where`."

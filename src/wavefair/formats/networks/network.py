@@ -93,7 +93,7 @@ def read_network(
             if directed or both_ways or conditions or nodes or radius_m is not None:
                 raise InputError(
                     "a conflict graph has no nodes, directions or attributes. "
-                    "Leave out --directed, --both-ways, --where, --nodes and --radius-m."
+                    "Leave out `directed=True`, `both_ways=True`, `where`, `nodes` and `radius_m`."
                 )
             check_choice("weight for a conflict graph", weight or "weight", ("weight", "none"))
             return listing.with_values(weights=1.0) if weight == "none" else listing
@@ -104,7 +104,7 @@ def read_network(
         if radius_m is not None:
             link_by_radius(listing, positions_m, radius_m)
         elif listing.links is None and positions_m is not None:
-            raise InputError("it holds positions and no links. Pass --radius-m to link the nodes.")
+            raise InputError("it holds positions and no links. Pass `radius_m` to link the nodes.")
         if not len(listing.ends):
             raise InputError("it lists no links. Add a row or record for each.")
 
@@ -123,7 +123,7 @@ def read_network(
         if not network.num_links:
             raise InputError("every link joins a node to itself. List links between two nodes.")
         if listing.says_directed and not (directed or both_ways):
-            listing.notes.append("Ignored the file's directions; pass --directed to keep them.")
+            listing.notes.append("Ignored the file's directions; `directed=True` keeps them.")
         network = _with_nodes(network, listing, positions_m, signals)
         return _in_both_directions(network) if both_ways else network
 

@@ -40,17 +40,17 @@ def link_by_radius(listing: Listing, positions_m: Floats | None, radius_m: float
     """Link every two nodes that are at most `radius_m` apart."""
     check_number("radius_m", radius_m, least=0)
     if listing.links is not None:
-        raise InputError("it lists its own links. Leave out --radius-m, which is for positions.")
+        raise InputError("it lists its own links. Leave out `radius_m`, which is for positions.")
     if positions_m is None:
-        raise InputError("--radius-m needs positions: x and y, or latitude and longitude.")
+        raise InputError("`radius_m` needs positions: x and y, or latitude and longitude.")
     is_located = np.isfinite(positions_m[:, 0])
     if lost := [listing.nodes[node] for node in np.flatnonzero(~is_located)]:
         listing.notes.append(
             f"Linked none of {counted(len(lost), 'node')} without a position: {some(lost)}."
         )
-    pairs = pairs_within(positions_m[is_located], radius_m, MAX_LINKS, "Use a smaller --radius-m.")
+    pairs = pairs_within(positions_m[is_located], radius_m, MAX_LINKS, "Use a smaller `radius_m`.")
     if not len(pairs):
-        raise InputError(f"no two nodes are within {radius_m:g} m. Use a larger --radius-m.")
+        raise InputError(f"no two nodes are within {radius_m:g} m. Use a larger `radius_m`.")
     listing.ends = np.flatnonzero(is_located)[pairs[np.lexsort(pairs.T[::-1])]]
     listing.is_two_way = True
 

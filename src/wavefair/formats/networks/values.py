@@ -22,23 +22,23 @@ def chosen_weights(listing: Listing, kept: Bools, weight: str | None, *, directe
     if key == "none" or (listing.links is None and weight is None):
         return np.ones(kept.sum())
     if listing.links is None:
-        raise InputError("links made by --radius-m have no attributes. Leave out --weight.")
+        raise InputError("links made by `radius_m` have no attributes. Leave out `weight`.")
     links = listing.links.take(kept)
     if key in _QUALITY or (key == "cost" and listing.cost_is_etx):
         quality = link_quality(listing, listing.links, directed=directed)[kept]
         for row in np.flatnonzero(np.isnan(quality))[:1]:
-            raise links.error(row, "it has no quality. Add it, or drop it: --where 'quality>0'.")
+            raise links.error(row, "it has no quality. Add it, or drop it: `where='quality>0'`.")
         return quality * link_weights(links, "weight")
     if key.startswith(_COSTS):
         raise InputError(
             f"{weight!r} is a cost, where lower is better, but a weight is a rate. "
-            "Name a rate, or use --weight quality for ETX or a delivery ratio."
+            "Name a rate, or use `weight='quality'` for ETX or a delivery ratio."
         )
     if weight is not None:
         links.index(weight)
     elif links.find(key) is None:
         listing.notes += [
-            f"Every link has weight 1; pass --weight {name!r} if that is its rate."
+            f"Every link has weight 1; pass `weight={name!r}` if that is its rate."
             for name in links.header
             if get_close_matches(column_key(name)[:8], _RATES, cutoff=0.8)
         ]
@@ -49,7 +49,7 @@ def link_weights(links: Table, name: str) -> Floats:
     if (column := links.find(name)) is None:
         return np.ones(len(links))
     weights = links.numbers(column)
-    remedy = "give every link a finite rate of at least 0, or pass --weight none"
+    remedy = "give every link a finite rate of at least 0, or pass `weight='none'`"
     links.require(np.isfinite(weights) & (weights >= 0), column, remedy)
     return weights
 

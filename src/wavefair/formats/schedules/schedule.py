@@ -63,7 +63,7 @@ def read_schedule(path: FilePath, network: Network, *, slots: int | None = None)
         )
         if not len(rows):
             if slots is None:
-                raise InputError("it lists no transmission. Add some, or give --slots.")
+                raise InputError("it lists no transmission. Add some, or give `slots`.")
             nothing = np.empty(0, np.int32)
             return Transmissions(slots, nothing, nothing, nothing.astype(np.int8))
         slot = rows.counts(rows.index(*SLOT), MAX_SLOTS)
@@ -96,7 +96,7 @@ def _read_rows(path: FilePath, network: Network) -> tuple[Table, Any]:
         return tsch.sent_cells(path, document), _whole(member(document, "slotframe_length"))
     check_version(document, FORMAT, VERSION)
     if member(document, "directed") is True and not network.directed:
-        raise InputError("it schedules directed links. Pass --directed or --both-ways, as before.")
+        raise InputError("its links are directed. Pass `directed=True` or `both_ways=True`.")
     records = document if isinstance(document, list) else member(document, "transmissions")
     return table_of_records(path, records, "transmission"), _whole(member(document, "slots"))
 

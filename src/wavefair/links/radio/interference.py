@@ -150,11 +150,12 @@ def build_interference(
     default = "shared-node" if network.signals is None else "measured"
     name = check_choice("interference", interference or default, INTERFERENCE_MODELS)
     if (name == "range") != (interference_range_m is not None):
-        raise InputError("--interference range and --interference-range-m go together; give both.")
+        raise InputError("`interference='range'` and `interference_range_m` go together.")
 
-    if interference is None and name != "measured" and (sinr_db, noise_dbm) != (3.0, -100.0):
+    if name != "measured" and (sinr_db, noise_dbm) != (3.0, -100.0):
         raise InputError(
-            "--sinr-db and --noise-dbm need signal strengths, and this network has none."
+            f"`sinr_db` and `noise_dbm` do nothing under {name} interference. Leave them out, "
+            "or use `interference='measured'` on a network with signal strengths."
         )
 
     ends, num_nodes, rivals, loads = network.ends, network.num_nodes, None, None

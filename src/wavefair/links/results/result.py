@@ -169,7 +169,7 @@ class LinkResult(Scored):
             load = f": asked for {bottleneck.load:.1%} of the time" * (bottleneck.kind != "link")
             lines.append(f"  bottleneck    {bottleneck.description}{load}")
         if len(self.bottlenecks) > _SHOWN:
-            lines.append("  bottleneck    and more; see --json or the report")
+            lines.append("  bottleneck    and more; see the JSON or the report")
         made = "a repeating frame" if self.policy == "plan" else f"policy {self.policy}"
         lines += [
             f"  slots         {self.slots:,}, {made}, seed {self.seed}",

@@ -113,7 +113,7 @@ def route_traffic(
     interference = build_interference(network, **radio)
     sinks = _find_nodes(network, [gateways] if isinstance(gateways, str) else gateways)
     if not len(sinks):
-        raise InputError("Traffic needs somewhere to go. Name a node with --gateway.")
+        raise InputError("Traffic needs somewhere to go. Name a gateway.")
     sent = _node_demands(network, demand, node_demands or {})
     sent[sinks] = 0
     parent, uplink = _routes(network, sinks, interference.usable & (network.weights > 0))
@@ -121,7 +121,7 @@ def route_traffic(
     sent[is_lost] = 0
     if not sent.any():
         raise InputError(
-            "No node with a demand has a route to a gateway. Check both, and --directed."
+            "No node with a demand has a route to a gateway. Check both, and `directed=True`."
         )
 
     routed = np.flatnonzero(uplink >= 0)

@@ -118,9 +118,9 @@ def check(
     shares = resolve_shares(network, min_share)
     interference = build_interference(network, **radio)
     for name, column, count, remedy in (
-        ("slot", transmissions.slot, slots, "Give more --slots."),
+        ("slot", transmissions.slot, slots, "Give more `slots`."),
         ("link", transmissions.link, network.num_links, "Give the network that it was made for."),
-        ("channel", transmissions.channel, interference.channels, "Give more --channels."),
+        ("channel", transmissions.channel, interference.channels, "Give more `channels`."),
     ):
         for value in column[(column < 0) | (column >= count)][:1]:
             raise InputError(

@@ -106,7 +106,7 @@ class Tsch:
             busiest = network.nodes[int(held.argmax())]
             raise InputError(
                 f"Node {busiest} needs {most} TSCH cells, past the limit of "
-                f"{self.max_cells}. Lower the minimums or the slots, or pass --max-cells {most} "
+                f"{self.max_cells}. Lower the minimums or the slots, or pass `max_cells={most}` "
                 "and raise TSCH_SCHEDULE_CONF_MAX_LINKS in the firmware."
             )
         cells = {node: [Cell(0, 0, "SHARED", None)] for node in network.nodes}
@@ -122,7 +122,7 @@ class Tsch:
         if channels > self.hopping_length:
             raise InputError(
                 f"{channels} channels need a hopping sequence at least as long, not "
-                f"{self.hopping_length}. Give the radios' own with --hopping-length."
+                f"{self.hopping_length}. Give the radios' own with `hopping_length`."
             )
         if slots is None:
             return
@@ -132,7 +132,7 @@ class Tsch:
             visited = self.hopping_length // factor
             raise InputError(
                 f"In a frame of {slots} slots, a cell hops over only {visited} of "
-                f"{self.hopping_length} channels. Use --slots {shorter} or {longer}."
+                f"{self.hopping_length} channels. Use `slots={shorter}` or {longer}."
             )
 
     def _hopping_lengths(self, slots: int) -> tuple[int, int]:
