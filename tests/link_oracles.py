@@ -113,3 +113,9 @@ def star(size):
 def run(scheduler, slots):
     """Return (slots, links): who transmitted."""
     return np.array([scheduler.step().active for _ in range(slots)])
+
+
+def longest_waits(served):
+    """Return the longest run of False in each column."""
+    runs = ("".join("x" if each else "." for each in column).split("x") for column in served.T)
+    return np.array([max(map(len, gaps)) for gaps in runs])

@@ -16,6 +16,7 @@ from .cells.results.result import CellResult as CellResult
 from .cells.verbs.allocate import allocate as allocate
 from .cells.verbs.hindsight import hindsight as hindsight
 from .core.errors import InputError as InputError
+from .core.multipliers import DualRule as DualRule
 from .experiments.compare import Comparison as Comparison
 from .experiments.compare import compare as compare
 from .experiments.sweep import Sweep as Sweep
@@ -34,7 +35,6 @@ from .formats.schedules.tsch import write_tsch as write_tsch
 from .links.model.generator import generate_network as generate_network
 from .links.model.network import Network as Network
 from .links.model.transmissions import Transmissions as Transmissions
-from .links.online.pacing import DualRule as DualRule
 from .links.online.policies.base import Policy as Policy
 from .links.online.policies.base import Slot as Slot
 from .links.online.scheduler import Decision as Decision

@@ -92,7 +92,7 @@ def test_an_idle_ap_and_an_unreachable_user_change_nothing_for_the_rest(policy):
     wider = Channels(gain, channels.p_max_w, channels.noise_w, [*channels.serving_ap, 0, 1])
     alone, beside = (allocate(each, min_rate=0.4, policy=policy) for each in (channels, wider))
     assert np.array_equal(beside.rates[:9], alone.rates) and not beside.power_w[:, 3].any()
-    assert beside.to_dict()["unreachable_users"] == [9, 10] and beside.status == "relaxed"
+    assert beside.to_dict()["unreachable_users"] == [9, 10] and beside.reason == "overloaded"
     assert "Unreachable" in beside.summary()
 
 
@@ -224,7 +224,7 @@ def test_bad_channels_name_their_cause(fields, cause):
         ({"min_rate": 5e6}, "bandwidth"),
         ({"slack_cost": 0}, "slack_cost"),
         ({"policy": "wmse"}, "Did you mean 'wmmse'"),
-        ({"policy": "wmmse", "model": "some.safetensors"}, "use a model"),
+        ({"policy": "wmmse", "model": "some.safetensors"}, "take `model`"),
     ],
 )
 def test_bad_options_name_their_cause(options, cause):

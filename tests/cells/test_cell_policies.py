@@ -41,13 +41,17 @@ WEAK_AND_STRONG = snr_channels([[3, 255]])
         ({"min_rate": [1.5, np.nan]}, [1.5, 2], "met"),
         # 2 * (1 + 10 * slack) = 8 gives a slack of 0.3
         ({"min_rate": 1, "slack_cost": 10}, [0.7, 5.2], "missed"),
-        # least squares on r0 / 2 + r1 / 8 = 1 gives shortfalls in the ratio 4 to 1
-        ({"min_rate": 2}, [2 - 8 / 17, 2 - 2 / 17], "relaxed"),
+        # the largest common fraction on r0 / 2 + r1 / 8 = 1
+        ({"min_rate": 2}, [1.6, 1.6], "relaxed"),
+        ({"min_rate": [2, 8]}, [1, 4], "relaxed"),
     ],
 )
 def test_one_cell_solved_by_hand(policy, options, rates, status):
     result = allocate(WEAK_AND_STRONG, policy=policy, **options)
-    assert result.rates == pytest.approx(rates, abs=0.085) and result.status == status
+    assert result.rates * [100, 25] == pytest.approx(
+        np.multiply(rates, [100, 25]), abs=3.1
+    )  # slots
+    assert result.status == status
 
 
 @ours

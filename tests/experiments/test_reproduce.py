@@ -7,10 +7,10 @@ import pytest
 
 from wavefair.cells.model.channels import Channels
 from wavefair.cells.verbs.allocate import allocate
+from wavefair.core.multipliers import PAPER_RULE
 from wavefair.experiments.reproduce import cells, links
 from wavefair.experiments.reproduce.folder import Folder
 from wavefair.links.model.generator import generate_network
-from wavefair.links.online.pacing import PAPER_RULE
 from wavefair.links.online.policies.max_weight import MaxWeight
 from wavefair.links.verbs.plan import plan
 from wavefair.links.verbs.schedule import schedule

@@ -148,7 +148,7 @@ def test_check_names_each_collision_and_short_link():
         (3, 2, "is listed more than once"),
         (3, 2, "is listed more than once"),
     ]
-    assert result.longest_wait.tolist() == [4, 5, 4]
+    assert result.longest_wait.tolist() == [4, np.inf, 4]
     assert "short: b - c (0 of 1 slots)" in result.summary()
     with pytest.raises(wf.InputError, match="`channels`"):
         wf.check(network, result.transmissions)

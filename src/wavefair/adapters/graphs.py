@@ -74,7 +74,7 @@ def to_networkx(
         return graph
     graph.add_nodes_from(view.names)
     graph.add_edges_from(
-        (*link, each) for link, each in zip(network.link_ids, records, strict=True)
+        (*link, each) for link, each in zip(network.link_ends, records, strict=True)
     )
     if view.positions_m is not None:
         for node in np.flatnonzero(np.isfinite(view.positions_m).all(axis=1)).tolist():

@@ -9,7 +9,7 @@ from typer import Argument, Option
 
 from wavefair.cli.destinations import check_outputs, write_together
 from wavefair.cli.groups import with_option_groups
-from wavefair.cli.options import AsJson, ModelFile, Report, Seed, SlackCost
+from wavefair.cli.options import AsJson, MaxWait, ModelFile, Report, Seed, SlackCost
 from wavefair.cli.output import show, show_json, tell
 from wavefair.core.errors import InputError
 
@@ -63,6 +63,7 @@ def allocate(
         Path | None,
         Option(metavar="FILE", help="A table of user and min_rate, which overrides it."),
     ] = None,
+    max_wait: MaxWait = None,
     slack_cost: SlackCost = None,
     warmup: Annotated[
         int, Option(metavar="N", help="Slots of full-power round robin that are not scored.")
@@ -105,6 +106,7 @@ def allocate(
     result = allocate_cells(
         trace,
         min_rate=min_rate,
+        max_wait=max_wait,
         warmup=warmup,
         seed=seed,
         policy=policy,

@@ -9,7 +9,7 @@ from wavefair.cli.destinations import write_together
 from wavefair.cli.groups import with_option_groups
 from wavefair.cli.link_options import MinShare, Radio, Reading, TrafficOptions, TschOptions
 from wavefair.cli.link_run import NETWORK_HELP, RatesFile, prepare
-from wavefair.cli.options import AsJson
+from wavefair.cli.options import AsJson, MaxWait
 from wavefair.cli.output import tell
 
 
@@ -22,6 +22,7 @@ def check(
     ],
     *,
     min_share: MinShare = None,
+    max_wait: MaxWait = None,
     slots: Annotated[
         int | None,
         Option(metavar="N", help="The schedule's length; by default as the file shows it."),
@@ -35,7 +36,7 @@ def check(
 ) -> None:
     """Verify a schedule, and exit with 1 if it fails.
 
-    It fails on a collision or a missed minimum. Give the options that it was made with.
+    It fails on a collision, a missed minimum or a wait.  Give the options that it was made with.
     """
     from wavefair.formats.schedules.rates import read_rates
     from wavefair.formats.schedules.schedule import read_schedule
@@ -47,6 +48,7 @@ def check(
         run.network,
         transmissions,
         min_share=run.min_share,
+        max_wait=max_wait,
         rates=read_rates(rates, run.network, slots=transmissions.slots) if rates else None,
         **radio.keywords(),
     )

@@ -20,7 +20,7 @@ from wavefair.core.errors import InputError
 Values = list[str] | None
 """An option that may be repeated, or hold several values between commas."""
 
-_WHOLE = ("seed", "slots", "warmup", "local_rounds", "links", "aps", "users")
+_WHOLE = ("seed", "slots", "warmup", "max_wait", "local_rounds", "links", "aps", "users")
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,7 @@ class Runs:
 
     min_share: Annotated[Values, Option(metavar="X,...", help="Each link's share of slots.")] = None
     min_rate: Annotated[Values, Option(metavar="X,...", help="Each user's rate [bit/s/Hz].")] = None
+    max_wait: Annotated[Values, Option(metavar="N,...", help="The longest wait allowed.")] = None
     slack_cost: Annotated[
         Values, Option(metavar="A,...", help="A shortfall s costs A/2 * s^2.")
     ] = None

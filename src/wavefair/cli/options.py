@@ -11,6 +11,10 @@ Report = Annotated[Path | None, Option(metavar="FILE.html", help="Write a self-c
 ModelFile = Annotated[
     Path | None, Option(metavar="FILE", help="Your own model, from `wavefair train`.")
 ]
+MaxWait = Annotated[
+    int | None,
+    Option(metavar="N", help="The most slots in a row without service. It counts for status."),
+]
 SlackCost = Annotated[
     float | None,
     Option(

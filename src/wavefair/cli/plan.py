@@ -7,7 +7,7 @@ from typer import Option
 from wavefair.cli.groups import with_option_groups
 from wavefair.cli.link_options import MinShare, Radio, Reading, TrafficOptions, TschOptions
 from wavefair.cli.link_run import NetworkOrExample, ScheduleOut, prepare
-from wavefair.cli.options import AsJson, Report, Seed
+from wavefair.cli.options import AsJson, MaxWait, Report, Seed
 
 
 @with_option_groups
@@ -15,6 +15,7 @@ def plan(
     network: NetworkOrExample = None,
     *,
     min_share: MinShare = None,
+    max_wait: MaxWait = None,
     slots: Annotated[
         int | None,
         Option(metavar="N", help="The frame's length; by default short, yet meeting the minimums."),
@@ -39,6 +40,7 @@ def plan(
     result = (run.tsch.plan if run.tsch else plan_frame)(
         run.network,
         min_share=run.min_share,
+        max_wait=max_wait,
         slots=slots,
         seed=seed,
         time_limit_s=time_limit_s,

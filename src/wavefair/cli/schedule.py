@@ -7,7 +7,7 @@ from typer import Option
 from wavefair.cli.groups import with_option_groups
 from wavefair.cli.link_options import MinShare, Radio, Reading, TrafficOptions, TschOptions
 from wavefair.cli.link_run import NetworkOrExample, RatesFile, ScheduleOut, prepare
-from wavefair.cli.options import AsJson, ModelFile, Report, Seed, SlackCost
+from wavefair.cli.options import AsJson, MaxWait, ModelFile, Report, Seed, SlackCost
 
 
 @with_option_groups
@@ -15,6 +15,7 @@ def schedule(
     network: NetworkOrExample = None,
     *,
     min_share: MinShare = None,
+    max_wait: MaxWait = None,
     slots: Annotated[
         int | None, Option(metavar="N", help="The horizon; by default 200, or the trace's length.")
     ] = None,
@@ -51,6 +52,7 @@ def schedule(
     result = (run.tsch.schedule if run.tsch else schedule_links)(
         run.network,
         min_share=run.min_share,
+        max_wait=max_wait,
         slots=slots,
         seed=seed,
         policy=policy,

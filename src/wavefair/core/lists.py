@@ -1,6 +1,6 @@
 """Ragged lists of indices, in the two flat arrays that kernels read."""
 
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -77,6 +77,12 @@ def joined(first: Lists, second: Lists) -> Lists:
 def no_lists(num_lists: int) -> Lists:
     """Return `num_lists` empty lists."""
     return Lists(np.zeros(num_lists + 1, np.int32), np.empty(0, np.int32))
+
+
+def places(wanted: Iterable[Hashable], among: Iterable[Hashable]) -> Ints:
+    """Return where each id stands among the others, or -1."""
+    index = {each: place for place, each in enumerate(among)}
+    return np.array([index.get(each, -1) for each in wanted], np.int64)
 
 
 def _offsets(sizes: Ints | list[int]) -> Ints:

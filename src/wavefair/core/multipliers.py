@@ -1,9 +1,34 @@
 """The resilient multiplier update that drives both problems."""
 
 import math
+from dataclasses import dataclass
 
 from wavefair.core.kernel import inlined, kernel
 from wavefair.core.types import Floats
+
+
+@dataclass(frozen=True)
+class DualRule:
+    """How a policy's multipliers are updated.
+
+    Attributes
+    ----------
+    slack_cost
+        The resilience: at rest, ``multiplier / slack_cost`` of a minimum is given up.
+    paced
+        Aim at what is still owed over the slots that are left, and add urgency before deadlines.
+        Otherwise aim at the minimum itself, as the papers do.
+    plans
+        Let a planned frame stand behind link minimums that are tight. This needs a coordinator.
+    """
+
+    step: float = 0.1
+    slack_cost: float = math.inf
+    paced: bool = True
+    plans: bool = True
+
+
+PAPER_RULE = DualRule(step=2.0, slack_cost=20.0, paced=False)
 
 
 @inlined

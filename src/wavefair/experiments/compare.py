@@ -196,6 +196,7 @@ _HEADINGS = {
     "mean_rate": "mean rate",
     "p5_rate": "5th percentile",
     "pooled_p5_rate": "pooled 5th",
+    "longest_wait": "longest wait",
     "upper_bound": "upper bound",
     TIME: "ms per slot",
 }
@@ -206,7 +207,7 @@ def _spread(row: Row, name: str) -> str:
         return ""
     scale = 1e3 if name == TIME else 1
     mean, deviation = row[name] * scale, row.get(f"{name}_std")
-    digits = 3 if name.endswith("_rate") else 0 if name == "collisions" else 2
+    digits = 3 if name.endswith("_rate") else 0 if name in ("collisions", "longest_wait") else 2
     if name == TIME:
         return f"{mean:.{max(0, 2 - math.floor(math.log10(mean or 1)))}f}"
     return f"{mean:.{digits}f}" + ("" if deviation is None else f" ± {deviation:.{digits}f}")

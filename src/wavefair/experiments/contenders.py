@@ -2,11 +2,11 @@
 
 from copy import deepcopy
 from dataclasses import dataclass
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 from wavefair.core.errors import InputError, check_choice
+from wavefair.core.policies import make_policy, name_of, own_policy
 from wavefair.experiments.problems import Problem
 from wavefair.experiments.sources import file_digest
 from wavefair.models.store import Model, read_model
@@ -30,11 +30,10 @@ def contender_of(problem: Problem, choice: Any, folder: Path = Path()) -> Conten
     if isinstance(choice, Contender):
         return choice
     if not isinstance(choice, str):
-        name = getattr(choice, "name", getattr(choice, "__name__", type(choice).__name__))
-        return Contender(name, _checked(choice, repr(choice)))
+        return Contender(name_of(choice), own_policy(choice))
     name, _, file = choice.partition("=")
     if ":" in name:
-        return Contender(choice, _imported(choice))
+        return Contender(choice, own_policy(choice))
     check_choice("policy", name, [*problem.policies, problem.yardstick])
     if not file:
         return Contender(name, name)
@@ -42,24 +41,7 @@ def contender_of(problem: Problem, choice: Any, folder: Path = Path()) -> Conten
         raise InputError(f"{name} takes no model. Leave out ={file}.")
     model = read_model(folder / file)
     try:
-        problem.check_policy(name, model)
+        make_policy(problem.policies, name, model=model)
     except InputError as error:
         raise InputError(f"{choice}: {error}") from error
     return Contender(choice, name, model, file_digest(folder / file))
-
-
-def _imported(choice: str) -> Any:
-    module, _, name = choice.partition(":")
-    try:
-        found = getattr(import_module(module), name)
-    except (ImportError, AttributeError, TypeError, ValueError) as error:
-        raise InputError(
-            f"Cannot import the policy {choice} ({error}). Put its folder on PYTHONPATH."
-        ) from error
-    return _checked(found, choice)
-
-
-def _checked(policy: Any, name: str) -> Any:
-    if not callable(getattr(policy, "decide", None)):
-        raise InputError(f"{name} is not a policy: it needs a method `decide`.")
-    return policy

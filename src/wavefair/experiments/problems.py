@@ -12,13 +12,14 @@ from wavefair.cells.verbs.allocate import allocate
 from wavefair.cells.verbs.hindsight import hindsight
 from wavefair.core.errors import InputError, check_choice
 from wavefair.core.files import suffix_of
+from wavefair.core.policies import Registry
 from wavefair.experiments.settings import keywords_of
 from wavefair.formats.channels.channels import read_channels
 from wavefair.formats.networks.network import read_network
 from wavefair.links.model.generator import FAMILIES, generate_network
 from wavefair.links.model.network import Network
 from wavefair.links.online import policies as link_policies
-from wavefair.links.online.pacing import WINDOW
+from wavefair.links.online.ledger import PERIOD
 from wavefair.links.radio.interference import RadioOptions
 from wavefair.links.results.result import LinkResult
 from wavefair.links.verbs.plan import plan
@@ -29,10 +30,11 @@ from wavefair.models.store import Model
 class LinkProblem:
     name = "links"
     yardstick = "plan"
-    policies: Collection[str] = link_policies.POLICIES
+    policies: Registry = link_policies.POLICIES
     families: Collection[str] = FAMILIES
     options: ClassVar[dict[str, Any]] = {
         "min_share": float,
+        "max_wait": int,
         "slots": int,
         "slack_cost": float,
         "local_rounds": int,
@@ -42,8 +44,7 @@ class LinkProblem:
     reading = keywords_of(read_network)
     read = staticmethod(read_network)
     generate = staticmethod(generate_network)
-    check_policy = staticmethod(link_policies.make_policy)
-    headline = ("active_percent", "short_percent", "throughput", "collisions")
+    headline = ("active_percent", "short_percent", "throughput", "collisions", "longest_wait")
     warm_up: ClassVar[dict[str, Any]] = {"min_share": 0.1, "slots": 10}
 
     def tiny(self) -> Network:
@@ -53,7 +54,7 @@ class LinkProblem:
         if policy != self.yardstick:
             return schedule(network, policy=policy, model=model, **run)
         shared = {name: run[name] for name in run.keys() - {"slack_cost", "local_rounds"}}
-        return plan(network, slots=shared.pop("slots", WINDOW), **shared)
+        return plan(network, slots=shared.pop("slots", PERIOD), **shared)
 
     def figures(self, result: LinkResult) -> dict[str, Any]:
         count = result.network.num_links
@@ -68,17 +69,19 @@ class LinkProblem:
             "upper_bound": result.upper_bound,
             "links_short": result.links_short,
             "collisions": result.collisions,
-            "longest_wait": int(result.longest_wait.max()),
+            "longest_wait": result.figures()["longest_wait"],
+            "links_late": result.links_late,
         }
 
 
 class CellProblem:
     name = "cells"
     yardstick = "hindsight"
-    policies: Collection[str] = cell_policies.POLICIES
+    policies: Registry = cell_policies.POLICIES
     families: Collection[str] = ("cells",)
     options: ClassVar[dict[str, Any]] = {
         "min_rate": float,
+        "max_wait": int,
         "slots": int,
         "warmup": int,
         "slack_cost": float,
@@ -86,8 +89,7 @@ class CellProblem:
     sizes = keywords_of(generate_channels) | {"static": bool}
     reading = keywords_of(read_channels)
     read = staticmethod(read_channels)
-    check_policy = staticmethod(cell_policies.policy_maker)
-    headline = ("mean_rate", "p5_rate", "short_percent", "objective")
+    headline = ("mean_rate", "p5_rate", "short_percent", "objective", "longest_wait")
     warm_up: ClassVar[dict[str, Any]] = {"min_rate": 0.5, "warmup": 30}
 
     def generate(self, family: str, *, static: bool = False, **sizes: Any) -> Channels:
@@ -118,6 +120,8 @@ class CellProblem:
             "short_percent": 100 * result.users_short / channels.num_users,
             "users_short": result.users_short,
             "objective": result.objective,
+            "longest_wait": result.worst_wait,
+            "users_late": result.users_late,
         }
 
 

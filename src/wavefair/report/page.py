@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from wavefair import __version__
-from wavefair.cells.results.result import CellResult
 from wavefair.core.files import FilePath, check_ending
 from wavefair.formats.source import writing_text
 from wavefair.report import tables
@@ -84,8 +83,7 @@ def _parts(result: Result) -> Iterator[str]:
         yield _figure("Multipliers over time", plot_multipliers, result, 3.2)
     elif history is not None:
         yield "<h2>Multipliers over time</h2><p>All stayed at 0, or this policy has none.</p>"
-    if not isinstance(result, CellResult):
-        yield _figure("Longest waits", plot_waits, result, 2.4)
+    yield _figure("Longest waits", plot_waits, result, 2.4)
     if notes := tables.notes(result):
         yield "<h2>Notes on the input</h2><ul>" + _each("li", notes) + "</ul>"
     yield f"<footer>Made by wavefair {__version__}.</footer></html>\n"

@@ -114,15 +114,23 @@ def plot_multipliers(result: Result, *, ax: "Axes | None" = None) -> "Axes":
     return ax
 
 
-def plot_waits(result: LinkResult, *, ax: "Axes | None" = None) -> "Axes":
-    """Plot how many links have each longest wait between two successes."""
-    if not isinstance(result, LinkResult):
-        raise InputError(f"Give the result of schedule or plan, not {result!r}.")
-    ax, waits = axes(ax), result.longest_wait
+def plot_waits(result: Result, *, ax: "Axes | None" = None) -> "Axes":
+    """Plot how many links or users have each longest wait between two successes."""
+    noun, ax, is_finite = standings_of(result).noun, axes(ax), np.isfinite(result.longest_wait)
+    waits = result.longest_wait[is_finite] if is_finite.any() else np.zeros(1)
     edges = np.arange(0, waits.max() + 2 + waits.max() // 100, 1 + waits.max() // 100) - 0.5
-    ax.stairs(np.histogram(waits, edges)[0], edges, fill=True, color=SERVED, alpha=0.55)
+    ax.stairs(
+        np.histogram(result.longest_wait[is_finite], edges)[0],
+        edges,
+        fill=True,
+        color=SERVED,
+        alpha=0.55,
+    )
     ax.locator_params(integer=True, min_n_ticks=1)
-    ax.set(xlabel="longest wait [slots]", ylabel="links")
+    if result.max_wait is not None:
+        add_legend(ax, [(ax.axvline(result.max_wait + 0.5, color=SHORT), "longest allowed")])
+    never = f"; {(~is_finite).sum():,} never served" * (not is_finite.all())
+    ax.set(xlabel=f"longest wait [slots]{never}", ylabel=f"{noun}s")
     return ax
 
 
@@ -149,9 +157,9 @@ def _chart_channels(result: LinkResult, links: Ints, window: range, ax: "Axes") 
 
 def _chart_powers(result: CellResult, users: Ints, window: range, ax: "Axes") -> None:
     slots = slice(result.warmup + window.start, result.warmup + window.stop)
-    aps = result.serving_ap[users]
-    share = result.power_w[slots][:, aps] / result.channels.p_max_w
-    grid = np.where(result.user[slots][:, aps] == users, share, np.nan).T
+    share = result.power_w[slots] / result.channels.p_max_w
+    grid = np.array([(share * (result.user[slots] == user)).sum(axis=1) for user in users])
+    grid[grid == 0] = np.nan
     image = _show_grid(ax, grid, slots.start, cmap="viridis_r", vmin=0, vmax=1)
     ax.figure.colorbar(image, ax=ax, label="share of full power", pad=0.02, aspect=35)
 

@@ -50,6 +50,7 @@ def key_figures(result: Result) -> dict[str, str]:
             "mean rate [bit/s/Hz]": f"{result.mean_rate:.3g}",
             "5th percentile": f"{result.p5_rate:.3g}",
             "common rate that looks reachable": f"{result.common_rate:.2g}",
+            "longest wait [slots]": f"{result.worst_wait:,}",
         }
         if result.objective is not None:
             figures["sum rate less cost of slack"] = f"{result.objective:.4g}"
@@ -65,7 +66,7 @@ def key_figures(result: Result) -> dict[str, str]:
     return figures | {
         "links active": f"{result.mean_active_links / result.network.num_links:.2%}",
         "collisions": f"{result.collisions:,}",
-        "longest wait [slots]": f"{result.longest_wait.max():,}",
+        "longest wait [slots]": _count(result.longest_wait.max()),
         "common share, at most": f"{result.diagnosis.max_common_share:.4g}",
     }
 
@@ -102,7 +103,7 @@ def shortfalls(result: Result) -> Table:
             "achieved": result.successes,
             "longest wait": result.longest_wait,
         }
-        cells = [[f"{column[link]:,}" for column in columns.values()] for link in worst]
+        cells = [[_count(column[link]) for column in columns.values()] for link in worst]
         header = tuple(columns)
     else:
         rates = {"minimum [bit/s/Hz]": result.min_rate, "rate": result.rates, "slack": result.slack}
@@ -110,3 +111,7 @@ def shortfalls(result: Result) -> Table:
         header = tuple(rates)
     rows = [(standings.name(each), *row) for each, row in zip(worst.tolist(), cells, strict=True)]
     return Table(f"The {standings.noun}s furthest short", (standings.noun, *header), rows, total)
+
+
+def _count(value: float) -> str:
+    return f"{int(value):,}" if value < np.inf else "never served"

@@ -5,10 +5,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from wavefair.core.multipliers import DualRule
 from wavefair.core.types import Floats
 from wavefair.links.model.generator import generate_network
 from wavefair.links.model.network import Network
-from wavefair.links.online.policies.base import Policy
+from wavefair.links.online.policies.greedy import Greedy
 from wavefair.links.radio.interference import RadioOptions
 from wavefair.links.results.diagnosis import diagnose
 from wavefair.links.results.result import LinkResult
@@ -42,7 +43,8 @@ class Episode:
         """Lower the minimums to what a few rounds of messages can meet."""
         return replace(self, shares=0.6 * self.shares)
 
-    def run(self, policy: Policy) -> LinkResult:
+    def run(self, policy: Greedy) -> LinkResult:
+        policy.rule = DualRule(plans=False)  # a planned frame would hide what the policy does
         return schedule(
             self.network,
             min_share=self.shares,

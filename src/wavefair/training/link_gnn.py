@@ -163,7 +163,9 @@ class LinkGnnTrainer:
         recorder = _Recorder(self._model())
         result = episode.run(recorder)
         interference, weights = result.interference, relative_weights(episode.network.weights)
-        best = linear_bound(interference, result.diagnosis.groups, weights, result.granted_shares)
+        best = linear_bound(
+            interference, result.diagnosis.brief.groups, weights, result.granted_shares
+        )
         shares, multipliers, *states = (
             torch.tensor(array, dtype=torch.float32, device=self._device)
             for array in (best.shares, best.multipliers.clip(max=2), *recorder.seen)

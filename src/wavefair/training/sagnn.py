@@ -8,11 +8,11 @@ import torch
 
 from wavefair.core.errors import InputError, check_count, check_positive
 from wavefair.core.files import FilePath
+from wavefair.core.multipliers import PAPER_RULE
 from wavefair.core.types import Floats
 from wavefair.links.model.generator import generate_network
 from wavefair.links.model.minimums import required_slots
 from wavefair.links.model.network import Network
-from wavefair.links.online.pacing import PAPER_RULE
 from wavefair.links.online.policies.sagnn import Sagnn, conflicts_and_shift
 from wavefair.links.online.scheduler import Scheduler
 from wavefair.links.radio.interference import build_interference

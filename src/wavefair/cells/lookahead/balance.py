@@ -21,7 +21,10 @@ _COUPLING = 0.2  # the share of a network's APs that one change of column is tak
 _DAMPING, _MOMENTUM, _LONGEST_STEP = 0.8, 0.7, 0.15
 _USE_KEPT = 0.96
 _LIGHTEST, _HEAVIEST = 1e-3, 1e12
-_HEADROOM = 2e-3
+# Prices of a whole minimum, in rates. The dearest settles at the first when minimums are out of
+# reach. A user whose price is far below the second is away from the bottleneck, and keeps all.
+_DEAREST, _APART = 1e5, 300.0
+_PULL = 0.05  # how hard the common fraction draws the dearest price to its place
 
 
 class Goal(NamedTuple):
@@ -29,26 +32,30 @@ class Goal(NamedTuple):
 
     Attributes
     ----------
-    min_rate, credit : (num_users,)
-        The minimum mean rate, and the sum of the rates delivered so far.
-    span
-        The slots that the mean is taken over, past and planned.
-    margin
-        How far a user that is still short aims past its minimum, in slots of its own.
-    trust
-        The share of the planned rates that is counted on.
-    urgency
-        How much a user that has had nothing yet is favoured over the plan.
+    window, span
+        The slots to come, and those that the mean is taken over, past ones included.
+    fades
+        Whether the slots to come count less and less, down to 0 at the end of the window.
+    target, credit : (num_users,)
+        The least mean rate, and the sum of the rates delivered so far.
+    chance, trust : (num_users,)
+        The part of a rate that arrives, and the part of that which a debt can count on.
+    urgency : (num_users,)
+        What this slot's decision adds to each weight, as a factor.
+    slack_cost
+        Infinite when minimums come first: users then get the largest common fraction of them.
     """
 
-    min_rate: Floats
-    credit: Floats
+    window: int
+    fades: bool
     span: float
+    target: Floats
+    credit: Floats
+    chance: Floats
+    trust: Floats
+    urgency: Floats
     slack_cost: float
     fair: bool
-    margin: float
-    trust: float
-    urgency: float
 
 
 class Duals(NamedTuple):
@@ -62,24 +69,20 @@ class Duals(NamedTuple):
         The sum of rates over the plan's slots, as of the last step.
     drift
         How far the log weight has moved since the columns were searched for.
-    slot_rate
-        The rate of a typical slot in which the plan serves the user.
     """
 
     weights: Floats
     planned: Floats
     drift: Floats
-    slot_rate: Floats
     velocity: Floats
-    target: Floats
     shares: Floats
     rows: Floats
 
     @classmethod
     def start(cls, blocks: int, users: int) -> Self:
         shares, rows = np.zeros((users, blocks * CHOICES), F), np.zeros((3, blocks * CHOICES), F)
-        planned, drift, slot_rate, velocity, target = np.zeros((5, users))
-        return cls(np.ones(users), planned, drift, slot_rate, velocity, target, shares, rows)
+        planned, drift, velocity = np.zeros((3, users))
+        return cls(np.ones(users), planned, drift, velocity, shares, rows)
 
 
 @simd_kernel
@@ -99,13 +102,9 @@ def balance(
         if columns.slots[block] > 0:
             start, stop = min(start, block), block + 1
     for user in range(len(duals.weights)):
-        minimum = duals.target[user] = goal.min_rate[user]
         duals.drift[user] *= 1 - 0.5 * min(1.0, searched / (stop - start))
-        if goal.credit[user] < minimum * goal.span:
-            duals.target[user] += goal.margin * (
-                duals.slot_rate[user] / goal.span + _HEADROOM * minimum
-            )
-        elif not goal.fair:
+        is_paid = goal.credit[user] >= goal.target[user] * goal.span and not goal.fair
+        if is_paid or goal.chance[user] == 0:
             duals.weights[user], duals.drift[user] = 1.0, 0.0
     for _ in range(steps):
         _share_among_users(columns.rates, space, duals, start * CHOICES, stop * CHOICES)
@@ -113,22 +112,18 @@ def balance(
         _step(columns.rates, space, duals, goal, start * CHOICES, stop * CHOICES)
 
 
-@simd_kernel
-def hurry(space: Workspace, duals: Duals, goal: Goal, urgency: float) -> None:
-    """Set the weights for a decision, favouring users that rely on a slot or two still to come.
-
-    The plan gives such a user a sliver of every slot, which never wins one until the very end.
-    """
-    weights, heaviest = duals.weights, 0.0
-    for user in range(len(weights)):
-        heaviest = max(heaviest, weights[user])
-    for user in range(len(weights)):
-        favour = 1.0
-        if goal.fair or goal.credit[user] < goal.min_rate[user] * goal.span:
-            had = goal.credit[user] / (duals.slot_rate[user] + 1e-30)
-            to_come = duals.planned[user] / (duals.slot_rate[user] + 1e-30)
-            favour += urgency / (1 + 4 * had) ** 2 / max(1.0, to_come)
-        space.weights[user] = favour * weights[user] / heaviest
+@inlined
+def _common_fraction(duals: Duals, goal: Goal) -> float:
+    """Return the part of their targets that the dearest users can all get, or 1 and above."""
+    got, asked, dearest = 1e-30, 1e-30, 1e-30
+    for user in range(len(duals.weights)):
+        if goal.target[user] > 0:
+            # At rest, rate can be traded among users at the ratio of their weights.
+            coming = duals.planned[user] * goal.chance[user] * goal.trust[user]
+            got += duals.weights[user] * max(goal.credit[user] + coming, 0.0) / goal.span
+            asked += duals.weights[user] * goal.target[user]
+            dearest = max(dearest, duals.weights[user] * goal.target[user])
+    return got / asked * (_DEAREST / dearest) ** _PULL
 
 
 @inlined
@@ -136,23 +131,24 @@ def _step(rates: Floats, space: Workspace, duals: Duals, goal: Goal, low: int, h
     """Take a Newton step in the log of each weight, with momentum for those that move together."""
     weights, velocity, drift = duals.weights, duals.velocity, duals.drift
     slots, swing = duals.rows[1, low:high], duals.rows[2, low:high]
-    heaviest, common, total = 0.0, 0.0, 1e-30
+    heaviest, common, total, fraction = 1e-30, 0.0, 1e-30, _common_fraction(duals, goal)
     for user in range(len(weights)):
         scaled, rate, share = (
             space.weights[user],
             rates[user, low:high],
             duals.shares[user, low:high],
         )
-        planned, squares, response = F(0), F(0), F(0)
+        planned, response = F(0), F(0)
         for column in range(len(rate)):
             got = share[column] * rate[column]
             elasticity = F(_USER_SHARPNESS) * (F(1) - share[column]) + swing[column] * scaled * got
             planned += slots[column] * got
-            squares += slots[column] * got * rate[column]
             response += slots[column] * got * elasticity
-        duals.planned[user], duals.slot_rate[user] = planned, squares / (planned + 1e-30)
-        weight, to_mean = weights[user], goal.trust / goal.span
-        demand, fall = _demand(weight, duals.target[user], goal.slack_cost, goal.fair)
+        duals.planned[user] = planned
+        if goal.chance[user] == 0:
+            continue
+        weight, to_mean = weights[user], goal.chance[user] * goal.trust[user] / goal.span
+        demand, fall = _demand(weight, goal.target[user], fraction, goal)
         lack = demand - goal.credit[user] / goal.span - planned * to_mean
         # Columns yet to be found will follow the weights; not counting on that would overshoot.
         give = planned * to_mean + max(lack, 0.0)
@@ -165,9 +161,9 @@ def _step(rates: Floats, space: Workspace, duals: Duals, goal: Goal, low: int, h
         drift[user] += 2 * (moved - weight) / (moved + weight)
         common += moved * duals.planned[user] * drift[user]
         total += moved * duals.planned[user]
-        heaviest = max(heaviest, moved)
+        heaviest = max(heaviest, moved * goal.chance[user])
     for user in range(len(weights)):
-        space.weights[user] = weights[user] / heaviest
+        space.weights[user] = weights[user] * goal.chance[user] / heaviest
         drift[user] -= common / total  # scaling every weight alike changes no column
 
 
@@ -230,9 +226,16 @@ def _share_among_columns(columns: Columns, duals: Duals, start: int, stop: int) 
 
 
 @inlined
-def _demand(weight: float, target: float, slack_cost: float, fair: bool) -> tuple[float, float]:
+def _demand(weight: float, target: float, fraction: float, goal: Goal) -> tuple[float, float]:
     """Return the rate at which the objective's slope is `weight`, and its fall per log weight."""
-    if not fair:
+    slack_cost = goal.slack_cost
+    if slack_cost > 1e300:
+        beyond = fraction * _APART / weight
+        rate = fraction * target + beyond
+        if goal.fair and 1 / weight > min(rate, target):
+            return 1 / weight, 1 / weight
+        return (rate, beyond) if rate < target else (target, 0.0)
+    if not goal.fair:
         return target - (weight - 1) / slack_cost, weight / slack_cost
     if weight * target <= 1:
         return 1 / weight, 1 / weight

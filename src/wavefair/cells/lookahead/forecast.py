@@ -44,6 +44,9 @@ class Forecaster:
         past = history.back(self.stride * np.arange(taps.shape[1]))
         ahead = np.empty((len(taps) + 1, *past.shape[1:]), np.float32)
         _extrapolate(past.reshape(len(past), -1), taps, self._error, ahead.reshape(len(ahead), -1))
+        # A pair that is too new for the taps is taken to stay as it is.
+        is_new = history.known_from > history.slots_seen - 1 - self.stride * (len(past) - 1)
+        ahead[1:, is_new] = ahead[0, is_new]
         return ahead
 
     def _fit(self, history: History) -> None:
@@ -70,7 +73,8 @@ class Forecaster:
         self._taps, self._error = taps[trusted], np.sqrt(variance[trusted])
 
     def _some_pairs(self, history: History) -> Ints:
-        heard = np.flatnonzero(history.back(np.arange(1)))
+        is_known = history.known_from <= history.slots_seen - len(history)
+        heard = np.flatnonzero(history.back(np.arange(1)) * is_known)
         return self._rng.permutation(heard)[:_FITTED_PAIRS]
 
 

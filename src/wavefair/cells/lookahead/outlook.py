@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from wavefair.cells.lookahead.ascent import Workspace
-from wavefair.cells.lookahead.balance import Duals, Goal, balance, hurry
+from wavefair.cells.lookahead.ascent import F, Workspace
+from wavefair.cells.lookahead.balance import Duals, Goal, balance
 from wavefair.cells.lookahead.columns import Columns, choose, improve, load, offer
 from wavefair.cells.lookahead.proposers import Proposer
 from wavefair.cells.model.state import Cells
+from wavefair.core.ledger import LAST_CALL
 from wavefair.core.types import Floats, Ints
 
 
@@ -40,14 +41,18 @@ class Outlook:
         improve(self.blocks, self.space, searches)
         balance(self.blocks, self.space, self.duals, goal, searches, steps)
 
-    def choose(self, block: int, goal: Goal | None = None) -> tuple[Floats, Ints]:
+    def choose(self, block: int, urgency: Floats) -> tuple[Floats, Ints]:
         """Return the powers and users for a block that is the present slot."""
         power, user = np.empty(self._aps), np.empty(self._aps, np.int64)
-        if goal and goal.urgency:
-            hurry(self.space, self.duals, goal, goal.urgency)
-        choose(self.blocks, self.space, block, power, user)
-        if goal and goal.urgency:
-            hurry(self.space, self.duals, goal, 0.0)
+        if not urgency.any():
+            choose(self.blocks, self.space, block, power, user)
+            return power, user
+        weights = self.space.weights * (1 + urgency).astype(F)
+        choose(self.blocks, self.space._replace(weights=weights), block, power, user)
+        # No weight can be trusted to win a slot for a user whose rate may be tiny.
+        first = self._cells.best_users(urgency)
+        is_forced = (urgency[first] >= LAST_CALL) & ((user != first) | (power == 0))
+        power[is_forced], user[is_forced] = 1.0, first[is_forced]
         return power, user
 
     def multipliers(self, goal: Goal) -> Floats:
@@ -55,5 +60,5 @@ class Outlook:
         weights = self.duals.weights
         if not goal.fair:
             return weights - 1
-        slope = goal.span / np.maximum(goal.credit + self.duals.planned, 1e-30)
-        return np.maximum(weights - slope, 0) * (weights * goal.min_rate > 1)
+        slope = goal.span / np.maximum(goal.credit + goal.chance * self.duals.planned, 1e-30)
+        return np.maximum(weights - slope, 0) * (weights * goal.target > 1)

@@ -6,11 +6,12 @@ import numpy as np
 
 from wavefair.cells.lookahead.ascent import F, Workspace, ascend
 from wavefair.cells.model.state import Cells
+from wavefair.core.files import FilePath
 from wavefair.core.kernel import simd_kernel
 from wavefair.core.types import Floats
 from wavefair.models.evaluation import run_gnn
-from wavefair.models.learned_cells import UsersByAp, forward
-from wavefair.models.store import Model
+from wavefair.models.learned_cells import KIND, UsersByAp, forward, shapes
+from wavefair.models.store import Model, load_model
 
 _STARTS = 8
 _SWEEPS = 3
@@ -26,8 +27,8 @@ class Proposer(Protocol):
 class NetworkProposer:
     """One pass of the GNN over all blocks at once."""
 
-    def __init__(self, model: Model) -> None:
-        self._weights = model.weights
+    def __init__(self, model: Model | FilePath | None = None) -> None:
+        self._weights = load_model(model, KIND, shapes).weights
 
     def __call__(
         self, snr: Floats, cells: Cells, space: Workspace, rng: np.random.Generator

@@ -1,13 +1,16 @@
 """What a policy may know when it decides: the cells, the goal, this slot and the past."""
 
-from dataclasses import dataclass
+from collections.abc import Hashable
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Protocol, Self
 
 import numpy as np
 
 from wavefair.cells.model.channels import Channels
-from wavefair.core.types import Floats, Ints
+from wavefair.core.demand import Prices
+from wavefair.core.ledger import Ledger
+from wavefair.core.types import Bools, Floats, Ints
 
 HISTORY_SLOTS = 160
 AVERAGING = 0.05
@@ -62,11 +65,27 @@ class Cells:
 
 
 class History:
-    """The latest `HISTORY_SLOTS` SNR matrices."""
+    """The latest `HISTORY_SLOTS` SNR matrices.
+
+    Attributes
+    ----------
+    known_from : (num_aps, num_users)
+        The count of slots at which each pair's record starts. Its first value stands in before.
+    """
 
     def __init__(self, aps: int, users: int) -> None:
         self._ring = np.empty((HISTORY_SLOTS, aps, users), np.float32)
+        self.known_from = np.zeros((aps, users), np.int64)
         self.slots_seen = 0
+
+    def regrouped(self, aps_were: Ints, users_were: Ints, snr: Floats) -> "History":
+        """Return the record for other APs and users, which were at these places or are new: -1."""
+        new = History(*snr.shape)
+        new._ring[:], new.known_from[:], new.slots_seen = snr, self.slots_seen, self.slots_seen
+        aps, users = np.ix_(aps_were >= 0, users_were >= 0)
+        new._ring[:, aps, users] = self._ring[:, aps_were[aps], users_were[users]]
+        new.known_from[aps, users] = self.known_from[aps_were[aps], users_were[users]]
+        return new
 
     def __len__(self) -> int:
         return min(self.slots_seen, HISTORY_SLOTS)
@@ -86,7 +105,24 @@ class History:
         )
 
 
-@dataclass(eq=False)
+def hopeless_users(alone: Floats, min_rate: Floats, cells: Cells) -> Bools:
+    """Who cannot get its minimum even from all slots at its rate `alone`, without interference.
+
+    Where everyone asks too much, only those count who alone fall behind a typical equal share.
+    """
+    asks = min_rate > 0
+    part = alone / np.where(asks, min_rate, 1)
+    if not (asks & (part < 1)).any():
+        return np.zeros(len(asks), bool)
+    return asks & (part < min(1, np.median((part / cells.load[cells.ap_of])[asks])))
+
+
+def usual_wait(cells: Cells) -> Ints:
+    """Return each user's default longest wait: 100 slots, or 10 for each user of its AP."""
+    return np.maximum(100, 10 * cells.load[cells.ap_of])
+
+
+@dataclass(eq=False, kw_only=True)
 class CellState:
     """One slot as a policy sees it. Arrays follow the numbering of `cells`.
 
@@ -106,13 +142,20 @@ class CellState:
         Moving average of the rates, warm-up included.
     delivered : (num_users,)
         Sum of the rates over the `elapsed` scored slots before this one.
-    joined : (num_users,)
-        The scored slots that passed before each user first heard its AP.
+    recent : (slots, num_users)
+        The rates of the latest scored slots, in a ring: slot t is row ``t % slots``.
+    user_ids
+        They stay the same when other users join or leave.
     remaining
         Slots left, this one included; None without a horizon.
+    ledger, prices
+        What each user is owed and by when, and what serving it is worth in this slot.
+    is_hopeless : (num_users,)
+        Whose minimum is out of reach even alone, by the mean gains so far.
     """
 
     cells: Cells
+    user_ids: list[Hashable]
     min_rate: Floats
     slack_cost: float | None
     fair: bool
@@ -121,13 +164,20 @@ class CellState:
     history: History
     average: Floats
     delivered: Floats
-    joined: Ints
+    recent: Floats
+    ledger: Ledger
+    prices: Prices = field(init=False)
+    is_hopeless: Bools = field(init=False)
     elapsed: int = 0
     remaining: int | None = None
 
 
 class CellPolicy(Protocol):
-    """Decides one slot. A policy may also keep (num_users,) `multipliers`, which are reported."""
+    """Decides one slot.
+
+    A policy may also have (num_users,) `multipliers`, which are reported, and ``start(state)``,
+    which is called before the first slot and whenever users join, leave or change AP.
+    """
 
     def decide(self, state: CellState) -> tuple[Floats, Ints]:
         """Return each AP's share of full power, from 0 to 1, and the user that it serves."""

@@ -1,35 +1,46 @@
 """The slot loop that every cell policy runs through."""
 
-from collections import deque
-from typing import NamedTuple
+import math
+from collections.abc import Hashable, Sequence
+from typing import NamedTuple, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from wavefair.cells.model.channels import (
-    MAX_SNR,
     check_gain,
-    check_min_rate,
     check_power,
-    check_serving,
     check_size,
     real_gain,
-    strongest_ap,
 )
 from wavefair.cells.model.state import (
     AVERAGING,
-    HISTORY_SLOTS,
     CellPolicy,
     Cells,
     CellState,
     History,
+    hopeless_users,
+    usual_wait,
 )
-from wavefair.cells.online.policies import policy_maker
+from wavefair.cells.online.policies import POLICIES
+from wavefair.cells.online.roster import PerUser, Roster
+from wavefair.core.demand import Demand
 from wavefair.core.errors import InputError, check_count, check_positive
 from wavefair.core.files import FilePath
 from wavefair.core.kernel import lean_kernel
+from wavefair.core.ledger import Ledger, Terms, Turns
+from wavefair.core.limits import check_max_wait
+from wavefair.core.lists import grouped, places
+from wavefair.core.multipliers import DualRule
+from wavefair.core.policies import make_policy
 from wavefair.core.types import Floats, Ints
+from wavefair.models.radio import shannon
 from wavefair.models.store import Model
+
+_PERIOD, _PERIOD_PER_USER = 1000, 40  # a shorter one could not wait out slow fades
+_PATIENCE = 3.0  # rates are chosen to arrive, so a few losses in a row are a strong sign
+_STEP = 0.07
+_LONGEST_REVIEW = 200  # slots between reviews of who serves whom
 
 
 class Allocation(NamedTuple):
@@ -57,11 +68,14 @@ class Allocator:
     ----------
     p_max_w, noise_w
         Each AP's largest power, and each user's noise power [W].
-    serving_ap : (num_users,)
-        Each user's AP. By default, the one that it has heard best by the first scored slot.
+    serving_ap
+        Each user's AP, in order or by id. By default, the one that it has heard best so far.
     min_rate
-        Minimum mean rate [bit/s/Hz]: one for all, or one for each user. The sum of rates is then
-        the utility. With none, or with NaN for some users, the utility is proportional fairness.
+        Minimum mean rate [bit/s/Hz]: one for all, or each user's, in order or by id. The sum of
+        rates is then the utility. While any user has none, it is proportional fairness.
+    max_wait
+        The most slots in a row that a user goes unserved. By default the aim is 100, or 10 for
+        each user of its AP if that is more.
     slots
         The horizon, warm-up included. Without one, minimums hold as long-run means.
     warmup
@@ -77,8 +91,9 @@ class Allocator:
         *,
         p_max_w: float,
         noise_w: float,
-        serving_ap: ArrayLike | None = None,
-        min_rate: ArrayLike | None = None,
+        serving_ap: PerUser = None,
+        min_rate: PerUser = None,
+        max_wait: int | None = None,
         slots: int | None = None,
         warmup: int = 0,
         seed: int = 0,
@@ -97,17 +112,22 @@ class Allocator:
         self.slot = 0
         self._slack_cost = None if slack_cost is None else check_positive("slack_cost", slack_cost)
         self._rng = np.random.default_rng(check_count("seed", seed, least=0))
-        self._make_policy = policy_maker(policy, model)
+        self._policy: CellPolicy = make_policy(POLICIES, policy, model=model)
         self._is_foreign = not isinstance(policy, str)
-        self._given = serving_ap, min_rate
-        self._policy: CellPolicy | None = None
-        self._shape: tuple[int, ...] = ()
+        self._given, self._max_wait = (serving_ap, min_rate), check_max_wait(max_wait)
+        self._roster: Roster | None = None
+        self._next_review = 0
+        self._unbooked: Floats | None = None  # the last slot's rates, until the next step
 
-    def step(self, gain: ArrayLike) -> Allocation:
-        """Decide the next slot from its (num_aps, num_users) linear gains; NaN is not heard."""
+    def step(self, gain: ArrayLike, users: Sequence[Hashable] | None = None) -> Allocation:
+        """Decide the next slot from its (num_aps, num_users) linear gains; NaN is not heard.
+
+        `users` gives each column's id, so that users can join and leave. By default the users
+        are those of the last slot, and at first 0, 1, 2...
+        """
         if self.slot == self.slots:
             raise InputError(f"All {self.slots} slots are decided. Leave `slots` out to run on.")
-        state = self._observe(real_gain(gain))
+        state = self._observe(check_gain(real_gain(gain), self._snr_per_gain), users)
         cells = state.cells
         power: Floats
         user: Ints
@@ -116,200 +136,180 @@ class Allocator:
         else:
             state.elapsed = self.slot - self.warmup
             state.remaining = None if self.slots is None else self.slots - self.slot
-            if self._policy is None:
-                self._policy = self._make_policy()
-            snr = state.snr
+            snr, demand = state.snr, cast(Demand, state.ledger)
+            state.prices = demand.price(snr.take(self._own_pairs) > 0)
             if self._is_foreign:  # it may write to what it is shown
                 state.snr = snr.copy()
+            if self._started is not cells and hasattr(self._policy, "start"):
+                self._policy.start(state)
             power, user = self._policy.decide(state)
-            state.snr = snr
+            state.snr, self._started = snr, cells
         allocation = self._transmit(state, power, user)
         self.slot += 1
         return allocation
 
     def feedback(self, rate: ArrayLike) -> None:
         """Replace the last slot's Shannon rates by the (num_users,) rates really delivered."""
-        if not self.slot:
+        if self._roster is None or self._unbooked is None:
             raise InputError("There is no slot to give feedback on. Call step first.")
-        rate = np.asarray(rate, float)
-        if rate.shape != self._shape[1:] or not (np.isfinite(rate) & (rate >= 0)).all():
-            raise InputError(
-                f"Give {self._shape[1]} finite rates of at least 0, one for each user."
-            )
-        state = self._state
-        change = rate[state.cells.users] - self._counted
-        state.average += AVERAGING * change
-        state.delivered += change * (self.slot > self.warmup)
-        self._counted += change
+        rate, users = np.asarray(rate, float), len(self._roster.ids)
+        if rate.shape != (users,) or not (np.isfinite(rate) & (rate >= 0)).all():
+            raise InputError(f"Give {users} finite rates of at least 0, one for each user.")
+        self._unbooked[1] = rate[self._state.cells.users]
 
     @property
     def serving_ap(self) -> Ints:
         """Each user's AP; -1 for a user that has not yet heard it. Empty before the first slot."""
-        return self._serving.copy() if self._shape else np.empty(0, int)
+        return self._roster.serving.copy() if self._roster else np.empty(0, int)
 
     @property
     def multipliers(self) -> Floats:
         """What each user's minimum adds to its weight; 0 under a policy that has none."""
-        found = np.zeros(self._shape[1:] or 0)
-        if (values := getattr(self._policy, "multipliers", None)) is not None:
-            found[self._state.cells.users] = values
+        found = np.zeros(len(self.serving_ap))
+        if self._roster and self._started is self._state.cells:
+            found[self._state.cells.users] = getattr(self._policy, "multipliers", 0)
         return found
 
-    def _observe(self, gain: Floats) -> CellState:
-        if gain.shape != self._shape or not self._shape:
-            self._start(gain)
-        if self._wanted is None and self.slot <= self.warmup:
-            self._choose_aps(check_gain(gain, self._snr_per_gain))
-        elif len(self._unheard):
-            self._admit(check_gain(gain, self._snr_per_gain))
-        self._remember(gain)
-        return self._state
-
-    def _remember(self, gain: Floats) -> None:
-        state, scale = self._state, self._snr_per_gain
-        snr, cells = state.history.next, state.cells
-        if not _gather(gain, cells.aps, cells.users, scale, snr):
-            _gather(check_gain(gain, scale), cells.aps, cells.users, scale, snr)
-        state.snr = snr
-        state.history.slots_seen += 1
-
-    def _start(self, gain: Floats) -> None:
-        if self._shape or gain.ndim != 2 or not gain.size:
-            expected = self._shape or "(APs, users)"
+    def _observe(self, gain: Floats, users: Sequence[Hashable] | None) -> CellState:
+        roster = self._roster
+        known = roster.ids if roster else tuple(range(gain.shape[-1])) if gain.ndim else ()
+        ids = known if users is None else tuple(users)
+        aps = len(roster.mean_gain) if roster else len(gain) if gain.ndim else 0
+        if gain.shape != (aps, len(ids)):
+            expected = (aps, len(ids)) if roster or users is not None else "(APs, users)"
             raise InputError(f"gain has shape {gain.shape}; give one slot, of shape {expected}.")
-        aps, users = gain.shape
-        check_size(1, aps, users)
-        serving_ap, min_rate = self._given
-        self._wanted = None if serving_ap is None else check_serving(serving_ap, aps, users)
-        self._min_rate = check_min_rate(
-            np.full(users, np.nan) if min_rate is None else min_rate, users
-        )
-        self._shape = gain.shape
-        self._heard = np.zeros(gain.shape if self._wanted is None else 0)
-        self._early_gains: deque[Floats] = deque(maxlen=HISTORY_SLOTS)
-        self._regroup(np.full(users, -1))
+        was_at = None
+        if roster is None or ids != roster.ids:
+            check_size(1, *gain.shape)
+            roster = roster or Roster(aps, ids, *self._given)
+            was_at = roster.enrol(ids)
+        self._book()
+        reviews = self.slot >= self._next_review or self.slot == self.warmup
+        if reviews:
+            self._next_review = self.slot + min(4 + self.slot // 4, _LONGEST_REVIEW)
+        if roster.listen(gain, reviews=reviews) or was_at is not None:
+            self._regroup(roster, gain)
+            reviews = True
+        state = self._state
+        cells, state.snr = state.cells, state.history.next
+        _gather(gain, cells.aps, cells.users, self._snr_per_gain, state.snr)
+        state.history.slots_seen += 1
+        if reviews:
+            snr = roster.mean_gain[cells.aps[cells.ap_of], cells.users] * self._snr_per_gain
+            alone = shannon(snr) * state.ledger.chance
+            state.is_hopeless = hopeless_users(alone, state.min_rate, cells) & (
+                not state.slack_cost
+            )
+        return state
 
-    def _choose_aps(self, gain: Floats) -> None:
-        """Follow the mean gain through warm-up: a mean over the whole trace would see ahead."""
-        self._heard += gain
-        if not np.array_equal(serving := strongest_ap(self._heard), self._serving):
-            self._regroup(serving)
-        if self.slot < self.warmup:
-            self._early_gains.append(gain.copy())
+    def _book(self) -> None:
+        if self._unbooked is None:
             return
-        self._regroup(serving)
-        while self._early_gains:
-            self._remember(self._early_gains.popleft())
+        state, (promised, delivered) = self._state, self._unbooked
+        state.average += AVERAGING * (delivered - state.average)
+        if self.slot > self.warmup:
+            if state.ledger.slots_left == 0:
+                state.ledger.renew()
+            state.ledger.book(promised, delivered)
+            state.delivered += delivered
+            state.recent[state.elapsed % len(state.recent)] = delivered
+        self._unbooked = None
 
-    def _admit(self, gain: Floats) -> None:
-        """Add the users that hear their AP for the first time."""
-        users = self._unheard
-        aps = strongest_ap(gain[:, users]) if self._wanted is None else self._wanted[users]
-        if (hears := gain[aps, users] > 0).any():
-            serving = self._serving.copy()
-            serving[users[hears]] = aps[hears]
-            self._regroup(serving)
-
-    def _regroup(self, serving: Ints) -> None:
-        average, delivered = np.zeros((2, len(serving)))
-        joined = np.full(len(serving), max(0, self.slot - self.warmup))
-        if self.slot:
-            before = self._state
-            average[before.cells.users] = before.average
-            delivered[before.cells.users] = before.delivered
-            joined[before.cells.users] = before.joined
-        cells = Cells.from_serving(serving)
-        self._serving, self._policy = serving, None
-        may_join = True if self._wanted is None else self._wanted >= 0
-        self._unheard = np.flatnonzero((serving < 0) & may_join)
-        self._counted = np.zeros(len(cells.users))
-        self._state: CellState = CellState(
-            cells,
-            np.nan_to_num(self._min_rate[cells.users]),
-            self._slack_cost,
-            fair=bool(np.isnan(self._min_rate).any()),
-            rng=self._rng,
-            snr=np.zeros((len(cells.aps), len(cells.users)), np.float32),
-            history=History(len(cells.aps), len(cells.users)),
-            average=average[cells.users],
-            delivered=delivered[cells.users],
-            joined=joined[cells.users],
+    def _regroup(self, roster: Roster, gain: Floats) -> None:
+        """Take new users or APs into account. The users that stay keep all that is known."""
+        cells = Cells.from_serving(roster.serving)
+        ids, min_rate = [roster.ids[user] for user in cells.users], roster.min_rate[cells.users]
+        snr = (gain[cells.aps[:, None], cells.users] * self._snr_per_gain).astype(np.float32)
+        ledger, history = self._ledger_for(cells, np.nan_to_num(min_rate)), History(*snr.shape)
+        sums, recent = (
+            np.zeros((2, len(ids))),
+            np.zeros((usual_wait(cells).max(initial=1), len(ids))),
         )
+        if self._roster is not None:
+            old = self._state
+            was_at = places(ids, old.user_ids)
+            history = old.history.regrouped(places(cells.aps, old.cells.aps), was_at, snr)
+            ledger.take_over(old.ledger, was_at)
+            if self.slots is not None:  # a mean over the horizon counts the slots before a join
+                ledger.owed[was_at < 0] = ledger.minimum[was_at < 0] * ledger.period
+            sums = np.pad([old.average, old.delivered], ((0, 0), (0, 1)))[:, was_at]
+            kept = old.elapsed - np.arange(min(len(recent), len(old.recent)))
+            recent[kept % len(recent)] = np.pad(old.recent, ((0, 0), (0, 1)))[
+                kept % len(old.recent)
+            ][:, was_at]
+        self._roster, self._started = roster, cast(Cells | None, None)
+        self._own_pairs = cells.ap_of * len(ids) + np.arange(len(ids))
+        self._state: CellState = CellState(
+            cells=cells,
+            user_ids=ids,
+            min_rate=ledger.minimum,
+            slack_cost=self._slack_cost,
+            fair=bool(np.isnan(roster.min_rate).any()),
+            rng=self._rng,
+            snr=snr,
+            history=history,
+            average=sums[0].copy(),
+            delivered=sums[1].copy(),
+            recent=recent,
+            ledger=ledger,
+        )
+
+    def _ledger_for(self, cells: Cells, min_rate: Floats) -> Ledger:
+        load, max_wait = cells.load[cells.ap_of], usual_wait(cells)
+        if self._max_wait is not None:  # a crowd that cannot keep it still takes turns
+            max_wait = np.where(load > self._max_wait + 1, 2 * load, self._max_wait)
+        terms = Terms(
+            horizon=self.slots and self.slots - self.warmup,
+            period=max(_PERIOD, _PERIOD_PER_USER * int(load.max(initial=0))),
+            is_whole=False,
+            patience=_PATIENCE,
+            rule=DualRule(step=_STEP, slack_cost=self._slack_cost or math.inf),
+        )
+        turns = Turns(
+            grouped(cells.ap_of, np.arange(len(load)), len(cells.aps)), np.ones_like(cells.aps)
+        )
+        return Ledger(min_rate, max_wait.astype(float), turns, terms)
 
     def _transmit(self, state: CellState, power: Floats, user: Ints) -> Allocation:
-        cells = state.cells
+        cells, (aps, users) = state.cells, cast(Roster, self._roster).mean_gain.shape
         power, user = np.ascontiguousarray(power, float), np.ascontiguousarray(user, np.int64)
-        aps, users = self._shape
-        allocation = Allocation(np.zeros(aps), np.empty(aps, np.int64), np.zeros(users))
-        is_valid = power.shape == user.shape == cells.aps.shape and _deliver(
-            state.snr, power, user, cells.first, self._counted, state.average
-        )
-        if not is_valid:
+        rates = np.zeros((2, len(cells.users)))  # promised and delivered
+        if not (
+            power.shape == user.shape == cells.aps.shape
+            and _deliver(state.snr, power, user, cells.first, rates)
+        ):
             raise InputError(
                 f"In slot {self.slot} the policy returned powers {power} and users {user}. Return, "
                 f"for each of the {len(cells.aps)} APs, a share of 0 to 1 and one of its own users."
             )
-        if self.slot >= self.warmup:
-            state.delivered += self._counted
-        _spell_out(power, user, self._counted, cells.aps, cells.users, self.p_max_w, *allocation)
+        self._unbooked, is_on = rates, power > 0
+        allocation = Allocation(np.zeros(aps), np.full(aps, -1), np.zeros(users))
+        allocation.power_w[cells.aps] = power * self.p_max_w
+        allocation.user[cells.aps[is_on]] = cells.users[user[is_on]]
+        allocation.rate[cells.users] = rates[0]
         return allocation
 
 
 @lean_kernel
-def _gather(gain: Floats, aps: Ints, users: Ints, snr_per_gain: float, snr: Floats) -> bool:
-    """Write the cells' SNRs, unless some gain is missing or out of range."""
-    bad, highest = 0, MAX_SNR / snr_per_gain * (1 + 1e-6)
-    for ap in range(gain.shape[0]):
-        for user in range(gain.shape[1]):
-            bad += not (gain[ap, user] >= 0) & (gain[ap, user] <= highest)
-    if bad:
-        return False
+def _gather(gain: Floats, aps: Ints, users: Ints, snr_per_gain: float, snr: Floats) -> None:
     for ap in range(len(aps)):
         row = gain[aps[ap]]
         for user in range(len(users)):
             snr[ap, user] = row[users[user]] * snr_per_gain
-    return True
 
 
 @lean_kernel
-def _deliver(
-    snr: Floats, power: Floats, user: Ints, first: Ints, rate: Floats, average: Floats
-) -> bool:
-    """Write each user's rate and step its average, unless the decision is not allowed."""
+def _deliver(snr: Floats, power: Floats, user: Ints, first: Ints, rates: Floats) -> bool:
+    """Write each served user's rate in both rows, unless the decision is not allowed."""
     for ap in range(len(power)):
         if not (power[ap] == 0 or (0 < power[ap] <= 1 and first[ap] <= user[ap] < first[ap + 1])):
             return False
-    for each in range(len(rate)):
-        rate[each] = 0.0
-        average[each] *= 1 - AVERAGING
     for ap in range(len(power)):
         if power[ap] > 0:
             served, interference = user[ap], 1.0
             for other in range(len(power)):
                 if other != ap:
                     interference += power[other] * snr[other, served]
-            rate[served] = np.log1p(power[ap] * snr[ap, served] / interference) / np.log(2.0)
-            average[served] += AVERAGING * rate[served]
+            rate = np.log1p(power[ap] * snr[ap, served] / interference) / np.log(2.0)
+            rates[0, served] = rates[1, served] = rate
     return True
-
-
-@lean_kernel
-def _spell_out(
-    power: Floats,
-    user: Ints,
-    rate: Floats,
-    aps: Ints,
-    users: Ints,
-    p_max_w: float,
-    all_power_w: Floats,
-    all_user: Ints,
-    all_rate: Floats,
-) -> None:
-    """Write a decision in the input's numbering."""
-    for ap in range(len(all_user)):
-        all_user[ap] = -1
-    for ap in range(len(power)):
-        if power[ap] > 0:
-            all_power_w[aps[ap]] = power[ap] * p_max_w
-            all_user[aps[ap]] = users[user[ap]]
-            all_rate[users[user[ap]]] = rate[user[ap]]

@@ -9,10 +9,12 @@ from wavefair.cells.lookahead.outlook import Outlook
 from wavefair.cells.lookahead.proposers import SearchProposer
 from wavefair.cells.model.channels import Channels
 from wavefair.cells.model.state import Cells
+from wavefair.core.types import Floats
 
 _SAMPLES = 16
 _ROUNDS = 24
 _PROPOSE_AT = 10
+_BEYOND_REACH = 64.0
 
 # What the default policy keeps of a plan that knows every slot and may split it. These are fitted
 # to the low end of its runs on generated networks.
@@ -22,8 +24,9 @@ _COLD_LOSS = 1.5  # over the root of the scored slots, while there is no past to
 _WARMING_SLOTS = 25
 
 
-def common_rate(channels: Channels, cells: Cells, warmup: int) -> float:
-    """Plan a sample of the scored slots for equal rates, and return what a run keeps of that."""
+def common_factor(channels: Channels, cells: Cells, asked: Floats, warmup: int) -> float:
+    """Plan a sample of the scored slots for rates in proportion to `asked`, and return the factor
+    on those that a run keeps."""
     users, scored = len(cells.users), channels.num_slots - warmup
     if cells.load.max() > scored:
         return 0.0
@@ -32,19 +35,28 @@ def common_rate(channels: Channels, cells: Cells, warmup: int) -> float:
     for block, slot in enumerate(slots):
         outlook.load(block, cells.snr(channels, slice(slot, slot + 1)))
     outlook.blocks.slots[:] = 1 / _SAMPLES
-    duals = outlook.duals
-    duals.weights[:] = 1e6  # far from both limits: only the ratios matter here
-    levels = [1.0]
+    duals, ones = outlook.duals, np.ones(users)
+    duals.weights[:] = np.where(asked > 0, 1e5, 1)
+    goal = Goal(
+        window=1,
+        fades=False,
+        span=1.0,
+        target=asked * (_BEYOND_REACH / asked.max()),  # so it looks for the common fraction
+        credit=0 * ones,
+        chance=ones,
+        trust=ones,
+        urgency=ones,
+        slack_cost=math.inf,
+        fair=False,
+    )
+    levels = []
     for turn in range(_ROUNDS):
         if turn == _PROPOSE_AT:
             outlook.propose(SearchProposer(), 0, _SAMPLES, np.random.default_rng(0))
-        goal = Goal(np.full(users, levels[-1]), np.zeros(users), 1.0, 1e30, False, 0.0, 1.0, 0.0)
-        outlook.settle(goal, 1, steps=8 if turn else 1)
-        # At rest, rate can be traded among users at the ratio of their weights.
-        levels.append(max(float(np.average(duals.planned, weights=duals.weights)), 1e-30))
+        outlook.settle(goal, 1, steps=8)
+        levels.append(max(float(duals.weights @ duals.planned / (duals.weights @ asked)), 1e-30))
     level = float(np.mean(levels[-4:]))
-    one_slot = float(np.average(duals.slot_rate, weights=duals.weights)) / scored
-    in_whole_slots = level / (1 + _SLOTS_LOST * one_slot / level)
+    in_whole_slots = level / (1 + _SLOTS_LOST * cells.load.max() / scored)
     if channels.is_static:
         return _KEPT_IF_STATIC * in_whole_slots
     cold_loss = _COLD_LOSS / math.sqrt(scored) * math.exp(-warmup / _WARMING_SLOTS)

@@ -3,28 +3,22 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from wavefair.cells.model.channels import Channels
-from wavefair.cells.model.state import Cells
-from wavefair.cells.results.common_rate import common_rate
-from wavefair.cells.results.scoring import mean_rates, proven_loads
+from wavefair.cells.model.state import Cells, hopeless_users
+from wavefair.cells.results.common_rate import common_factor
+from wavefair.cells.results.scoring import Score, proven_loads, rates_alone, score
+from wavefair.core.recording import MultiplierHistory
 from wavefair.core.types import Bools, Floats, Ints, Status
 
 _NAMED = 5
+_ESTIMATED = 0.85  # the common fraction is an estimate, so this much of it counts as given
 
 
-class MultiplierHistory(NamedTuple):
-    """A bounded sample: `values` is (len(slot), len(user)), the largest multipliers included."""
-
-    slot: Ints
-    user: Ints
-    values: Floats
-
-
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class CellResult:
     """Decisions, and every figure that follows from them. Rates are in bit/s/Hz.
 
@@ -33,7 +27,7 @@ class CellResult:
     power_w, user : (num_slots, num_aps)
         Each AP's power [W] and the user that it served, or -1. Warm-up slots are included.
     serving_ap : (num_users,)
-        Each user's AP; -1 for a user that never heard it.
+        Each user's last AP; -1 for a user that never heard it.
     min_rate : (num_users,)
         Each user's minimum; 0 for none.
     decision_time_s
@@ -45,6 +39,7 @@ class CellResult:
     user: Ints
     serving_ap: Ints
     min_rate: Floats
+    max_wait: int | None
     slack_cost: float | None
     warmup: int
     policy: str
@@ -52,10 +47,40 @@ class CellResult:
     decision_time_s: float
     multiplier_history: MultiplierHistory
 
-    @cached_property
+    @property
     def rates(self) -> Floats:
         """Each user's mean rate over the scored slots."""
-        return mean_rates(self.channels, self._cells, self.power_w, self.user, self.warmup)
+        return self._score.rates
+
+    @property
+    def longest_wait(self) -> Floats:
+        """Each user's most slots in a row without service; infinite if it is unreachable."""
+        return np.where(self.unreachable, np.inf, self._score.longest_wait)
+
+    @property
+    def worst_wait(self) -> int:
+        """The longest wait of any reachable user."""
+        return int(self.longest_wait.max(where=np.isfinite(self.longest_wait), initial=0))
+
+    @property
+    def late(self) -> Bools:
+        """Whether a reachable user waited longer than a `max_wait` that was given."""
+        limit = np.inf if self.max_wait is None else self.max_wait
+        return (self.longest_wait > limit) & np.isfinite(self.longest_wait)
+
+    @property
+    def users_late(self) -> int:
+        return int(self.late.sum())
+
+    @cached_property
+    def hopeless(self) -> Bools:
+        """The users that were set aside: even alone, they could not get their minimum."""
+        cells, found = self._cells, np.zeros(self.channels.num_users, bool)
+        alone = sum(each.sum(axis=0) for each in rates_alone(self.channels, cells, self.warmup))
+        found[cells.users] = hopeless_users(
+            alone / self.scored_slots, self.min_rate[cells.users], cells
+        )
+        return found & self.short
 
     @property
     def slack(self) -> Floats:
@@ -104,11 +129,16 @@ class CellResult:
         """Why the minimums are proven infeasible: `overloaded` or `too_few_slots`, if they are."""
         if len(self.overloaded_aps) or (self.unreachable & self.short).any():
             return "overloaded"
+        if self.users_late and self._cells.load.max() > self._most_turns:
+            return "overloaded"
         return "too_few_slots" if self._most_users_in_need > self.scored_slots else None
 
     @property
     def status(self) -> Status:
-        return "met" if not self.users_short else "relaxed" if self.reason else "missed"
+        """`relaxed` takes a proof that too much was asked, and the common fraction delivered."""
+        if not (self.users_short or self.users_late):
+            return "met"
+        return "relaxed" if self.reason and self._gave_its_grants else "missed"
 
     @property
     def scored_slots(self) -> int:
@@ -119,7 +149,9 @@ class CellResult:
         """The rate that all reachable users look able to get at once: an estimate, not a bound."""
         if self.unreachable.all():
             return 0.0
-        estimate = common_rate(self.channels, self._cells, self.warmup)
+        estimate = common_factor(
+            self.channels, self._cells, np.ones(len(self._cells.users)), self.warmup
+        )
         return max(estimate, float(self.rates[~self.unreachable].min()))
 
     def summary(self) -> str:
@@ -136,6 +168,17 @@ class CellResult:
                 else "No common rate above 0 looks reachable in these slots."
             ),
         ]
+        waits = np.where(np.isfinite(self.longest_wait), self.longest_wait, -1)
+        if waits.max() >= 0:
+            late = f"; {self.users_late} users wait more than {self.max_wait}" * bool(
+                self.users_late
+            )
+            lines.append(
+                f"Longest wait: {self.worst_wait} slots, for {channels.describe_user(int(waits.argmax()))}{late}."
+            )
+        if self.hopeless.any():
+            names = _listed(np.flatnonzero(self.hopeless), channels.describe_user)
+            lines.append(f"Set aside, as too weak for their minimum even alone: {names}.")
         if self.objective is not None:
             lines.append(f"Sum of rates less the cost of slack: {self.objective:.4g}.")
         if self.unreachable.any():
@@ -161,6 +204,7 @@ class CellResult:
             "rate": self.rates.tolist(),
             "min_rate": self.min_rate.tolist(),
             "slack": self.slack.tolist(),
+            "longest_wait": [int(wait) if wait < np.inf else None for wait in self.longest_wait],
         }
         return {
             "version": 1,
@@ -177,6 +221,10 @@ class CellResult:
             "common_rate": self.common_rate,
             "objective": self.objective,
             "users_short": self.users_short,
+            "longest_wait": self.worst_wait,
+            "max_wait": self.max_wait,
+            "users_late": self.users_late,
+            "hopeless_users": np.flatnonzero(self.hopeless).tolist(),
             "unreachable_users": np.flatnonzero(self.unreachable).tolist(),
             "overloaded_aps": self.overloaded_aps.tolist(),
             "notes": list(channels.notes),
@@ -187,6 +235,25 @@ class CellResult:
 
     def __repr__(self) -> str:
         return f"CellResult({self.status}, mean {self.mean_rate:.3g}, {self.users_short} short)"
+
+    @cached_property
+    def _score(self) -> Score:
+        return score(self.channels, self.power_w, self.user, self.warmup)
+
+    @property
+    def _most_turns(self) -> float:
+        """The most users that one AP can serve within `max_wait`."""
+        return np.inf if self.max_wait is None else self.max_wait + 1
+
+    @cached_property
+    def _gave_its_grants(self) -> bool:
+        """Whether those who are not set aside got about the largest common fraction."""
+        users = self._cells.users
+        asked = (self.min_rate * ~self.hopeless)[users]
+        if not (asked > self.rates[users]).any():
+            return True
+        part = min(1, common_factor(self.channels, self._cells, asked, self.warmup))
+        return bool((self.rates[users] >= _ESTIMATED * part * asked).all())
 
     @cached_property
     def _cells(self) -> Cells:
@@ -202,9 +269,13 @@ class CellResult:
             asked = self.min_rate.any()
             return "met: every user gets its minimum." if asked else "met: no minimum was asked."
         short = f"{self.users_short} of {self.channels.num_users} users are short"
+        if not self.users_short:
+            short = f"{self.users_late} of {self.channels.num_users} users wait too long"
+        if self.status == "missed" and self.reason:
+            return f"missed: too much is asked, and some got less than they could; {short}."
         if self.status == "relaxed":
-            return f"relaxed: the minimums cannot all be met; {short}."
-        return f"missed: {short}, with no proof that the minimums are out of reach."
+            return f"relaxed: not all that is asked can be met; {short}."
+        return f"missed: {short}, with no proof that it had to be so."
 
     def _describe_shortfall(self, user: int) -> str:
         name = self.channels.describe_user(user)

@@ -1,25 +1,63 @@
 """The one scorer: rates from decisions and gains alone, and proofs that minimums cannot be met."""
 
 from collections.abc import Iterator
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from wavefair.cells.model.channels import Channels
 from wavefair.cells.model.state import Cells
+from wavefair.core.kernel import lean_kernel
 from wavefair.core.types import Floats, Ints
 from wavefair.models.radio import shannon, user_rates
 
 
-def mean_rates(
-    channels: Channels, cells: Cells, power_w: Floats, user: Ints, warmup: int
-) -> Floats:
-    """Return each user's mean rate after warm-up, from (num_slots, num_aps) decisions."""
-    total = np.zeros(channels.num_users)
-    for slots, snr in _snr_chunks(channels, cells, warmup):
-        power = power_w[slots, None, cells.aps] / channels.p_max_w
-        served = user[slots, cells.aps[cells.ap_of]] == cells.users
-        total[cells.users] += (user_rates(snr, cells.membership, power)[:, 0] * served).sum(axis=0)
-    return total / (channels.num_slots - warmup)
+class Score(NamedTuple):
+    """For each user: its mean rate, and the most slots in a row without one once it was heard."""
+
+    rates: Floats
+    longest_wait: Floats
+
+
+def score(channels: Channels, power_w: Floats, user: Ints, warmup: int) -> Score:
+    """Score the slots after warm-up, from (num_slots, num_aps) decisions."""
+    aps, users = np.flatnonzero(power_w[warmup:].any(axis=0)), channels.num_users
+    total, longest, last = np.zeros(users), np.zeros(users), np.full(users, np.inf)
+    length = max(1, 2**19 // max(len(aps) ** 2, channels.gain[0].size))
+    for start in range(warmup, channels.num_slots, length):
+        slots = slice(start, start + length)
+        gain, served = channels.gain[slots], user[slots][:, aps]
+        if np.isinf(last).any():
+            is_heard = gain.any(axis=1)
+            last = np.minimum(
+                last, np.where(is_heard.any(axis=0), start - 1 + is_heard.argmax(axis=0), np.inf)
+            )
+        snr = np.take_along_axis(gain[:, aps], served[:, None], 2) * np.float64(
+            channels.snr_per_gain
+        )
+        power = power_w[slots, None, aps] / channels.p_max_w
+        rates = user_rates(snr, np.eye(len(aps)), power)[:, 0]
+        slot, ap = np.nonzero(rates > 0)
+        total += np.bincount(served[slot, ap], rates[slot, ap], users)
+        _note_waits(start + slot, served[slot, ap], last, longest)
+    longest = np.where(np.isinf(last), np.inf, np.maximum(longest, channels.num_slots - 1 - last))
+    return Score(total / (channels.num_slots - warmup), longest)
+
+
+@lean_kernel
+def _note_waits(slots: Ints, users: Ints, last: Floats, longest: Floats) -> None:
+    for entry in range(len(slots)):
+        user = users[entry]
+        longest[user], last[user] = max(longest[user], slots[entry] - 1 - last[user]), slots[entry]
+
+
+def rates_alone(channels: Channels, cells: Cells, warmup: int) -> Iterator[Floats]:
+    """Yield, for some slots at a time, each user's rate at full power without interference."""
+    length = max(1, 2**19 // max(1, len(cells.users)))
+    for start in range(warmup, channels.num_slots, length):
+        gain = channels.gain[start : start + length, cells.aps[cells.ap_of], cells.users]
+        yield shannon(gain * np.float64(channels.snr_per_gain))
 
 
 def proven_loads(channels: Channels, cells: Cells, min_rate: Floats, warmup: int) -> Floats:
@@ -31,11 +69,7 @@ def proven_loads(channels: Channels, cells: Cells, min_rate: Floats, warmup: int
     loads = np.zeros(channels.num_aps)
     if not len(cells.aps):
         return loads
-
-    def alone() -> Iterator[Floats]:
-        for _, snr in _snr_chunks(channels, cells, warmup):
-            yield shannon(snr[:, cells.ap_of, np.arange(len(cells.users))])
-
+    alone = partial(rates_alone, channels, cells, warmup)
     wanted = min_rate[cells.users]
     price = (wanted > 0) / np.maximum(sum(rates.sum(axis=0) for rates in alone()), 1e-100)
     starts = cells.first[:-1]
@@ -45,10 +79,3 @@ def proven_loads(channels: Channels, cells: Cells, min_rate: Floats, warmup: int
     cost = np.add.reduceat(price * wanted, starts) * (channels.num_slots - warmup)
     loads[cells.aps] = cost / np.maximum(income, 1e-100)
     return loads
-
-
-def _snr_chunks(channels: Channels, cells: Cells, warmup: int) -> Iterator[tuple[slice, Floats]]:
-    length = max(1, 2**19 // max(1, cells.membership.size))
-    for start in range(warmup, channels.num_slots, length):
-        slots = slice(start, start + length)
-        yield slots, cells.snr(channels, slots, float)

@@ -1,6 +1,6 @@
 """Run a policy over a whole trace."""
 
-import time
+from itertools import chain
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -8,20 +8,20 @@ from numpy.typing import ArrayLike
 from wavefair.cells.model.channels import Channels, check_min_rate
 from wavefair.cells.model.state import CellPolicy
 from wavefair.cells.online.allocator import Allocator
-from wavefair.cells.results.result import CellResult, MultiplierHistory
+from wavefair.cells.results.result import CellResult
 from wavefair.core.errors import InputError
 from wavefair.core.files import FilePath
+from wavefair.core.policies import name_of
+from wavefair.core.recording import Recorder
 from wavefair.core.types import Floats
 from wavefair.models.store import Model
-
-_HISTORY_SLOTS = 50
-_HISTORY_USERS = 64
 
 
 def allocate(
     channels: Channels,
     *,
     min_rate: ArrayLike | None = None,
+    max_wait: int | None = None,
     warmup: int = 0,
     seed: int = 0,
     policy: str | CellPolicy = "learned",
@@ -43,6 +43,7 @@ def allocate(
         noise_w=channels.noise_w,
         serving_ap=channels.serving_ap,
         min_rate=minimums,
+        max_wait=max_wait,
         slots=channels.num_slots,
         warmup=warmup,
         seed=seed,
@@ -52,29 +53,23 @@ def allocate(
     )
     power_w = np.empty(channels.gain.shape[:2])
     user = np.empty(power_w.shape, np.int32)
-    scored = channels.num_slots - warmup
-    sampled = range(warmup, channels.num_slots, -(-scored // _HISTORY_SLOTS))
-    multipliers = []
-    started_s = time.process_time()
-    for slot, gain in enumerate(channels.gain):
-        if slot == warmup:
-            started_s = time.process_time()
-        power_w[slot], user[slot], _ = allocator.step(gain)
-        if slot in sampled:
-            multipliers.append(allocator.multipliers)
-    decision_time_s = (time.process_time() - started_s) / scored
+    scored = range(warmup, channels.num_slots)
+    recorder = Recorder(scored, channels.num_users, lambda: allocator.multipliers)
+    for slot in chain(range(warmup), recorder):
+        power_w[slot], user[slot], _ = allocator.step(channels.gain[slot])
     return CellResult(
-        channels,
-        power_w,
-        user,
-        allocator.serving_ap,
-        np.nan_to_num(minimums),
-        slack_cost,
-        warmup,
-        policy if isinstance(policy, str) else getattr(policy, "name", type(policy).__name__),
-        seed,
-        decision_time_s,
-        _history(sampled, np.array(multipliers)),
+        channels=channels,
+        power_w=power_w,
+        user=user,
+        serving_ap=allocator.serving_ap,
+        min_rate=np.nan_to_num(minimums),
+        max_wait=max_wait,
+        slack_cost=slack_cost,
+        warmup=warmup,
+        policy=name_of(policy),
+        seed=seed,
+        decision_time_s=recorder.slot_time_s,
+        multiplier_history=recorder.history(),
     )
 
 
@@ -84,8 +79,3 @@ def combined_minimums(channels: Channels, min_rate: ArrayLike | None) -> Floats:
     shared = np.full(users, np.nan) if min_rate is None else check_min_rate(min_rate, users)
     own = channels.min_rate
     return shared if own is None else np.where(np.isnan(own), shared, own)
-
-
-def _history(slots: range, values: Floats) -> MultiplierHistory:
-    users = np.sort(np.argsort(-values.max(axis=0), kind="stable")[:_HISTORY_USERS])
-    return MultiplierHistory(np.array(slots), users, values[:, users])

@@ -1,12 +1,13 @@
 """The yardstick: the best allocation that we find when the whole trace is known."""
 
+import numpy as np
 from numpy.typing import ArrayLike
 
-from wavefair.cells.lookahead.ledger import Ledger
+from wavefair.cells.lookahead.goals import goal_for
 from wavefair.cells.lookahead.outlook import Outlook
 from wavefair.cells.lookahead.proposers import SearchProposer
 from wavefair.cells.model.channels import Channels
-from wavefair.cells.model.state import Cells, CellState
+from wavefair.cells.model.state import CellState
 from wavefair.cells.results.result import CellResult
 from wavefair.cells.verbs.allocate import allocate
 from wavefair.core.types import Floats, Ints
@@ -19,6 +20,7 @@ def hindsight(
     channels: Channels,
     *,
     min_rate: ArrayLike | None = None,
+    max_wait: int | None = None,
     warmup: int = 0,
     seed: int = 0,
     slack_cost: float | None = None,
@@ -30,7 +32,13 @@ def hindsight(
     """
     policy = _Hindsight(channels)
     return allocate(
-        channels, min_rate=min_rate, warmup=warmup, seed=seed, policy=policy, slack_cost=slack_cost
+        channels,
+        min_rate=min_rate,
+        max_wait=max_wait,
+        warmup=warmup,
+        seed=seed,
+        policy=policy,
+        slack_cost=slack_cost,
     )
 
 
@@ -41,40 +49,35 @@ class _Hindsight:
 
     def __init__(self, channels: Channels) -> None:
         self._channels = channels
-        self._cells: Cells | None = None
 
     @property
     def multipliers(self) -> Floats:
         return self._outlook.multipliers(self._goal)
 
+    def start(self, state: CellState) -> None:
+        self._goal = goal = goal_for(state)
+        self._outlook = outlook = Outlook(state.cells, goal.window)
+        for later in range(goal.window):
+            self._load(state, self._now(state) + later)
+        for _ in range(2):
+            outlook.settle(goal, 6)
+            outlook.propose(SearchProposer(), 0, goal.window, state.rng)
+        outlook.settle(goal, 6)
+
     def decide(self, state: CellState) -> tuple[Floats, Ints]:
-        assert state.remaining is not None
-        slot = self._channels.num_slots - state.remaining
-        if state.cells is not self._cells:
-            self._start(state, slot)
-        else:
-            self._goal = self._ledger.goal(state)
-        outlook, size = self._outlook, len(self._outlook.blocks.slots)
-        block = slot % size
+        outlook, slot, size = self._outlook, self._now(state), len(self._outlook.blocks.slots)
+        self._goal, block = goal_for(state), slot % size
+        ahead = (np.arange(size) - block) % size / self._goal.window
+        outlook.blocks.slots[:] = (ahead < 1) * (1 - self._goal.fades * ahead)
         outlook.propose(SearchProposer(), block, block + 1, state.rng)
         outlook.advance(self._goal, _SEARCHES_PER_SLOT, _STEPS_PER_SLOT)
-        power, user = outlook.choose(block, self._goal)
-        self._ledger.serve_the_forgotten(state, power, user)
-        outlook.blocks.slots[block] = 0
-        if size < state.remaining:
+        decision = outlook.choose(block, self._goal.urgency)
+        if slot + size < self._channels.num_slots:
             self._load(state, slot + size)
-        return power, user
+        return decision
 
-    def _start(self, state: CellState, slot: int) -> None:
-        self._cells, self._ledger = state.cells, Ledger(state)
-        self._goal, size = self._ledger.goal(state), self._ledger.window(state)
-        self._outlook = outlook = Outlook(state.cells, size)
-        for later in range(slot, slot + size):
-            self._load(state, later)
-        for _ in range(2):
-            outlook.settle(self._goal, 6)
-            outlook.propose(SearchProposer(), 0, size, state.rng)
-        outlook.settle(self._goal, 6)
+    def _now(self, state: CellState) -> int:
+        return self._channels.num_slots - (state.remaining or 0)
 
     def _load(self, state: CellState, slot: int) -> None:
         block = slot % len(self._outlook.blocks.slots)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from wavefair.core.errors import InputError, check_count
+from wavefair.core.multipliers import PAPER_RULE
 from wavefair.core.types import Floats
 from wavefair.experiments.cases import cross_cases
 from wavefair.experiments.compare import Comparison
@@ -14,7 +15,7 @@ from wavefair.experiments.contenders import Contender
 from wavefair.experiments.problems import PROBLEMS
 from wavefair.experiments.reproduce.folder import Folder
 from wavefair.experiments.sources import generated_sources
-from wavefair.links.online.pacing import PAPER_RULE, WINDOW
+from wavefair.links.online.ledger import PERIOD
 from wavefair.links.online.policies.max_weight import MaxWeight
 from wavefair.links.results.result import LinkResult
 from wavefair.links.verbs.schedule import schedule
@@ -163,7 +164,7 @@ def _plot_reached(reached: Mapping[float, Mapping[str, list[Floats]]]) -> "Figur
         for (name, curves), color in zip(policies.items(), SERIES, strict=False):
             slots = np.arange(1, _FIRST_SLOTS + 1)
             axes(ax).plot(slots, np.mean(curves, axis=0), color=color, label=name)
-        ax.set(title=f"share {share}", xlabel=f"slots so far, of {WINDOW}", ylim=(0, 102))
+        ax.set(title=f"share {share}", xlabel=f"slots so far, of {PERIOD}", ylim=(0, 102))
     panels[0].set_ylabel("links that have got through [%]")
     share_legend(figure)
     return figure

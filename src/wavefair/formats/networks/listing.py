@@ -54,6 +54,7 @@ class Listing:
     nodes: list[str] = field(default_factory=list)
     ends: Ints = field(default_factory=lambda: np.empty((0, 2), np.int32))
     links: Table | None = None
+    link_names: Sequence[str] = ()
     node_tables: list[tuple[Table, Ints]] = field(default_factory=list)
     signals: Signals | None = None
     is_two_way: bool = False

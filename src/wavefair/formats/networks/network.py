@@ -4,6 +4,7 @@ import logging
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -25,6 +26,7 @@ from wavefair.formats.networks.quality import signals_of
 from wavefair.formats.networks.values import chosen_weights, link_min_share
 from wavefair.formats.source import decode, naming, read_bytes, writing_text
 from wavefair.formats.tables.rows import is_workbook
+from wavefair.links.model.edits import with_only_nodes
 from wavefair.links.model.network import Network, Signals
 
 _log = logging.getLogger("wavefair")
@@ -116,6 +118,7 @@ def read_network(
         network = Network.from_indices(
             listing.nodes,
             listing.ends[kept],
+            ids=list(compress(listing.link_names, kept)),
             weights=chosen_weights(listing, kept, weight, directed=one_way),
             min_share=np.nan if listing.links is None else link_min_share(listing.links.take(kept)),
             directed=one_way,
@@ -171,18 +174,9 @@ def _with_nodes(
     is_kept = np.full(len(listing.nodes), signals is not None)
     for nodes in [network.ends, *(nodes for _, nodes in listing.node_tables)]:
         is_kept[nodes] = True
-    if not is_kept.all():
-        network = replace(
-            network,
-            nodes=[listing.nodes[node] for node in np.flatnonzero(is_kept).tolist()],
-            ends=(np.cumsum(is_kept, dtype=np.int32) - 1)[network.ends],
-        )
-    return replace(
-        network,
-        positions_m=None if positions_m is None else positions_m[is_kept],
-        signals=signals,
-        notes=(*listing.notes, *network.notes),
-    )
+    notes = (*listing.notes, *network.notes)
+    network = replace(network, positions_m=positions_m, signals=signals, notes=notes)
+    return network if is_kept.all() else with_only_nodes(network, is_kept)
 
 
 def _in_both_directions(network: Network) -> Network:
@@ -192,5 +186,6 @@ def _in_both_directions(network: Network) -> Network:
         weights=network.weights.repeat(2),
         min_share=network.min_share.repeat(2),
         directed=True,
+        link_names=(),
         notes=(*network.notes, "Made two directed links of each link."),
     )

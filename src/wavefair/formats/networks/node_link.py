@@ -42,6 +42,8 @@ def read_node_link(path: FilePath, text: str) -> Listing | Network:
     if links:
         table = table_of_records(path, _link_records(links, nodes, listing), "link")
         listing.add_links(table)
+        if is_ours and table.find("id") is not None:
+            listing.link_names = [link["id"] for link in links]
         if table.find("source_tq") is not None and table.find("type") is not None:
             listing.default_filter = "type=wifi"
     if is_ours and document.get("signals"):
@@ -55,7 +57,8 @@ def read_node_link(path: FilePath, text: str) -> Listing | Network:
 def json_lines(network: Network) -> Iterator[str]:
     """Yield everything that a network holds, an object to a line."""
     names = np.array([json.dumps(str(node)) for node in network.nodes], object)
-    values = {}
+    link_names = np.array([json.dumps(str(link)) for link in network.link_names], object)
+    values: dict[str, Any] = {"id": link_names} if len(link_names) else {}
     if (network.weights != 1).any():
         values["weight"] = _numbers(network.weights)
     if not np.isnan(network.min_share).all():
@@ -68,9 +71,8 @@ def json_lines(network: Network) -> Iterator[str]:
             dict(zip(("source", "target"), names[network.ends.T], strict=True)) | values
         )
     else:
-        names = np.array([json.dumps(str(link)) for link in network.link_names], object)
-        lists["links"] = {"id": names, **values}
-        lists["conflicts"] = dict(zip("uv", names[network.conflicts.T], strict=True))
+        lists["links"] = values
+        lists["conflicts"] = dict(zip("uv", link_names[network.conflicts.T], strict=True))
     if network.signals is not None:
         sender, receiver, rssi_dbm = network.signals
         lists["signals"] = {

@@ -1,19 +1,23 @@
 """Networks with links added or removed."""
 
 from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from wavefair.core.errors import InputError
-from wavefair.links.model.network import Network
+from wavefair.core.types import Bools
+from wavefair.links.model.network import Network, Signals
 
 
 def with_links(
     network: Network,
     links: Iterable[Sequence[Hashable]],
     *,
+    ids: Sequence[Hashable],
     weights: ArrayLike,
     min_share: ArrayLike,
 ) -> Network:
@@ -21,9 +25,14 @@ def with_links(
     if network.conflicts is not None:
         raise InputError("A conflict graph has no nodes to link. Pass a new graph to update().")
     added = Network.from_links(
-        links, weights=weights, min_share=min_share, directed=network.directed, nodes=network.nodes
+        links,
+        ids=ids,
+        weights=weights,
+        min_share=min_share,
+        directed=network.directed,
+        nodes=network.nodes,
     )
-    for link in added.link_ids:
+    for link in (*added.link_ends, *added.link_names):
         if link in network.link_index:
             raise InputError(f"The network already has link {link!r}. Change it with update().")
     positions_m = network.positions_m
@@ -35,23 +44,42 @@ def with_links(
         np.concatenate([network.ends, added.ends]),
         np.concatenate([network.weights, added.weights]),
         np.concatenate([network.min_share, added.min_share]),
-        network.directed,
-        positions_m,
-        network.signals,
+        directed=network.directed,
+        positions_m=positions_m,
+        signals=network.signals,
+        link_names=network.link_ids + added.link_ids if len(network.link_names) + len(ids) else (),
     )
 
 
 def without_links(
     network: Network, *, links: Iterable[Any] = (), nodes: Iterable[Hashable] = ()
 ) -> Network:
-    """Return the network without these links, and without any link of these nodes."""
+    """Return the network without these links, and without these nodes and their links."""
     kept = np.ones(network.num_links, dtype=bool)
     kept[network.find_links([links] if isinstance(links, str) else links)] = False
-    if leaving := {nodes} if isinstance(nodes, str) else set(nodes):
-        if unknown := leaving.difference(network.nodes):
-            raise InputError(f"The network has no node {unknown.pop()!r}.")
-        is_leaving = np.array([node in leaving for node in network.nodes])
-        kept &= ~is_leaving[network.ends].any(axis=1)
+    leaving = {nodes} if isinstance(nodes, str) else set(nodes)
+    if unknown := leaving.difference(network.nodes):
+        raise InputError(f"The network has no node {unknown.pop()!r}.")
+    stays = np.array([node not in leaving for node in network.nodes])
+    if leaving:
+        kept &= stays[network.ends].all(axis=1)
     if not kept.any():
         raise InputError("That would leave no link. Keep one, and mark it unavailable in step().")
-    return network.subset(kept)
+    return with_only_nodes(network.subset(kept), stays) if leaving else network.subset(kept)
+
+
+def with_only_nodes(network: Network, stays: Bools) -> Network:
+    """Drop nodes that have no link, with their positions and signals."""
+    renumbered, signals = np.cumsum(stays, dtype=np.int32) - 1, network.signals
+    if signals is not None:
+        sender, receiver, rssi_dbm = (
+            each[stays[signals.sender] & stays[signals.receiver]] for each in signals
+        )
+        signals = Signals(renumbered[sender], renumbered[receiver], rssi_dbm)
+    return replace(
+        network,
+        nodes=list(compress(network.nodes, stays)),
+        ends=renumbered[network.ends],
+        positions_m=None if network.positions_m is None else network.positions_m[stays],
+        signals=signals,
+    )

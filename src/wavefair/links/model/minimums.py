@@ -34,6 +34,27 @@ def required_slots(shares: Floats, slots: int) -> Ints:
     return np.ceil(shares * (slots * (1 - 1e-12))).astype(np.int64)
 
 
+def with_waits(shares: Floats, max_wait: int | None, horizon: int | None = None) -> Floats:
+    """Raise each minimum to the share that `max_wait` calls for: in a frame, or up to a horizon."""
+    if max_wait is None:
+        return shares
+    turn = max_wait + 1
+    return np.maximum(shares, (shares > 0) * (horizon // turn / horizon if horizon else 1 / turn))
+
+
+def wait_limits(shares: Floats, max_wait: int | None, granted: Ints, required: Ints) -> Floats:
+    """Return the longest wait to aim at: `max_wait` for a link with a minimum, or else 2 / share.
+
+    A link that a relaxation has cut aims no lower than 2 / the share that it has left.
+    """
+    kept = np.divide(granted, required, out=np.ones(len(shares)), where=required > 0)
+    with np.errstate(divide="ignore"):
+        usual = np.floor(2 / (with_waits(shares, max_wait) * kept) + 1e-9)
+    if max_wait is None:
+        return usual
+    return np.where((kept < 1) | (shares == 0), np.maximum(usual, max_wait), max_wait)
+
+
 def check_slots(network: Network, slots: int) -> int:
     """Refuse a horizon or frame length that is not a count, or too long to store."""
     slots = check_count("slots", slots, most=MAX_SLOTS)

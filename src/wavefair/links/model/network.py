@@ -41,7 +41,7 @@ class Network:
     conflicts : (num_conflicts, 2)
         For a conflict graph: pairs of link indices, each pair once.
     link_names
-        For a conflict graph: the user's link ids.
+        The user's link ids; empty where each link goes by its ends.
     notes
         What was merged or dropped on the way in.
     """
@@ -60,6 +60,8 @@ class Network:
     def __post_init__(self) -> None:
         count = len(self.ends) if self.conflicts is None else len(self.link_names)
         check_limit("links", count, MAX_LINKS, "Split the network.")
+        if len(self.link_names) and not len(set(self.link_names)) == len(self.link_names) == count:
+            raise InputError(f"Give each of the {count} links an id of its own.")
         object.__setattr__(self, "weights", per_link("weights", self.weights, count))
         object.__setattr__(self, "min_share", per_link("min_share", self.min_share, count))
         for link in np.flatnonzero(~np.isfinite(self.weights) | (self.weights < 0))[:1].tolist():
@@ -82,6 +84,7 @@ class Network:
         cls,
         links: Iterable[Sequence[Hashable]],
         *,
+        ids: Sequence[Hashable] = (),
         weights: ArrayLike = 1.0,
         min_share: ArrayLike = np.nan,
         directed: bool = False,
@@ -95,6 +98,8 @@ class Network:
 
         Parameters
         ----------
+        ids
+            A name for each link, which it keeps when its ends change. By default, its ends.
         nodes
             Nodes to keep even if they have no link.
         positions_m
@@ -106,16 +111,17 @@ class Network:
         if odd := [pair for pair in pairs if isinstance(pair, str) or len(pair) != 2]:
             raise InputError(f"Link {odd[0]!r} is not a pair; give (source, target).")
         flat = list(chain.from_iterable(pairs))
-        ids = dict.fromkeys(chain(nodes, flat, chain.from_iterable(rssi_dbm or ())))
-        index = {node: position for position, node in enumerate(ids)}
+        known = dict.fromkeys(chain(nodes, flat, chain.from_iterable(rssi_dbm or ())))
+        index = {node: position for position, node in enumerate(known)}
         ends = np.fromiter(map(index.__getitem__, flat), np.int32, len(flat)).reshape(-1, 2)
         return cls.from_indices(
-            list(ids),
+            list(known),
             ends,
+            ids=ids,
             weights=weights,
             min_share=min_share,
             directed=directed,
-            positions_m=None if positions_m is None else _position_table(ids, positions_m),
+            positions_m=None if positions_m is None else _position_table(known, positions_m),
             signals=None if rssi_dbm is None else _signal_table(index, rssi_dbm),
         )
 
@@ -125,6 +131,7 @@ class Network:
         nodes: Sequence[Hashable],
         ends: Ints,
         *,
+        ids: Sequence[Hashable] = (),
         weights: ArrayLike = 1.0,
         min_share: ArrayLike = np.nan,
         directed: bool = False,
@@ -133,7 +140,7 @@ class Network:
     ) -> Self:
         """Like `from_links`, with `ends` as (num_links, 2) indices into `nodes`."""
         ends = _index_pairs("ends", ends, len(nodes))
-        raw = cls(nodes, ends, np.asarray(weights), np.asarray(min_share), directed)
+        raw = cls(nodes, ends, np.asarray(weights), np.asarray(min_share), link_names=ids)
         raw._with_checked_shares()
         kept = np.flatnonzero(ends[:, 0] != ends[:, 1])
         pairs = ends[kept] if directed else np.sort(ends[kept], axis=1)
@@ -159,9 +166,10 @@ class Network:
             ends[kept[first[order]]],
             merged(raw.weights),
             merged(raw.min_share),
-            directed,
-            positions_m,
-            signals,
+            directed=directed,
+            positions_m=positions_m,
+            signals=signals,
+            link_names=[ids[link] for link in kept[first[order]]] if len(ids) else (),
             notes=tuple(notes),
         )
 
@@ -177,8 +185,6 @@ class Network:
         """Build a conflict graph from link ids (or their count) and pairs of link indices."""
         names = range(links) if isinstance(links, int | np.integer) else links
         check_limit("links", len(names), MAX_LINKS, "Split the network.")
-        if len(set(names)) < len(names):
-            raise InputError("Two links have the same id; give each its own.")
         pairs = np.sort(_index_pairs("conflicts", conflicts, len(names)), axis=1)
         check_limit("conflicts", len(pairs), MAX_CONFLICTS, "Split the network.")
         if (looped := pairs[pairs[:, 0] == pairs[:, 1], 0]).size:
@@ -204,19 +210,21 @@ class Network:
 
     @cached_property
     def link_ids(self) -> tuple[Any, ...]:
-        """Each link's stable id: (source, target), or its name in a conflict graph."""
-        if self.conflicts is not None:
-            return tuple(self.link_names)
+        """Each link's stable id: its name if links have names, else (source, target)."""
+        return tuple(self.link_names) or self.link_ends
+
+    @cached_property
+    def link_ends(self) -> tuple[tuple[Hashable, Hashable], ...]:
         sources, targets = (map(self.nodes.__getitem__, side) for side in self.ends.T.tolist())
         return tuple(zip(sources, targets, strict=True))
 
     @cached_property
     def link_index(self) -> Mapping[Any, int]:
-        """Each link's position by id. An undirected link is found in either order."""
-        index = {link: position for position, link in enumerate(self.link_ids)}
-        if self.conflicts is None and not self.directed:
+        """Each link's position by id or by its ends, in either order if it is undirected."""
+        index = {link: position for position, link in enumerate(self.link_ends)}
+        if not self.directed:
             index |= {link[::-1]: position for link, position in index.items()}
-        return index
+        return index | {name: position for position, name in enumerate(self.link_names)}
 
     def find_links(self, link_ids: Iterable[Any]) -> Ints:
         """Return the position of each link, refusing ids that the network lacks."""
@@ -240,7 +248,7 @@ class Network:
         """Name a link for JSON: its `source` and `target`, or its `link` in a conflict graph."""
         if self.conflicts is not None:
             return {"link": str(self.link_names[link])}
-        source, target = self.link_ids[link]
+        source, target = self.link_ends[link]
         return {"source": str(source), "target": str(target)}
 
     def with_values(
@@ -258,14 +266,16 @@ class Network:
         part: dict[str, Any] = {
             "weights": self.weights[chosen],
             "min_share": self.min_share[chosen],
+            "link_names": [self.link_names[link] for link in chosen]
+            if len(self.link_names)
+            else (),
         }
         if self.conflicts is None:
             return replace(self, ends=self.ends[chosen], **part)
         renumbered = np.full(self.num_links, -1, np.int32)
         renumbered[chosen] = np.arange(len(chosen))
         pairs = renumbered[self.conflicts]
-        names = [self.link_names[link] for link in chosen]
-        return replace(self, conflicts=pairs[(pairs >= 0).all(axis=1)], link_names=names, **part)
+        return replace(self, conflicts=pairs[(pairs >= 0).all(axis=1)], **part)
 
     def __repr__(self) -> str:
         if self.conflicts is not None:

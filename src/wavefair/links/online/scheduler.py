@@ -7,22 +7,24 @@ from typing import Any, Unpack
 import numpy as np
 from numpy.typing import ArrayLike
 
+from wavefair.core.demand import Demand
 from wavefair.core.errors import InputError, check_count, check_positive
 from wavefair.core.files import FilePath
-from wavefair.core.limits import MAX_SLOTS
+from wavefair.core.limits import MAX_SLOTS, check_max_wait
+from wavefair.core.multipliers import DualRule
+from wavefair.core.policies import make_policy
 from wavefair.core.types import Bools, Floats, Ints
 from wavefair.links.model.edits import with_links, without_links
 from wavefair.links.model.minimums import MinShare, relative_weights, resolve_shares
 from wavefair.links.model.network import Network
 from wavefair.links.model.transmissions import IDLE
-from wavefair.links.online.pacing import DualRule, Pacer
-from wavefair.links.online.policies import make_policy
+from wavefair.links.online.ledger import LinkLedger
+from wavefair.links.online.policies import POLICIES
 from wavefair.links.online.policies.base import Policy, Slot
 from wavefair.links.radio.interference import RadioOptions, build_interference
 from wavefair.models.store import Model
 
-_MEMORY = 0.1  # how much one slot counts in the running means of deliveries and rates
-_RECOVERY = 1e-4  # how much of its lost credit a link regains in a slot without a try
+_MEMORY = 0.1  # how much one slot counts in the running mean of the largest rate
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +54,9 @@ class Scheduler:
     min_share
         The share of slots that each link must succeed in: one number for the links without their
         own, one per link, or a mapping by link id. By default, one slot each.
+    max_wait
+        The most slots in a row that a link with a minimum goes without a success. By default the
+        aim is 2 / share.
     slots
         The horizon by which the minimums fall due. Without one, they fall due every 200 slots.
     policy
@@ -67,16 +72,16 @@ class Scheduler:
         See `build_interference`.
     """
 
-    _chance: Floats  # each link's recent ratio of deliveries to transmissions
     _previous: Ints
     _own_shares: Floats
-    _awaits_feedback: bool
+    _unbooked: Floats | None  # the last slot's successes, until feedback or the next step
 
     def __init__(
         self,
         network: Network,
         *,
         min_share: MinShare = None,
+        max_wait: int | None = None,
         slots: int | None = None,
         seed: int = 0,
         policy: str | Policy = "learned",
@@ -85,23 +90,21 @@ class Scheduler:
         local_rounds: int | None = None,
         **radio: Unpack[RadioOptions],
     ) -> None:
-        self.policy = make_policy(policy, model, local_rounds)
+        self.policy: Policy = make_policy(POLICIES, policy, model=model, local_rounds=local_rounds)
         self.slot = 0
         """How many slots have been decided."""
         self._horizon = None if slots is None else check_count("slots", slots, most=MAX_SLOTS)
         self._slack_cost = None if slack_cost is None else check_positive("slack_cost", slack_cost)
         self._rng = np.random.default_rng(check_count("seed", seed, least=0))
-        self._radio = radio
+        self._radio, self._max_wait, self._seed = radio, check_max_wait(max_wait), seed
         self._common_share: MinShare = None
-        self._has_feedback = False
         self._largest_rate = 0.0
         self._adopt(network, min_share, np.full(network.num_links, np.nan))
-        self.pacer.open_window()
 
     @property
     def multipliers(self) -> Floats:
         """Each link's multiplier, as the next slot will see it."""
-        return self.pacer.multipliers.copy()
+        return self.ledger.multipliers_after(self._unbooked)
 
     def step(self, rates: ArrayLike | None = None, available: ArrayLike | None = None) -> Decision:
         """Decide the next slot.
@@ -113,42 +116,30 @@ class Scheduler:
         available : (num_links,)
             False for the links that must stay silent.
         """
-        is_up = None if available is None else self._flags("available", available)
+        if self.slot == self._horizon:
+            raise InputError(f"All {self._horizon} slots are decided. Leave out slots to go on.")
+        is_up, weights = self.interference.usable, self._weights
+        if available is not None:
+            is_up = is_up & self._flags("available", available)
         if rates is not None:
             rates = self._checked_rates(rates)
-            is_up = rates > 0 if is_up is None else is_up & (rates > 0)
-        if self._has_feedback and self._awaits_feedback:
-            self._note_arrivals(self._delivered)
-        pacer, weights, chance = self.pacer, self._weights, self._chance
-        if pacer.slots_left == 0:
-            if self._horizon is not None:
-                raise InputError(
-                    f"All {self._horizon} slots are decided. Leave out slots to go on."
-                )
-            pacer.open_window()
-        if rates is not None:
-            weights = self._relative_rates(rates)
-        if is_up is not None and not is_up.all():
-            chance, pacer.is_cautious = chance * is_up, True
-
+            is_up, weights = is_up & (rates > 0), self._relative_rates(rates)
+        self._book()
+        demand: Demand = self.ledger
         slot = Slot(
-            self.slot,
-            weights,
-            pacer.multipliers,
-            pacer.urgency,
-            pacer.pace,
-            chance,
-            self._previous,
-            pacer.relaxes,
-            self.interference,
-            self._rng,
+            number=self.slot,
+            weights=weights,
+            previous=self._previous,
+            minimums_first=self.ledger.relaxes,
+            interference=self.interference,
+            rng=self._rng,
+            **demand.price(is_up)._asdict(),
         )
         channel = self._checked_decision(self.policy.decide(slot))
-        if is_up is not None:
-            channel[~is_up] = IDLE
-        self._previous, self._awaits_feedback = channel, True
+        channel[~is_up] = IDLE
         own = getattr(self.policy, "own_successes", None)
-        pacer.book((self._delivered if own is None else own).astype(np.float64))
+        succeeded = self.interference.successes(channel) if own is None else own
+        self._previous, self._unbooked = channel, succeeded.astype(np.float64)
         self.slot += 1
         return Decision(self.network, channel != IDLE, channel.copy())
 
@@ -157,33 +148,31 @@ class Scheduler:
 
         Without this call, all that did not collide are taken as delivered.
         """
-        if not self._awaits_feedback:
+        if self._unbooked is None:
             raise InputError("Give feedback once after each step, before any change of network.")
-        arrived = self._flags("succeeded", succeeded) & (self._previous != IDLE)
-        self._awaits_feedback = False
-        self.pacer.is_cautious |= bool((arrived < self._delivered).any())
-        self.pacer.rebook(arrived.astype(np.float64))
-        self._note_arrivals(arrived)
+        self._book(self._flags("succeeded", succeeded) & (self._previous != IDLE))
 
     def update(self, network: Network | None = None, *, min_share: MinShare = None) -> None:
-        """Change the network, the minimums or both. Links that stay keep their multipliers.
+        """Change the network, the minimums or both. Links that stay keep their standing.
 
         Minimums that were given per link follow their links, until a single number replaces them.
         """
-        old, pacer, chance, previous = self.network, self.pacer, self._chance, self._previous
+        old, ledger, previous = self.network, self.ledger, self._previous
         network = old if network is None else network
         was_at = np.array([old.link_index.get(link, -1) for link in network.link_ids], np.int64)
-        kept = np.flatnonzero(was_at >= 0)
+        unbooked = self._unbooked
         self._adopt(network, min_share, np.append(self._own_shares, np.nan)[was_at])
-        self.pacer.take_over(pacer, kept, was_at[kept])
-        self._chance[kept] *= np.where(chance > 0, chance, 1)[was_at[kept]]
-        self._previous[kept] = previous[was_at[kept]]
+        if unbooked is not None:
+            ledger.book(unbooked, unbooked)
+        self.ledger.take_over(ledger, was_at)
+        self._previous = np.append(previous, np.int8(IDLE))[was_at]
         self._previous[~self.interference.successes(self._previous)] = IDLE
 
     def add_links(
         self,
         links: Iterable[Sequence[Hashable]],
         *,
+        ids: Sequence[Hashable] = (),
         weights: ArrayLike = 1.0,
         min_share: ArrayLike = np.nan,
     ) -> None:
@@ -191,7 +180,7 @@ class Scheduler:
 
         Under `range` or `measured`, a new node needs a position or signals: use `update`.
         """
-        grown = with_links(self.network, links, weights=weights, min_share=min_share)
+        grown = with_links(self.network, links, ids=ids, weights=weights, min_share=min_share)
         if (
             self.interference.name in ("range", "measured")
             and grown.num_nodes > self.network.num_nodes
@@ -206,7 +195,7 @@ class Scheduler:
         self.update(without_links(self.network, links=link_ids))
 
     def remove_nodes(self, nodes: Iterable[Hashable]) -> None:
-        """Remove every link of these nodes."""
+        """Remove these nodes and their links."""
         self.update(without_links(self.network, nodes=nodes))
 
     def _adopt(self, network: Network, min_share: MinShare, own: Floats) -> None:
@@ -226,25 +215,23 @@ class Scheduler:
         if hasattr(self.policy, "start"):
             self.policy.start(interference, self._rng)
         self.network, self.interference, self.shares = network, interference, shares
-        self.pacer = Pacer(interference, shares, rule, self._horizon)
+        self.ledger = LinkLedger(
+            interference,
+            shares,
+            rule=rule,
+            horizon=self._horizon,
+            max_wait=self._max_wait,
+            seed=self._seed,
+        )
         self._common_share, self._own_shares = common, own
         self._weights = relative_weights(network.weights)
         self._weights.flags.writeable = False
-        self._chance = interference.usable.astype(np.float64)
-        self._previous = np.full(network.num_links, IDLE, np.int8)
-        self._awaits_feedback = False
+        self._previous, self._unbooked = np.full(network.num_links, IDLE, np.int8), None
 
-    @property
-    def _delivered(self) -> Bools:
-        return self.interference.successes(self._previous)
-
-    def _note_arrivals(self, arrived: Bools) -> None:
-        chance, sent = self._chance, self._previous != IDLE
-        # A link that hardly ever arrives is dropped quickly, and its slow recovery times a probe.
-        memory = np.where((chance < _MEMORY) & ~arrived, 0.5, _MEMORY)
-        chance = chance + np.where(sent, memory * (arrived - chance), _RECOVERY * (1 - chance))
-        self._chance = np.maximum(chance, _RECOVERY / 100) * self.interference.usable
-        self._has_feedback = True
+    def _book(self, arrived: Bools | None = None) -> None:
+        if (promised := self._unbooked) is not None:
+            self.ledger.book(promised, promised if arrived is None else arrived.astype(np.float64))
+            self._unbooked = None
 
     def _relative_rates(self, rates: Floats) -> Floats:
         # A running mean of the largest, so that multipliers mean the same from slot to slot.
@@ -252,7 +239,7 @@ class Scheduler:
         if largest := float(rates.max()):
             self._largest_rate += memory * (largest - self._largest_rate)
             if self._slack_cost is not None:
-                self.pacer.slack_cost = self._slack_cost / self._largest_rate
+                self.ledger.slack_cost = self._slack_cost / self._largest_rate
         return relative_weights(rates, self._largest_rate)
 
     def _checked_rates(self, rates: ArrayLike) -> Floats:

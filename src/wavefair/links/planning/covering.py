@@ -1,32 +1,49 @@
-"""The first stage of a frame: give every link what it was granted, whatever the throughput."""
+"""Give every link of a frame what it was granted, and keep its waits, whatever the throughput."""
+
+import math
+from dataclasses import replace
 
 import numpy as np
 
 from wavefair.core.types import Floats, Ints
 from wavefair.links.model.transmissions import IDLE
 from wavefair.links.planning.frames import Frame
-from wavefair.links.proofs.capacity import FULL
+from wavefair.links.planning.spread import spread
+from wavefair.links.planning.throughput import maximise
+from wavefair.links.proofs.capacity import FULL, Groups
 from wavefair.links.radio.neighbours import NeighbourSum
 from wavefair.links.solvers.local import elect
 
 _ELECTION_ROUNDS = 99
-_SHORTER_LENGTHS = 200  # how many are examined
+_LONGEST_PART = 200
 
 
 def cover(frame: Frame) -> Frame:
     """Fill an empty frame with its grants, as far as they can be fitted, and return it."""
-    _fit_most_pressed_first(frame)
+    fit_most_pressed_first(frame)
     for remedy in (_repeat_a_shorter_frame, _make_room):
-        if frame.is_short and not frame.is_late:
+        if frame.is_short and not frame.is_out_of_time:
             remedy(frame)
     return frame
 
 
-def _fit_most_pressed_first(frame: Frame) -> None:
+def regularise(frame: Frame, max_wait: Floats) -> Frame:
+    """Space each link's slots evenly, then trade throughput for any wait that is still too long."""
+    spread(frame)
+    frame.max_wait = max_wait
+    if frame.overdue().any() and not frame.is_out_of_time:
+        _make_room(frame)
+        frame.settle(frame.rounds // 2)
+        # A part no longer than the shortest wait keeps every wait, however it is filled.
+        _repeat_a_shorter_frame(frame, range(int(min(max_wait.min() + 1, _LONGEST_PART)), 0, -1))
+    return frame
+
+
+def fit_most_pressed_first(frame: Frame) -> Frame:
     """Colour greedily: slot by slot, links in order of the debt around them."""
     interference, neighbours = frame.interference, NeighbourSum(frame.interference)
 
-    def pressure(counts: Floats) -> Floats:
+    def pressure(counts: Floats, is_needed: Floats) -> Floats:
         owed = np.maximum(frame.granted - counts, 0)
         return (owed + neighbours @ owed) * (owed > 0)
 
@@ -39,33 +56,56 @@ def _fit_most_pressed_first(frame: Frame) -> None:
         return frame.improved(values, channel)
 
     frame.sweep(pressure, first_fit)
+    return frame
 
 
-def _repeat_a_shorter_frame(frame: Frame) -> None:
+def repeated_part(
+    groups: Groups, granted: Ints, slots: int, lengths: range, *, rounding: float = math.inf
+) -> tuple[int, Ints]:
+    """Return the first length, and its slots for each link, whose repeats could give `granted`.
+
+    They may add up to at most `rounding` times too many. Failing all else, the length is `slots`.
+    """
+    for length in sorted(lengths, key=lambda length: slots % length > 0):
+        required = -(-granted // max(slots // length, 1))
+        fits = length <= slots // 2 and groups.loads(required / length).max() <= FULL
+        if fits and not required.sum() / length > rounding * granted.sum() / slots:
+            return length, required
+    return slots, granted
+
+
+def _repeat_a_shorter_frame(frame: Frame, lengths: range = range(1, _LONGEST_PART)) -> None:
     """A tight, regular network needs a regular frame, which is far easier to find when short."""
-    for slots in range(1, min(frame.slots // 2, _SHORTER_LENGTHS) + 1):
-        repeats = frame.slots // slots
-        required = -(-frame.granted // repeats)
-        if frame.groups.loads(required / slots).max() <= FULL:
-            part = Frame(
-                frame.interference, frame.groups, required, slots, frame.seed, frame.deadline
-            )
-            with frame.keeping_best():
-                frame.load(np.tile(cover(part).channel, (repeats, 1)))
-            return
+    length, required = repeated_part(frame.groups, frame.granted, frame.slots, lengths)
+    if length == frame.slots:
+        return
+    part = cover(Frame(replace(frame.brief, reserved=0), required, length))
+    if frame.max_wait is not None:
+        maximise(part)
+    with frame.keeping_best():
+        # The slots that are left over go between the repeats, where they add least to a wait.
+        starts = np.linspace(0, frame.slots, frame.slots // length, endpoint=False).astype(int)
+        channel = np.full_like(frame.channel, IDLE)
+        channel[starts[:, None] + np.arange(length)] = part.channel
+        frame.load(channel)
+        if frame.max_wait is not None:
+            _make_room(frame)
+            frame.settle(frame.rounds // 2)
 
 
 def _make_room(frame: Frame) -> None:
-    """Let each short link grow heavier, until it displaces links that can fit elsewhere."""
+    """Let each short or overdue link grow heavier, until it displaces links that fit elsewhere."""
     heft = 1 + np.maximum(frame.granted - frame.counts, 0)
+    worth = frame.worth / 2 * (frame.max_wait is not None)  # keep what throughput was won
 
-    def values(counts: Floats) -> Floats:
-        return heft * (counts < frame.granted)
+    def values(counts: Floats, is_needed: Floats) -> Floats:
+        return worth + heft * np.maximum(counts < frame.granted, is_needed)
 
     with frame.keeping_best() as note:
         for _ in range(frame.rounds):
             frame.sweep(values)
             note()
-            if not frame.is_short or frame.is_late:
+            is_behind = (frame.counts < frame.granted) | (frame.overdue() > 0)
+            if not is_behind.any() or frame.is_out_of_time:
                 break
-            heft += frame.counts < frame.granted
+            heft += is_behind

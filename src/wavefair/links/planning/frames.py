@@ -4,13 +4,15 @@ import math
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TypeAlias
+from dataclasses import KW_ONLY, dataclass, replace
+from typing import TypeAlias, cast
 
 import numpy as np
 
 from wavefair.core.types import Floats, Ints
 from wavefair.links.model.minimums import relative_weights
 from wavefair.links.model.transmissions import IDLE
+from wavefair.links.planning.waits import count_overdue, find_needs
 from wavefair.links.proofs.capacity import Groups
 from wavefair.links.proofs.relaxation import grant
 from wavefair.links.radio.interference import Interference
@@ -28,44 +30,59 @@ _ROUNDS = (8, 300)
 _EFFORT = (0.05, 3.0)
 
 
-class Frame:
-    """Minimums come first, then throughput.
+@dataclass(frozen=True, eq=False)
+class Brief:
+    """What all frames of one job have in common.
 
-    Parameters
+    Attributes
     ----------
-    required : (num_links,)
-        Slots owed to each link.
     deadline
         A `time.monotonic` value at which every stage winds up.
+    reserved, coprime_with
+        The empty slots that open each frame, and what its whole length shares no factor with.
+    """
+
+    interference: Interference
+    groups: Groups
+    _: KW_ONLY
+    seed: int = 0
+    deadline: float = math.inf
+    reserved: int = 0
+    coprime_with: int = 1
+
+
+class Frame:
+    """Minimums come first, then waits, then throughput. `slots` leaves out the reserved ones.
+
+    Each link is owed its `required` slots, and then as many as it takes `for_waits`.
 
     Attributes
     ----------
     channel : (slots, num_links)
     counts : (num_links,)
         Each link's slots in `channel`.
+    max_wait : (num_links,)
+        None until waits are to be kept.
     rounds
         How many sweeps one stage of the search may take.
     """
 
     def __init__(
-        self,
-        interference: Interference,
-        groups: Groups,
-        required: Ints,
-        slots: int,
-        seed: int,
-        deadline: float = math.inf,
+        self, brief: Brief, required: Ints, slots: int, *, for_waits: Ints | int = 0
     ) -> None:
-        self.interference, self.slots, self.seed, self.deadline = (
-            interference,
-            slots,
-            seed,
-            deadline,
-        )
-        self.required = required * interference.usable
-        self.granted, self.groups = grant(interference, groups, required, slots)
+        self.interference = interference = brief.interference
+        self.slots, self.max_wait = slots, cast(Floats | None, None)
+        self.required = np.maximum(required, for_waits) * interference.usable
+        self.granted, self.groups = grant(interference, brief.groups, required, slots)
+        self._first = np.minimum(self.required, 1)
+        if (self.required > required).any():
+            self._first = np.maximum(self._first, self.granted)
+            self.granted, self.groups = grant(
+                interference, self.groups, self.required, slots, first=self._first
+            )
+        self.brief = replace(brief, groups=self.groups)
         self.worth = relative_weights(interference.network.weights) * interference.usable
-        self.rng = np.random.default_rng(seed)
+        self.rng = np.random.default_rng(brief.seed)
         self.channel = np.full((slots, len(required)), IDLE, np.int8)
         self.counts = np.zeros(len(required))
         self._search = SlotSearch(interference, self.rng)
@@ -83,18 +100,23 @@ class Frame:
         return bool((self.counts >= self.required).all())
 
     @property
-    def is_late(self) -> bool:
-        return time.monotonic() > self.deadline
+    def is_out_of_time(self) -> bool:
+        return time.monotonic() > self.brief.deadline
 
-    def merit(self) -> tuple[int, float, float]:
-        """Return the links served, the negated squared shortfalls, and the throughput."""
+    def overdue(self) -> Floats:
+        """Return the slots that each link spends past its longest wait."""
+        if self.max_wait is None:
+            return np.zeros_like(self.counts)
+        return count_overdue(self.channel, self.brief.reserved, self.max_wait)
+
+    def merit(self) -> tuple[float, ...]:
+        """Return the links served, the shortfalls and the waits negated, and the throughput."""
         shortfall = np.maximum(self.required - self.counts, 0)
-        served = int(np.count_nonzero(self.counts * self.required))
-        return served, -float(shortfall @ shortfall), float(self.worth @ self.counts)
+        served = np.minimum(self.counts, self._first).sum()
+        return served, -(shortfall @ shortfall), -self.overdue().sum(), self.worth @ self.counts
 
     def load(self, channel: Ints) -> None:
-        """Start again from these slots, followed by empty ones."""
-        self.channel[: len(channel)], self.channel[len(channel) :] = channel, IDLE
+        self.channel[:] = channel
         self.counts = (self.channel != IDLE).sum(axis=0).astype(np.float64)
 
     @contextmanager
@@ -115,25 +137,30 @@ class Frame:
         """Solve a slot by local search."""
         return self._search.improve(start, values, effort=self._effort)
 
-    def sweep(self, values: Callable[[Floats], Floats], solve: Solve | None = None) -> None:
-        """Solve each slot for the values that follow from the other slots' counts."""
-        for channel in self.channel:
+    def sweep(self, values: Callable[[Floats, Floats], Floats], solve: Solve | None = None) -> None:
+        """Solve each slot for the values that follow from the other slots' counts, and from
+        which links need this slot to keep their waits."""
+        is_needed: Floats = np.zeros_like(self.counts)
+        for slot, channel in enumerate(self.channel):
+            if self.max_wait is not None:
+                is_needed = find_needs(self.channel, slot, self.brief.reserved, self.max_wait)
             self.counts -= channel != IDLE
-            channel[:] = (solve or self.improved)(values(self.counts), channel)
+            channel[:] = (solve or self.improved)(values(self.counts, is_needed), channel)
             self.counts += channel != IDLE
 
     def settle(self, rounds: int, solve: Solve | None = None) -> None:
-        """Climb the true objective, which never falls here, until it stalls."""
-        first_slot = FIRM * 16 * (self.required.max() + 1) * (self.required > 0)
+        """Climb the true objective until it stalls."""
+        first_slot = FIRM * 16 * (self.required.max() + 1)
 
-        def values(counts: Floats) -> Floats:
+        def values(counts: Floats, is_needed: Floats) -> Floats:
             owed = np.maximum(2 * (self.required - counts) - 1, 0)
-            return self.worth + FIRM * owed + first_slot * (counts == 0)
+            return self.worth + FIRM * (owed + is_needed / 4) + first_slot * (counts < self._first)
 
         stalls = 0
-        for _ in range(rounds):
-            before = self.merit()
-            self.sweep(values, solve)
-            stalls = 0 if self.merit() > before else stalls + 1
-            if self.is_late or stalls > (8 if self.is_short else 1):
-                break
+        with self.keeping_best():
+            for _ in range(rounds):
+                before = self.merit()
+                self.sweep(values, solve)
+                stalls = 0 if self.merit() > before else stalls + 1
+                if self.is_out_of_time or stalls > (8 if self.is_short else 1):
+                    break

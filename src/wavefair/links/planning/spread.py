@@ -9,19 +9,19 @@ import numpy as np
 from wavefair.core.kernel import inlined, lean_kernel
 from wavefair.core.types import Ints
 from wavefair.links.model.transmissions import IDLE
+from wavefair.links.planning.frames import Frame
 from wavefair.links.radio.contention import Contention
-from wavefair.links.radio.interference import Interference
 
 _TRADES_PER_SLOT = (20, 400)
 _WORK = 1_000_000  # links times trades
 
 
-def spread(interference: Interference, channel: Ints, reserved: int, seed: int) -> Ints:
-    """Return the (slots, num_links) frame evenly spread, after `reserved` empty slots."""
+def spread(frame: Frame) -> None:
+    interference, channel, reserved = frame.interference, frame.channel, frame.brief.reserved
     slots, count = channel.shape
     by_link = np.pad(channel.T, ((0, 0), (reserved, 0)), constant_values=IDLE).copy(order="C")
     if slots > 1:
-        rng = np.random.default_rng(seed)
+        rng = np.random.default_rng(frame.brief.seed)
         size = slots * int(np.clip(_WORK // (slots * count), *_TRADES_PER_SLOT))
         size = min(size, max(4 * slots, 50 * _WORK // count))
         first = np.arange(size) % slots
@@ -32,7 +32,7 @@ def spread(interference: Interference, channel: Ints, reserved: int, seed: int) 
         scratch[2] = (channel != IDLE).sum(axis=0)
         # Under summed interference only a whole slot is sure to stay valid.
         _trade(interference.links, by_link, pairs, interference.is_summed, holders, scratch)
-    return by_link.T
+    frame.load(by_link.T[reserved:])
 
 
 @inlined

@@ -17,12 +17,14 @@ def maximise(frame: Frame) -> float:
 
     The bound holds for every frame that meets the minimums as far as this one does.
     """
-    weights = frame.interference.network.weights
+    interference, weights = frame.interference, frame.interference.network.weights
     relative = weights / (weights.max() or 1.0)
 
     def bound_for(counts: Floats) -> Bound:
         shares = counts / frame.slots
-        return linear_bound(frame.interference, frame.groups, relative, shares, frame.deadline)
+        return linear_bound(
+            interference, frame.groups, relative, shares, deadline=frame.brief.deadline
+        )
 
     bound = bound_for(frame.granted.astype(np.float64))
     goal = _in_whole_weights(frame, bound.value)
@@ -50,19 +52,19 @@ def _trade_under_penalty(frame: Frame, multipliers: Floats, goal: float) -> None
     """Run the method of multipliers, with a penalty that stiffens."""
     multipliers, scale = multipliers.copy(), max(frame.worth.mean(), 1e-3)
 
-    def values(counts: Floats) -> Floats:
+    def values(counts: Floats, is_needed: Floats) -> Floats:
         behind = frame.granted - 0.5 - counts
         return frame.worth + np.maximum(multipliers + stiffness * behind, 0)
 
     with frame.keeping_best() as note:
         for stiffness in np.geomspace(_STIFFNESS[0] * scale, _STIFFNESS[1], frame.rounds):
-            if _has_reached(frame, goal) or frame.is_late:
+            if _has_reached(frame, goal) or frame.is_out_of_time:
                 break
             frame.sweep(values)
             note()
             multipliers += stiffness / 2 * (frame.granted - frame.counts)
             multipliers.clip(0, FIRM, out=multipliers)
-        if frame.is_short and not frame.is_late:
+        if frame.is_short and not frame.is_out_of_time:
             frame.settle(frame.rounds // 2)
 
 
@@ -84,7 +86,11 @@ def _affordable_solver(frame: Frame, goal: float) -> Matching | Packing | None:
         size = links * interference.channels
         is_close = _total(frame) >= 0.95 * goal and not interference.is_summed
         affordable = size * solves <= 5000 and (size <= 60 or (is_close and size <= 1000))
-    return exact_solver(interference, max_nodes=100) if affordable and not frame.is_late else None
+    return (
+        exact_solver(interference, max_nodes=100)
+        if affordable and not frame.is_out_of_time
+        else None
+    )
 
 
 def _in_whole_weights(frame: Frame, value: float) -> float:

@@ -34,31 +34,26 @@ def linear_bound(
     groups: Groups,
     weights: Floats,
     shares: Floats,
+    *,
     deadline: float = math.inf,
 ) -> Bound:
     """Bound the mean of `weights` per slot, over all schedules that give each link its share."""
-    most = interference.usable.astype(np.float64)
     is_small = (
         len(weights) <= _MAX_SIMPLEX_LINKS and len(groups.members.items) <= _MAX_SIMPLEX_ENTRIES
     )
     solve = _simplex if is_small else _primal_dual
-    groups, prices, best_shares = solve(interference, groups, weights, shares, most, deadline)
+    groups, prices, best_shares = solve(interference, groups, weights, shares, deadline)
     members = groups.members
     surplus = weights - np.bincount(members.items, prices[members.owners], len(weights))
-    value = prices @ groups.capacity + surplus @ np.where(surplus > 0, most, shares)
+    value = prices @ groups.capacity + surplus @ np.where(surplus > 0, interference.usable, shares)
     return Bound(float(value), np.maximum(-surplus, 0), best_shares)
 
 
 def _simplex(
-    interference: Interference,
-    groups: Groups,
-    weights: Floats,
-    least: Floats,
-    most: Floats,
-    deadline: float,
+    interference: Interference, groups: Groups, weights: Floats, least: Floats, deadline: float
 ) -> tuple[Groups, Floats, Floats]:
     """Solve the linear program, adding the groups that each answer overloads."""
-    program = Program(weights, least, most)
+    program = Program(weights, least, interference.usable)
     program.add_rows(groups.members, groups.capacity)
     solved: tuple[Groups, Floats, Floats] = groups, np.zeros(groups.size), least
     work = 0
@@ -79,12 +74,7 @@ def _simplex(
 
 
 def _primal_dual(
-    interference: Interference,
-    groups: Groups,
-    weights: Floats,
-    least: Floats,
-    most: Floats,
-    deadline: float,
+    interference: Interference, groups: Groups, weights: Floats, least: Floats, deadline: float
 ) -> tuple[Groups, Floats, Floats]:
     """The same by Chambolle and Pock's method, whose time is linear in the network's size."""
     shares, prices = least.copy(), np.zeros(groups.size)
@@ -102,7 +92,9 @@ def _primal_dual(
         balance = max(weights.mean(), 1e-6)
         link_step, group_step = 1 / balance / columns.sum(axis=1), balance / groups.members.sizes
         for _ in range(300):
-            moved = (shares + link_step * (weights - columns @ prices)).clip(least, most)
+            moved = (shares + link_step * (weights - columns @ prices)).clip(
+                least, interference.usable
+            )
             excess = rows @ (2 * moved - shares) - groups.capacity
             shares, prices = moved, np.maximum(prices + group_step * excess, 0)
     return groups, prices, shares

@@ -23,7 +23,7 @@ def grant(
     slots: int,
     *,
     claims: Floats | None = None,
-    served: Bools | bool = False,
+    first: Ints | Bools | bool = True,
 ) -> tuple[Ints, Groups]:
     """Return the slots granted to each link, and `groups` with those that proved overloaded.
 
@@ -31,11 +31,11 @@ def grant(
     ----------
     claims : (num_links,)
         For a recurring grant: the larger claim wins where rounding leaves a slot over.
-    served : (num_links,)
-        The links that have had their first slot already.
+    first : (num_links,)
+        The slots that come before all others: by default one for each link.
     """
     wanted = required * interference.usable
-    first = np.minimum(wanted, np.logical_not(served))
+    first = np.minimum(wanted, first)
     for _ in range(10):
         granted = _fit(groups, wanted, first, slots, claims)
         overloaded = overloaded_groups(interference, granted / slots)

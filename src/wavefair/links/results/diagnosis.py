@@ -1,7 +1,7 @@
 """Why minimums cannot be met, where, and what could be met instead. All of it is proven."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from functools import cached_property
 from typing import Any, Literal, TypeAlias, Unpack
 
@@ -16,6 +16,7 @@ from wavefair.links.model.minimums import (
     resolve_shares,
 )
 from wavefair.links.model.network import Network, counted
+from wavefair.links.planning.frames import Brief
 from wavefair.links.planning.lengths import Lengths
 from wavefair.links.proofs.capacity import FULL, NODE, Groups, basic_groups, fullest_groups
 from wavefair.links.proofs.patterns import REGION_SIZES, Region, region_around
@@ -63,21 +64,23 @@ class Diagnosis:
 
     Attributes
     ----------
-    slots, reserved_slots
-        The horizon or frame length, if there is one, and how many of its slots no link may use.
-    groups
-        The groups known so far.
+    shares
+        The minimums, raised to what a longest wait calls for.
+    slots
+        The horizon or frame length, if there is one.
     suspects
         Links that a search left short: where to look for a proof that no clique or odd set gives.
     """
 
-    interference: Interference
+    brief: Brief
     shares: Floats
-    groups: Groups
+    _: KW_ONLY
     slots: int | None = None
-    reserved_slots: int = 0
-    coprime_with: int = 1
     suspects: Ints | None = None
+
+    @property
+    def interference(self) -> Interference:
+        return self.brief.interference
 
     @property
     def reason(self) -> Reason | None:
@@ -109,7 +112,7 @@ class Diagnosis:
         """No larger factor on all minimum shares can be met in the long run."""
         if (self._long_run > self._asked).any():
             return 0.0
-        fullest = fullest_groups(self.interference, self.groups, self._asked)
+        fullest = fullest_groups(self.interference, self.brief.groups, self._asked)
         return self._max_factor(fullest, self._asked)
 
     @cached_property
@@ -120,10 +123,8 @@ class Diagnosis:
         """
         if self.reason != "too_few_slots" or self.slots is None:
             return None
-        reserved, links = self.reserved_slots, self.interference.links
-        lengths = Lengths.of(
-            self.interference, self.groups, self.shares, reserved, self.coprime_with
-        )
+        reserved, links = self.brief.reserved, self.interference.links
+        lengths = Lengths(replace(self.brief, deadline=np.inf), self.shares)
         length, fits = lengths.promising(self.slots + 1)
         if not fits or length * (len(links.ends) + len(links.rivals.items) / 10) > _MAX_TRIED_WORK:
             return length if fits else None
@@ -149,7 +150,7 @@ class Diagnosis:
             return "overloaded", tuple(found)
         if self.slots is not None:
             required = required_slots(self.shares, self.slots)
-            found += self._overloads(required, self.slots - self.reserved_slots)
+            found += self._overloads(required, self.slots - self.brief.reserved)
         return "too_few_slots" if found else None, tuple(found)
 
     @cached_property
@@ -173,7 +174,7 @@ class Diagnosis:
         return regions
 
     def _overloads(self, demand: Floats | Ints, time: int) -> list[Bottleneck]:
-        groups = fullest_groups(self.interference, self.groups, demand / time)
+        groups = fullest_groups(self.interference, self.brief.groups, demand / time)
         if found := self._named(groups, groups.loads(demand / time), FULL):
             return found
         if self.interference.is_matching:
@@ -192,7 +193,7 @@ class Diagnosis:
     def _common(self) -> tuple[Groups, Floats]:
         """A share of 1 for each usable link, and the groups that it fills first."""
         shares = self.interference.usable.astype(np.float64)
-        return fullest_groups(self.interference, self.groups, shares), shares
+        return fullest_groups(self.interference, self.brief.groups, shares), shares
 
     def _max_factor(self, fullest: Groups, shares: Floats) -> float:
         loads = [fullest.loads(shares).max()]
@@ -242,7 +243,7 @@ def diagnose(
     slots = None if slots is None else check_slots(network, slots)
     interference = build_interference(network, **radio)
     shares = resolve_shares(network, min_share)
-    return Diagnosis(interference, shares, basic_groups(interference), slots)
+    return Diagnosis(Brief(interference, basic_groups(interference)), shares, slots=slots)
 
 
 def listed(first: Any, count: int) -> str:

@@ -1,11 +1,12 @@
 """What `schedule` and `plan` return."""
 
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
+from wavefair.core.recording import MultiplierHistory
 from wavefair.core.types import Bools, Floats, Ints, Status
 from wavefair.links.model.minimums import required_slots
 from wavefair.links.model.network import Network, counted
@@ -17,22 +18,16 @@ from wavefair.links.results.score import Score
 _SHOWN = 5
 
 
-class MultiplierHistory(NamedTuple):
-    """A bounded sample: ``values[i, j]`` is the multiplier of ``link[j]`` after ``slot[i]``."""
-
-    slot: Ints
-    link: Ints
-    values: Floats
-
-
 @dataclass(frozen=True, eq=False, repr=False)
 class Scored:
     """A schedule and its figures. Arrays have one entry per link, in the network's order."""
 
     interference: Interference
     transmissions: Transmissions
-    min_share: Floats
     score: Score
+    _: KW_ONLY
+    min_share: Floats
+    max_wait: int | None
 
     @property
     def network(self) -> Network:
@@ -56,7 +51,7 @@ class Scored:
         return self.successes / self.slots
 
     @property
-    def longest_wait(self) -> Ints:
+    def longest_wait(self) -> Floats:
         """The most slots in a row without a success; in a frame, across its repetitions."""
         return self.score.longest_wait
 
@@ -68,6 +63,16 @@ class Scored:
     @property
     def links_short(self) -> int:
         return int(self.short.sum())
+
+    @property
+    def late(self) -> Bools:
+        """Whether a link with a minimum waited longer than a `max_wait` that was given."""
+        limit = np.inf if self.max_wait is None else self.max_wait
+        return (self.longest_wait > limit) & (self.min_share > 0)
+
+    @property
+    def links_late(self) -> int:
+        return int(self.late.sum())
 
     @property
     def mean_active_links(self) -> float:
@@ -84,7 +89,8 @@ class Scored:
         """How many transmissions failed."""
         return len(self.transmissions) - int(self.successes.sum())
 
-    def _figures(self) -> dict[str, Any]:
+    def figures(self) -> dict[str, Any]:
+        """Return the main figures as JSON values."""
         return {
             "links": self.network.num_links,
             "slots": self.slots,
@@ -94,12 +100,30 @@ class Scored:
             "throughput": self.throughput,
             "links_short": self.links_short,
             "collisions": self.collisions,
-            "longest_wait": int(self.longest_wait.max()),
+            "longest_wait": _whole(self.longest_wait.max()),
+            "max_wait": self.max_wait,
+            "links_late": self.links_late,
+            "links_never_served": int(np.count_nonzero(self.successes == 0)),
         }
 
     def _describe_short(self, link: int) -> str:
         name = self.network.describe_link(link)
         return f"{name} ({self.successes[link]} of {self.required[link]} slots)"
+
+    def _describe_wait(self, link: int) -> str:
+        wait = (
+            counted(int(self.longest_wait[link]), "slot")
+            if self.successes[link]
+            else "never served"
+        )
+        return f"{self.network.describe_link(link)} ({wait})"
+
+    def _wait_line(self) -> str:
+        if (never := np.flatnonzero(self.successes == 0)).size:
+            names = listed([self.network.describe_link(link) for link in never[:3]], len(never))
+            return f"without end; {counted(len(never), 'link')} never served: {names}"
+        link = int(self.longest_wait.argmax())
+        return f"{counted(int(self.longest_wait[link]), 'slot')}, on {self.network.describe_link(link)}"
 
     def _figure_lines(self) -> list[str]:
         count, channels = self.network.num_links, self.interference.channels
@@ -110,11 +134,12 @@ class Scored:
             f"active links ({self.mean_active_links / count:.2%})",
             f"  links short   {self.links_short:,}",
             f"  collisions    {self.collisions:,}",
-            f"  longest wait  {counted(int(self.longest_wait.max()), 'slot')}",
+            f"  longest wait  {self._wait_line()}",
+            *[f"  links late    {self.links_late:,}"] * (self.max_wait is not None),
         ]
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class LinkResult(Scored):
     """A schedule or frame, with the verdict on its minimums.
 
@@ -140,16 +165,22 @@ class LinkResult(Scored):
 
     @property
     def status(self) -> Status:
-        """`met`; `relaxed`, if the minimums are proven infeasible; or else `missed`."""
-        return "met" if not self.links_short else "relaxed" if self.reason else "missed"
+        """`relaxed` takes a proof that too much was asked, and that every grant was given."""
+        if not self._falls_short:
+            return "met"
+        return "relaxed" if self.reason and (self.successes >= self.granted).all() else "missed"
+
+    @property
+    def _falls_short(self) -> bool:
+        return bool(self.links_short or self.links_late)
 
     @property
     def reason(self) -> Reason | None:
-        return self.diagnosis.reason if self.links_short else None
+        return self.diagnosis.reason if self._falls_short else None
 
     @property
     def bottlenecks(self) -> tuple[Bottleneck, ...]:
-        return self.diagnosis.bottlenecks if self.links_short else ()
+        return self.diagnosis.bottlenecks if self._falls_short else ()
 
     @property
     def granted_shares(self) -> Floats:
@@ -181,6 +212,10 @@ class LinkResult(Scored):
             worst = np.argsort(self.successes - self.required, kind="stable")
             names = [self._describe_short(link) for link in worst[: min(3, self.links_short)]]
             lines.append(f"  shortest      {listed(names, self.links_short)}")
+        if self.links_late:
+            worst = np.argsort(-np.where(self.late, self.longest_wait, 0), kind="stable")
+            names = [self._describe_wait(link) for link in worst[: min(3, self.links_late)]]
+            lines.append(f"  latest        {listed(names, self.links_late)}")
         limit = "".join(f", limited by {each.description}" for each in self.diagnosis.limits[:1])
         lines.append(f"  common share  at most {self.diagnosis.max_common_share:.4g}{limit}")
         return "\n".join(lines)
@@ -188,7 +223,7 @@ class LinkResult(Scored):
     def to_dict(self, *, per_link: bool = False) -> dict[str, Any]:
         """Return the figures as JSON values; with `per_link`, a record for each link too."""
         network, diagnosis = self.network, self.diagnosis
-        result = {"status": self.status, "reason": self.reason, **self._figures()}
+        result = {"status": self.status, "reason": self.reason, **self.figures()}
         if self.upper_bound is not None:
             result |= {"upper_bound": self.upper_bound, "gap": self.gap}
         result |= {
@@ -204,7 +239,7 @@ class LinkResult(Scored):
                 "required_share": self.required / self.slots,
                 "granted_share": self.granted_shares,
                 "share": self.shares,
-                "longest_wait": self.longest_wait,
+                "longest_wait": np.frompyfunc(_whole, 1, 1)(self.longest_wait),
             }
             rows = zip(*(column.tolist() for column in columns.values()), strict=True)
             result["per_link"] = [
@@ -214,19 +249,30 @@ class LinkResult(Scored):
         return result
 
     def _verdict(self) -> str:
-        if not self.links_short:
-            return "every link gets its minimum."
+        asked = "minimums" if self.max_wait is None else "minimums and waits"
+        if self.status == "met":
+            return "every link gets its minimum" + " in time" * (self.max_wait is not None) + "."
+        advice = "Try another frame length." if self.policy == "plan" else "`plan` may do better."
+        if self.status == "missed" and self.reason:
+            return (
+                f"the {asked} cannot all be met, and some links got less than they could. {advice}"
+            )
         if self.reason == "overloaded":
-            return "no schedule of any length meets these minimums."
+            return f"no schedule of any length meets these {asked}."
         if self.reason == "too_few_slots":
             longer = self.diagnosis.suggested_slots
-            return f"the minimums do not fit in {self.slots:,} slots." + (
+            return f"the {asked} do not fit in {self.slots:,} slots." + (
                 f" Try {longer:,}." if longer else " Lower them: no longer frame was found to fit."
             )
-        advice = "Try a longer frame." if self.policy == "plan" else "`plan` may do better."
-        return f"some links are short, and there is no proof that they had to be. {advice}"
+        fault = "are short" if self.links_short else "wait too long"
+        return f"some links {fault}, and there is no proof that they had to. {advice}"
 
     def __repr__(self) -> str:
         return (
             f"LinkResult({self.status}, throughput {self.throughput:.6g}, {self.links_short} short)"
         )
+
+
+def _whole(wait: float) -> int | None:
+    """JSON has no infinity."""
+    return int(wait) if wait < np.inf else None

@@ -26,14 +26,14 @@ class Score:
     succeeded : (num_transmissions,)
     successes : (num_links,)
     longest_wait : (num_links,)
-        The most slots in a row without a success.
+        The most slots in a row without a success; infinite for a link that a frame leaves out.
     throughput
         The rates of the successes, summed, per slot.
     """
 
     succeeded: Bools
     successes: Ints
-    longest_wait: Ints
+    longest_wait: Floats
     throughput: float
 
 
@@ -65,7 +65,8 @@ def score(
     channels = np.ascontiguousarray(sent.channel, np.int8)
     _tally(interference.links, interference.usable, links, channels, scratch, succeeded, tallies)
     successes, longest, first, after_last = tallies
-    longest = np.maximum(longest, sent.slots - after_last + first * repeats)
+    longest = np.maximum(longest, sent.slots - after_last + first * repeats, dtype=float)
+    longest[(successes == 0) & repeats] = np.inf
     if rates is None:
         carried = network.weights @ successes
     else:

@@ -133,7 +133,9 @@ def route_traffic(
     diagnosis = diagnose(network.with_values(min_share=shares / shares.max()), **radio)
     max_scale = float(diagnosis.max_scale / shares.max())
     if floor.any():
-        max_scale = _largest_scale(diagnosis.groups, shares, floor * interference.usable, max_scale)
+        max_scale = _largest_scale(
+            diagnosis.brief.groups, shares, floor * interference.usable, max_scale
+        )
     return Traffic(
         # A link that would need more than all slots keeps that share, so that it counts as short.
         replace(network, ends=ends, min_share=np.clip(shares, floor, _MOST_SHARE)),

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from wavefair.core.errors import InputError
+from wavefair.core.limits import check_max_wait
 from wavefair.links.model.minimums import MinShare, check_slots, resolve_shares
 from wavefair.links.model.network import Network
 from wavefair.links.model.transmissions import IDLE, Transmissions
@@ -38,7 +39,7 @@ class CheckResult(Scored):
 
     @property
     def ok(self) -> bool:
-        return not (self.collisions or self.links_short)
+        return not (self.collisions or self.links_short or self.links_late)
 
     @cached_property
     def failures(self) -> tuple[Collision, ...]:
@@ -58,13 +59,14 @@ class CheckResult(Scored):
         lines += [
             f"short: {self._describe_short(link)}" for link in np.flatnonzero(self.short).tolist()
         ]
+        lines += [f"late: {self._describe_wait(link)}" for link in np.flatnonzero(self.late)]
         return "\n".join(lines)
 
     def to_dict(self) -> dict[str, Any]:
         record = self.network.link_record
         return {
             "ok": self.ok,
-            **self._figures(),
+            **self.figures(),
             "failed_transmissions": [
                 {"slot": slot, "channel": channel, **record(link), "cause": cause}
                 for slot, link, channel, cause in self.failures
@@ -74,6 +76,7 @@ class CheckResult(Scored):
                 | {"successes": int(self.successes[link]), "required": int(self.required[link])}
                 for link in np.flatnonzero(self.short).tolist()
             ],
+            "late_links": [record(link) for link in np.flatnonzero(self.late).tolist()],
         }
 
     def _failures(self) -> Iterator[Collision]:
@@ -110,12 +113,14 @@ def check(
     transmissions: Transmissions,
     *,
     min_share: MinShare = None,
+    max_wait: int | None = None,
     rates: ArrayLike | None = None,
     **radio: Unpack[RadioOptions],
 ) -> CheckResult:
     """Verify a schedule against a network's interference and minimums, as a repeating frame."""
     slots = check_slots(network, transmissions.slots)
     shares = resolve_shares(network, min_share)
+    check_max_wait(max_wait)
     interference = build_interference(network, **radio)
     for name, column, count, remedy in (
         ("slot", transmissions.slot, slots, "Give more `slots`."),
@@ -132,4 +137,4 @@ def check(
         transmissions = Transmissions(slots, *(column[order] for column in columns))
     trace = checked_trace("rates", rates, network, slots)
     scored = score(interference, transmissions, rates=trace, repeats=True)
-    return CheckResult(interference, transmissions, shares, scored)
+    return CheckResult(interference, transmissions, scored, min_share=shares, max_wait=max_wait)

@@ -7,13 +7,20 @@ from typing import Unpack
 import numpy as np
 
 from wavefair.core.errors import InputError, check_count, check_positive
-from wavefair.links.model.minimums import MinShare, check_slots, required_slots, resolve_shares
+from wavefair.core.limits import check_max_wait
+from wavefair.links.model.minimums import (
+    MinShare,
+    check_slots,
+    required_slots,
+    resolve_shares,
+    wait_limits,
+    with_waits,
+)
 from wavefair.links.model.network import Network
-from wavefair.links.model.transmissions import Transmissions
-from wavefair.links.planning.covering import cover
-from wavefair.links.planning.frames import Frame
+from wavefair.links.model.transmissions import IDLE, Transmissions
+from wavefair.links.planning.covering import cover, regularise
+from wavefair.links.planning.frames import Brief, Frame
 from wavefair.links.planning.lengths import Lengths
-from wavefair.links.planning.spread import spread
 from wavefair.links.planning.throughput import maximise
 from wavefair.links.proofs.capacity import basic_groups
 from wavefair.links.radio.interference import RadioOptions, build_interference
@@ -26,6 +33,7 @@ def plan(
     network: Network,
     *,
     min_share: MinShare = None,
+    max_wait: int | None = None,
     slots: int | None = None,
     seed: int = 0,
     time_limit_s: float | None = None,
@@ -37,7 +45,7 @@ def plan(
 
     Parameters
     ----------
-    min_share
+    min_share, max_wait
         As for `Scheduler`.
     slots
         The frame's length. By default, a short one that meets the minimums.
@@ -60,34 +68,43 @@ def plan(
         raise InputError(f"All {slots} slots are reserved. Give at least {reserved + 1}.")
     shares = resolve_shares(network, min_share)
     interference = build_interference(network, **radio)
-    groups = basic_groups(interference)
+    needed = with_waits(shares, check_max_wait(max_wait))
+    brief = Brief(
+        interference,
+        basic_groups(interference),
+        seed=seed,
+        deadline=deadline,
+        reserved=reserved,
+        coprime_with=coprime_with,
+    )
     repeats = 1
     if slots is None:
-        lengths = Lengths.of(interference, groups, shares, reserved, coprime_with)
-        frame = lengths.covered_frame(seed=seed, deadline=deadline)
+        frame = Lengths(brief, shares, max_wait).covered_frame()
     else:
         # With no minimum, the best slot repeated is the best frame.
         repeats = 1 if shares.any() else slots - reserved
         required, usable = required_slots(shares, slots), (slots - reserved) // repeats
-        frame = cover(Frame(interference, groups, required, usable, seed, deadline))
+        frame = cover(Frame(brief, required, usable, for_waits=required_slots(needed, slots)))
     bound = maximise(frame) * repeats
+    granted = np.minimum(frame.counts, frame.required).astype(np.int64)
+    regularise(frame, wait_limits(shares, max_wait, granted, frame.required))
 
-    channel = spread(interference, np.tile(frame.channel, (repeats, 1)), reserved, seed)
-    transmissions = Transmissions.from_channels(channel)
+    channel = np.tile(frame.channel, (repeats, 1))
+    transmissions = Transmissions.from_channels(
+        np.pad(channel, ((reserved, 0), (0, 0)), constant_values=IDLE)
+    )
     scored, length = score(interference, transmissions, repeats=True), transmissions.slots
-    required = required_slots(shares, length)
-    short = np.flatnonzero(scored.successes < required)
+    short = np.flatnonzero(scored.successes < required_slots(needed, length))
     return LinkResult(
         interference,
         transmissions,
-        shares,
         scored,
+        min_share=shares,
+        max_wait=max_wait,
         policy="plan",
         seed=seed,
-        granted=np.minimum(scored.successes, required),
-        diagnosis=Diagnosis(
-            interference, shares, frame.groups, length, reserved, coprime_with, short
-        ),
+        granted=np.minimum(scored.successes, frame.required),
+        diagnosis=Diagnosis(frame.brief, needed, slots=length, suspects=short),
         decision_time_s=(time.thread_time() - started_s) / length,
         upper_bound=max(bound / length, scored.throughput),
     )

@@ -85,7 +85,8 @@ class Tsch:
         available = np.broadcast_to(after_first, (slots, network.num_links))
         rates = None if rates is None else np.asarray(rates)[:slots]
         result = schedule(network, slots=slots, rates=rates, available=available, **options)
-        diagnosis = replace(result.diagnosis, reserved_slots=1, coprime_with=self.hopping_length)
+        brief = replace(result.diagnosis.brief, reserved=1, coprime_with=self.hopping_length)
+        diagnosis = replace(result.diagnosis, brief=brief)
         return self._trimmed(replace(result, diagnosis=diagnosis), rates)
 
     def slotframe(self, result: Scored) -> Slotframe:
@@ -111,7 +112,7 @@ class Tsch:
             )
         cells = {node: [Cell(0, 0, "SHARED", None)] for node in network.nodes}
         for slot, link, channel in sent:
-            source, target = network.link_ids[link]
+            source, target = network.link_ends[link]
             cells[source].append(Cell(slot, channel, "TX", target))
             cells[target].append(Cell(slot, channel, "RX", source))
         return Slotframe(sent.slots, self.hopping_length, cells)

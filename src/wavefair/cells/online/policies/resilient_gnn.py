@@ -4,17 +4,18 @@ import numpy as np
 
 from wavefair.cells.model.state import CellState
 from wavefair.cells.online.policies.baselines import fair_ratios
+from wavefair.core.files import FilePath
 from wavefair.core.types import Floats, Ints
 from wavefair.models.evaluation import run_gnn
-from wavefair.models.resilient_gnn import forward
-from wavefair.models.store import Model
+from wavefair.models.resilient_gnn import KIND, forward, shapes
+from wavefair.models.store import Model, load_model
 
 
 class ResilientGnn:
     """Its minimum and slack cost are fixed in training; a run's own only change the report."""
 
-    def __init__(self, model: Model) -> None:
-        self._weights = model.weights
+    def __init__(self, model: Model | FilePath | None = None) -> None:
+        self._weights = load_model(model, KIND, shapes).weights
 
     def decide(self, state: CellState) -> tuple[Floats, Ints]:
         ratios = fair_ratios(state).astype(np.float32)

@@ -22,15 +22,17 @@ class Slot(NamedTuple):
     multipliers
         Rise while a link is behind its minimum.
     urgency
-        Rises where a node or clique has few slots to spare before the deadline.
+        Rises as a link's wait runs out, or its node or clique has few slots to spare.
     pace
         The share of the remaining slots that the link still needs.
     chance
-        How often the link's recent transmissions arrived; 0 if it is unavailable.
+        How often the link's transmissions arrive; 0 if it is unavailable or seems dead.
     previous
         The last slot's channels, `IDLE` for the silent links.
     minimums_first
         False when a slack cost trades minimums for throughput, at the multipliers' exact prices.
+    planned
+        Where minimums are tight: the channels of a valid slot with every link that cannot wait.
     """
 
     number: int
@@ -43,6 +45,7 @@ class Slot(NamedTuple):
     minimums_first: bool
     interference: Interference
     rng: np.random.Generator
+    planned: Ints | None = None
 
     @property
     def available(self) -> Bools:

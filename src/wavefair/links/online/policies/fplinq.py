@@ -6,6 +6,7 @@ from wavefair.core.types import Ints
 from wavefair.links.online.policies.base import Slot, on_random_channels
 from wavefair.links.radio.interference import Interference
 from wavefair.links.radio.neighbours import NeighbourSum
+from wavefair.links.solvers.local import elect
 
 _NOISE = 0.01  # against a link's own signal of 1
 _CROSS_GAIN = 10.0  # from a conflicting link: loud enough that a collision carries next to nothing
@@ -34,4 +35,8 @@ class FPLinQ:
             harm = auxiliary**2 + _CROSS_GAIN * (self._conflicts @ auxiliary**2).clip(0)
             power = np.minimum(auxiliary * worth / (harm + 1e-30), 1) ** 2
             power[power < 1e-20] = 0  # subnormal numbers are slow
-        return on_random_channels(2 * auxiliary * worth > harm, slot)
+        # Links that look alike part slowly, and may all still be faint: the strongest ones send.
+        channel = on_random_channels(weights > 0, slot)
+        on_channel = channel == np.arange(slot.interference.channels)[:, None]
+        strength = auxiliary * worth / (harm + 1e-30) * self._start
+        return elect(slot.interference, (on_channel * strength).ravel(), self._iterations)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from wavefair.core.errors import InputError, check_count, check_number
+from wavefair.core.multipliers import DualRule
 from wavefair.core.types import Floats, Ints
 from wavefair.links.online.policies.base import Slot
 from wavefair.links.radio.interference import Interference
@@ -41,7 +42,7 @@ class Greedy:
         self._effort = check_number("effort", effort, least=0)
         if local_rounds is not None:
             check_count("local_rounds", local_rounds, most=1000)
-        self._rounds = local_rounds
+        self._rounds, self.rule = local_rounds, DualRule(plans=local_rounds is None)
 
     def start(self, interference: Interference, rng: np.random.Generator) -> None:
         if self._rounds is None:
@@ -55,7 +56,8 @@ class Greedy:
 
     def decide(self, slot: Slot) -> Ints:
         if self._rounds is None:
-            channel = self._search.improve(slot.previous, slot.values, effort=self._effort)
+            start = slot.previous if slot.planned is None else slot.planned
+            channel = self._search.improve(start, slot.values, effort=self._effort)
         else:
             standing = self._standing
             on_channel = slot.previous == np.arange(slot.interference.channels)[:, None]

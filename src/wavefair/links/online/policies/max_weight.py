@@ -3,8 +3,8 @@
 import numpy as np
 
 from wavefair.core.limits import check_limit
+from wavefair.core.multipliers import DualRule
 from wavefair.core.types import Ints
-from wavefair.links.online.pacing import DualRule
 from wavefair.links.online.policies.base import Slot
 from wavefair.links.radio.interference import Interference
 from wavefair.links.solvers.exact import exact_solver

@@ -3,8 +3,8 @@
 import numpy as np
 
 from wavefair.core.files import FilePath
+from wavefair.core.multipliers import PAPER_RULE
 from wavefair.core.types import Floats, Ints
-from wavefair.links.online.pacing import PAPER_RULE
 from wavefair.links.online.policies.base import Slot, on_random_channels
 from wavefair.links.radio.interference import Interference
 from wavefair.links.radio.neighbours import NeighbourSum

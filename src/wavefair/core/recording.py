@@ -1,0 +1,46 @@
+"""What a run notes beside its decisions: its CPU time, and a sample of its multipliers."""
+
+import time
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from wavefair.core.types import Floats, Ints
+
+_SLOTS, _OWNERS, _LARGEST, _VALUES = 50, 500, 20, 10_000_000
+
+
+class MultiplierHistory(NamedTuple):
+    """A bounded sample: ``values[i, j]`` is the multiplier of ``owner[j]`` at ``slot[i]``."""
+
+    slot: Ints
+    owner: Ints
+    values: Floats
+
+    link = user = property(lambda self: self.owner)
+
+
+class Recorder:
+    """Iterate over it for the slots to decide. It reads `multipliers` after some of them."""
+
+    def __init__(self, slots: range, owners: int, multipliers: Callable[[], Floats]) -> None:
+        samples = min(_SLOTS, max(2, _VALUES // owners))
+        self._slots, self._sampled = slots, slots[:: -(-len(slots) // samples)]
+        self._multipliers = multipliers
+        self._values = np.empty((len(self._sampled), owners), np.float32)
+        self.slot_time_s = 0.0
+
+    def __iter__(self) -> Iterator[int]:
+        started_s = time.thread_time()
+        for slot in self._slots:
+            yield slot
+            if slot in self._sampled:
+                self._values[self._sampled.index(slot)] = self._multipliers()
+        self.slot_time_s = (time.thread_time() - started_s) / len(self._slots)
+
+    def history(self) -> MultiplierHistory:
+        """Keep the largest multipliers, and an even sample of the rest."""
+        by_peak = np.argsort(-self._values.max(axis=0), kind="stable")
+        owners = np.union1d(by_peak[:_LARGEST], by_peak[:: -(-len(by_peak) // _OWNERS)])
+        return MultiplierHistory(np.array(self._sampled), owners, self._values[:, owners])

@@ -1,0 +1,93 @@
+"""A planned frame as a safety net, for minimums that need one regular pattern."""
+
+from typing import Self
+
+import numpy as np
+
+from wavefair.core.demand import Prices
+from wavefair.core.types import Floats, Ints
+from wavefair.links.model.transmissions import IDLE
+from wavefair.links.planning.covering import (
+    cover,
+    fit_most_pressed_first,
+    regularise,
+    repeated_part,
+)
+from wavefair.links.planning.frames import Brief, Frame
+from wavefair.links.planning.spread import spread
+from wavefair.links.planning.throughput import maximise
+
+_LOOSE = 0.75  # a frame that fits in this part of the slots seldom overrules the multipliers
+_ROUNDING = 1.03  # how far a frame shorter than the period may inflate the minimums
+_SHORTEST, _LONGEST = 16, 200  # a shorter frame has too few ways to mix its slots
+_MAX_WORK = 2_000_000  # links times slots, with ten conflicts for a link
+_FIRM = 1e4  # no set of rivals outbids a link that must take its slot
+
+
+class Reservations:
+    """A link must take its slot of the frame only if its later ones would be too few or too late.
+
+    Attributes
+    ----------
+    left : (num_links,)
+        Each link's slots from here to the deadline.
+    """
+
+    def __init__(self, frame: Frame, granted: Ints) -> None:
+        self._channel, self._granted, self._slot = frame.channel, granted, 0
+        slots = np.arange(2 * frame.slots, dtype=np.int32)[:, None]
+        held = np.where(np.tile(frame.channel != IDLE, (2, 1)), slots, 2 * len(slots))
+        self._gap = np.minimum.accumulate(held[::-1])[-2::-1] - slots[:-1]  # to the next own slot
+        self.left: Ints = np.zeros(len(granted), np.int64)
+
+    @classmethod
+    def of(
+        cls, brief: Brief, granted: Ints, max_wait: Floats, slots: int, last: Self | None
+    ) -> Self | None:
+        """Reserve `granted` of the next `slots`, by the `last` frame if that still gives them."""
+        if last is None or (last._granted < granted).any():
+            if (frame := _frame_for(brief, granted, max_wait, slots)) is None:
+                return None
+            last = cls(frame, granted)
+        held = np.roll(last._channel != IDLE, -last._slot, axis=0)
+        last.left = slots // len(held) * held.sum(axis=0) + held[: slots % len(held)].sum(axis=0)
+        return last
+
+    def press(self, prices: Prices, owed: Floats, slots_to_wait: Floats) -> Prices:
+        """Add the next slot of the frame to its prices."""
+        planned, gap = self._channel[self._slot], self._gap[self._slot]
+        self._slot = (self._slot + 1) % len(self._channel)
+        self.left -= (is_held := planned != IDLE)
+        is_due = (owed - 1e-9 > self.left * prices.chance) | (gap > slots_to_wait)
+        prices.urgency[:] *= is_due  # the frame will see to the others
+        if not (is_due := is_due & is_held).any():
+            return prices
+        prices.urgency[is_due] += _FIRM
+        return prices._replace(planned=planned)
+
+
+def _frame_for(brief: Brief, granted: Ints, max_wait: Floats, slots: int) -> Frame | None:
+    """Return a quick frame with room to spare if there is one, and else the best that we find."""
+    groups, links = brief.groups, brief.interference.links
+    # A wait is easy to keep at twice the slots that it needs, as the default ones have.
+    wanted = np.maximum(granted, np.floor(2 * slots / (max_wait + 1)).astype(np.int64))
+    if brief.interference.is_matching and not (groups.kind.any() or (wanted > granted + 1).any()):
+        return None  # where only nodes fill up, their urgency is enough
+    lengths = range(_SHORTEST, _LONGEST)
+    most_slots = _MAX_WORK / (len(links.ends) + len(links.rivals.items) / 10)
+    if groups.loads(wanted / slots).max() <= _LOOSE:
+        length, required = repeated_part(groups, wanted, slots, lengths, rounding=_ROUNDING)
+        if length > most_slots:
+            return None
+        quick = Frame(brief, required, max(int(_LOOSE * length), 1))
+        if fit_most_pressed_first(quick).meets_minimums:
+            spread(quick)
+            return quick
+    length, required = repeated_part(groups, granted, slots, lengths, rounding=_ROUNDING)
+    if (wanted > granted + 1).any():
+        lengths = range(int(min(max_wait.min() + 1, _LONGEST)), 0, -1)
+        length, required = repeated_part(groups, granted, slots, lengths)
+    if length > most_slots:
+        return None
+    maximise(frame := cover(Frame(brief, required, length)))
+    return regularise(frame, max_wait)
