@@ -36,7 +36,8 @@ def check(
 ) -> None:
     """Verify a schedule, and exit with 1 if it fails.
 
-    It fails on a collision, a missed minimum or a wait.  Give the options that it was made with.
+    It fails on a collision, a missed minimum or too long a wait.
+    Give the options that it was made with.
     """
     from wavefair.formats.schedules.rates import read_rates
     from wavefair.formats.schedules.schedule import read_schedule

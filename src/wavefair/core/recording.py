@@ -18,7 +18,13 @@ class MultiplierHistory(NamedTuple):
     owner: Ints
     values: Floats
 
-    link = user = property(lambda self: self.owner)
+    @property
+    def link(self) -> Ints:
+        return self.owner
+
+    @property
+    def user(self) -> Ints:
+        return self.owner
 
 
 class Recorder:

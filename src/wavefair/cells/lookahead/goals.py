@@ -8,14 +8,14 @@ from wavefair.cells.lookahead.balance import Goal
 from wavefair.cells.model.state import CellState
 
 _WINDOW, _WINDOW_PER_USER = 200, 8  # a minimum can wait this long for a good fade
-_FAIR_REACH = 0.38  # of a stretch; an outlook that counts on more keeps putting users off
+_FAIR_REACH = 0.44  # of a stretch; an outlook that counts on more keeps putting users off
 
 
 def goal_for(state: CellState) -> Goal:
     """Minimums hold at the ledger's deadline. Fairness holds over every stretch of slots.
 
-    A stretch is as long as the usual wait. A slot then counts by how many of the stretches that
-    hold the present slot also hold it, which falls off in a straight line.
+    A stretch is as long as the usual wait. A slot then counts less the further it is from the
+    present, since fewer stretches hold them both.
     """
     ledger, prices, stretch = state.ledger, state.prices, len(state.recent)
     left, has_minimums = ledger.slots_left, state.min_rate.any()
@@ -28,7 +28,7 @@ def goal_for(state: CellState) -> Goal:
     credit = state.min_rate * span - need
     if state.fair:
         age = (state.elapsed - 1 - np.arange(stretch)) % stretch
-        counts = (age < state.elapsed) * (1 - slides * age / stretch)
+        counts = (age < state.elapsed) * (1 - slides * (age / stretch) ** 2) ** 2
         credit, span = counts @ state.recent, counts.sum() + window * (1 - fades / 2)
     is_heard = ~ledger.is_silent
     is_asking = (state.min_rate > 0) & is_heard & ~state.is_hopeless

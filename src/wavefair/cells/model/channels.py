@@ -39,8 +39,8 @@ class Channels:
     p_max_w, noise_w
         Each AP's largest power, and each user's noise power [W].
     serving_ap : (num_users,)
-        Each user's AP, or -1 for none. None lets each user join the AP that it has heard best
-        by the first scored slot.
+        Each user's AP, or -1 for none. None lets each user follow the AP that it has heard
+        best so far.
     min_rate : (num_users,)
         Each user's own minimum [bit/s/Hz]; NaN where the run's `min_rate` applies.
     ap_xy, user_xy : (num_aps, 2), (num_users, 2)

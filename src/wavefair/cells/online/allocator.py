@@ -117,6 +117,8 @@ class Allocator:
         self._given, self._max_wait = (serving_ap, min_rate), check_max_wait(max_wait)
         self._roster: Roster | None = None
         self._next_review = 0
+        self._own_pairs: Ints = np.empty(0, int)  # of each user and its AP, in the flat SNRs
+        self._started: Cells | None = None  # the cells that the policy knows
         self._unbooked: Floats | None = None  # the last slot's rates, until the next step
 
     def step(self, gain: ArrayLike, users: Sequence[Hashable] | None = None) -> Allocation:
@@ -137,7 +139,7 @@ class Allocator:
             state.elapsed = self.slot - self.warmup
             state.remaining = None if self.slots is None else self.slots - self.slot
             snr, demand = state.snr, cast(Demand, state.ledger)
-            state.prices = demand.price(snr.take(self._own_pairs) > 0)
+            state.prices = demand.price(snr.ravel()[self._own_pairs] > 0)
             if self._is_foreign:  # it may write to what it is shown
                 state.snr = snr.copy()
             if self._started is not cells and hasattr(self._policy, "start"):
@@ -221,6 +223,7 @@ class Allocator:
         ids, min_rate = [roster.ids[user] for user in cells.users], roster.min_rate[cells.users]
         snr = (gain[cells.aps[:, None], cells.users] * self._snr_per_gain).astype(np.float32)
         ledger, history = self._ledger_for(cells, np.nan_to_num(min_rate)), History(*snr.shape)
+        sums: Floats
         sums, recent = (
             np.zeros((2, len(ids))),
             np.zeros((usual_wait(cells).max(initial=1), len(ids))),
@@ -237,7 +240,7 @@ class Allocator:
             recent[kept % len(recent)] = np.pad(old.recent, ((0, 0), (0, 1)))[
                 kept % len(old.recent)
             ][:, was_at]
-        self._roster, self._started = roster, cast(Cells | None, None)
+        self._roster, self._started = roster, None
         self._own_pairs = cells.ap_of * len(ids) + np.arange(len(ids))
         self._state: CellState = CellState(
             cells=cells,

@@ -1,6 +1,7 @@
 """Who the users are, what they ask for and which AP serves them, while they come and go."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -34,15 +35,10 @@ class Roster:
         self, aps: int, ids: Sequence[Hashable], serving_ap: PerUser, min_rate: PerUser
     ) -> None:
         self._aps = aps
-        self._asked_aps, self._asked_rates = serving_ap, min_rate
-        if not isinstance(serving_ap, Mapping):
-            given = [] if serving_ap is None else check_serving(serving_ap, aps, len(ids))
-            self._asked_aps = dict(zip(ids, given, strict=False))
-        self._common_rate = np.nan
-        if not isinstance(min_rate, Mapping):
-            rates = [] if min_rate is None else check_min_rate(min_rate, len(ids))
-            self._asked_rates = dict(zip(ids, rates, strict=False))
-            self._common_rate = rates[0] if len(rates) and not np.ndim(min_rate) else np.nan
+        self._asked_aps = _by_id(serving_ap, ids, partial(check_serving, aps=aps))
+        self._asked_rates = _by_id(min_rate, ids, check_min_rate)
+        is_common = not isinstance(min_rate, Mapping | None) and not np.ndim(min_rate)
+        self._common_rate = min_rate if is_common else np.nan
         self.ids: Sequence[Hashable] = ()
         self.serving: Ints = np.empty(0, np.int64)
         self.mean_gain: Floats = np.empty((aps, 0))
@@ -81,3 +77,11 @@ class Roster:
         moves = (best >= 0) & (mean[best, users] > _HANDOVER * present) & (reviews | (present == 0))
         self.serving = np.where(moves, best, self.serving)
         return bool(moves.any())
+
+
+def _by_id(
+    values: PerUser, ids: Sequence[Hashable], check: Callable[..., Any]
+) -> Mapping[Any, Any]:
+    if isinstance(values, Mapping | None):
+        return values or {}
+    return dict(zip(ids, check(values, users=len(ids)), strict=True))

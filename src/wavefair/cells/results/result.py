@@ -76,7 +76,7 @@ class CellResult:
     def hopeless(self) -> Bools:
         """The users that were set aside: even alone, they could not get their minimum."""
         cells, found = self._cells, np.zeros(self.channels.num_users, bool)
-        alone = sum(each.sum(axis=0) for each in rates_alone(self.channels, cells, self.warmup))
+        alone = np.sum([each.sum(0) for each in rates_alone(self.channels, cells, self.warmup)], 0)
         found[cells.users] = hopeless_users(
             alone / self.scored_slots, self.min_rate[cells.users], cells
         )
@@ -168,14 +168,12 @@ class CellResult:
                 else "No common rate above 0 looks reachable in these slots."
             ),
         ]
-        waits = np.where(np.isfinite(self.longest_wait), self.longest_wait, -1)
-        if waits.max() >= 0:
-            late = f"; {self.users_late} users wait more than {self.max_wait}" * bool(
-                self.users_late
-            )
-            lines.append(
-                f"Longest wait: {self.worst_wait} slots, for {channels.describe_user(int(waits.argmax()))}{late}."
-            )
+        if not self.unreachable.all():
+            name = channels.describe_user(int(np.argmax(self.longest_wait == self.worst_wait)))
+            lines.append(f"Longest wait: {self.worst_wait} slots, for {name}.")
+        if self.users_late:
+            names = _listed(np.flatnonzero(self.late), channels.describe_user)
+            lines.append(f"Wait more than {self.max_wait} slots: {names}.")
         if self.hopeless.any():
             names = _listed(np.flatnonzero(self.hopeless), channels.describe_user)
             lines.append(f"Set aside, as too weak for their minimum even alone: {names}.")

@@ -72,10 +72,9 @@ def with_only_nodes(network: Network, stays: Bools) -> Network:
     """Drop nodes that have no link, with their positions and signals."""
     renumbered, signals = np.cumsum(stays, dtype=np.int32) - 1, network.signals
     if signals is not None:
-        sender, receiver, rssi_dbm = (
-            each[stays[signals.sender] & stays[signals.receiver]] for each in signals
-        )
-        signals = Signals(renumbered[sender], renumbered[receiver], rssi_dbm)
+        kept = stays[signals.sender] & stays[signals.receiver]
+        sender, receiver = renumbered[signals.sender[kept]], renumbered[signals.receiver[kept]]
+        signals = Signals(sender, receiver, signals.rssi_dbm[kept])
     return replace(
         network,
         nodes=list(compress(network.nodes, stays)),

@@ -1,4 +1,4 @@
-"""What links are owed: whole slots, cut where they cannot fit, and reserved where they barely do."""
+"""What links are owed: whole slots, cut where they cannot fit and reserved where they barely do."""
 
 import math
 from functools import partial

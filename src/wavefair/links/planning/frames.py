@@ -113,7 +113,12 @@ class Frame:
         """Return the links served, the shortfalls and the waits negated, and the throughput."""
         shortfall = np.maximum(self.required - self.counts, 0)
         served = np.minimum(self.counts, self._first).sum()
-        return served, -(shortfall @ shortfall), -self.overdue().sum(), self.worth @ self.counts
+        return (
+            served,
+            -(shortfall @ shortfall),
+            -self.overdue().sum(),
+            float(self.worth @ self.counts),
+        )
 
     def load(self, channel: Ints) -> None:
         self.channel[:] = channel

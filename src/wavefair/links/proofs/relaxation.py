@@ -35,7 +35,7 @@ def grant(
         The slots that come before all others: by default one for each link.
     """
     wanted = required * interference.usable
-    first = np.minimum(wanted, first)
+    first = np.minimum(wanted, first).astype(np.int64)
     for _ in range(10):
         granted = _fit(groups, wanted, first, slots, claims)
         overloaded = overloaded_groups(interference, granted / slots)

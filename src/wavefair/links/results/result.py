@@ -123,7 +123,8 @@ class Scored:
             names = listed([self.network.describe_link(link) for link in never[:3]], len(never))
             return f"without end; {counted(len(never), 'link')} never served: {names}"
         link = int(self.longest_wait.argmax())
-        return f"{counted(int(self.longest_wait[link]), 'slot')}, on {self.network.describe_link(link)}"
+        wait = counted(int(self.longest_wait[link]), "slot")
+        return f"{wait}, on {self.network.describe_link(link)}"
 
     def _figure_lines(self) -> list[str]:
         count, channels = self.network.num_links, self.interference.channels
@@ -235,7 +236,7 @@ class LinkResult(Scored):
             "bottlenecks": [each.to_dict(network) for each in self.bottlenecks],
         }
         if per_link:
-            columns = {
+            columns: dict[str, Any] = {
                 "required_share": self.required / self.slots,
                 "granted_share": self.granted_shares,
                 "share": self.shares,

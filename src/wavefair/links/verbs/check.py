@@ -59,7 +59,9 @@ class CheckResult(Scored):
         lines += [
             f"short: {self._describe_short(link)}" for link in np.flatnonzero(self.short).tolist()
         ]
-        lines += [f"late: {self._describe_wait(link)}" for link in np.flatnonzero(self.late)]
+        lines += [
+            f"late: {self._describe_wait(link)}" for link in np.flatnonzero(self.late).tolist()
+        ]
         return "\n".join(lines)
 
     def to_dict(self) -> dict[str, Any]:

@@ -21,12 +21,14 @@ _ORIGIN = _NOW + 1
 
 _ENOUGH_FORECASTS = 8
 _PROPOSED_AT_ONCE = 5
-_SEARCHES_PER_SLOT = 2
+_SEARCHES_PER_SLOT = 3
 _STEPS_PER_SLOT = 3
 
 
 class LookAhead:
     """Forecasts the gains as far as they can be trusted; past slots stand in for the rest."""
+
+    _outlook: Outlook
 
     def __init__(self, proposer: Proposer) -> None:
         self._proposer = proposer

@@ -1,0 +1,53 @@
+"""Files that earlier releases wrote."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+import wavefair as wf
+
+
+@pytest.fixture
+def stored(data, wavefair):
+    for path in (data / "stored-v1").iterdir():
+        shutil.copyfile(path, path.name)
+    return wavefair
+
+
+@pytest.mark.parametrize("name", ["schedule.csv", "frame.json", "cells.json"])
+def test_schedules_still_pass_their_check(stored, name):
+    channels = 1 if name.endswith(".csv") else 2
+    done = stored("check", "network.json", name, "--min-share", 0.05, "--channels", channels)
+    assert done.returncode == 0 and done.stdout.startswith("ok")
+
+
+@pytest.mark.parametrize(
+    ("name", "policy"),
+    [
+        ("sagnn", "sagnn"),
+        ("learned-links", "learned"),
+        ("resilient-gnn", "resilient-gnn"),
+        ("learned-cells", "learned"),
+    ],
+)
+def test_models_still_run(stored, name, policy):
+    options = {"policy": policy, "model": f"{name}.safetensors"}
+    if name in ("sagnn", "learned-links"):
+        assert len(wf.schedule(wf.read_network("network.json"), **options).transmissions) > 0
+    else:
+        assert wf.allocate(wf.read_channels("channels.npz"), **options).mean_rate > 0
+
+
+def test_a_sweep_resumes_from_its_journal(stored):
+    before = Path("study.results.csv").read_text()
+    done = json.loads(stored("sweep", "study.toml", "--workers", 1, "--json").stdout)
+    assert done["resumed"] == done["cases"] > 0 and Path("study.results.csv").read_text() == before
+
+
+def test_a_killed_training_run_resumes(stored):
+    pytest.importorskip("torch")
+    sizes = "--epochs 40 --width 8 --graphs 2 --validation-graphs 1 --replay-graphs 1"
+    done = stored("train", "sagnn", *sizes.split(), "--out", "killed.safetensors")
+    assert done.returncode == 0 and "epoch 40/40" in done.stderr and "epoch 1/" not in done.stderr
