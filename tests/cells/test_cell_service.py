@@ -139,3 +139,19 @@ def test_the_faulty_cells_get_their_right_answers(data):
     )
     assert wf.allocate(sparse, min_rate=0.097).status == "met"
     assert wf.allocate(static.over(2000)).worst_wait <= 100
+
+
+def test_a_crowded_ap_excuses_no_wait_elsewhere():
+    channels = wf.generate_channels(seed=4)
+    max_wait = int(np.bincount(channels.serving_ap).max()) - 2
+    assert wf.allocate(channels, max_wait=max_wait).status == "relaxed"
+    assert wf.allocate(channels, max_wait=max_wait, policy="wmmse").status == "missed"
+
+
+def test_a_user_that_comes_back_is_not_owed_the_whole_horizon_and_all_may_leave():
+    allocator, total = wf.Allocator(p_max_w=1, noise_w=1, min_rate=0.5, slots=401), 0
+    for slot in range(400):
+        users = ["strong"] if slot % 20 == 19 else ["strong", "weak"]
+        total += allocator.step([[255, 3][: len(users)]], users).rate[1:].sum()
+    assert total <= 0.6 * 400
+    assert allocator.step(np.ones((1, 0)), []).user.tolist() == [-1]

@@ -150,3 +150,56 @@ def test_a_scheduler_can_be_pickled():
     scheduler = wf.Scheduler(PATH, min_share=0.2)
     run(scheduler, 7)
     assert np.array_equal(run(pickle.loads(pickle.dumps(scheduler)), 50), run(scheduler, 50))
+
+
+def test_two_early_losses_do_not_starve_a_link():
+    scheduler, arrived = wf.Scheduler(star(2), min_share=0.4, slots=1000, max_wait=20), []
+    losses = 2
+    for _ in range(1000):
+        arrived.append(scheduler.step().active.copy())
+        if arrived[-1][0] and losses:
+            arrived[-1][0], losses = False, losses - 1
+        scheduler.feedback(arrived[-1])
+    assert longest_waits(np.array(arrived)).max() <= 20
+
+
+def test_old_debts_do_not_outrank_waits_without_a_horizon():
+    scheduler = wf.Scheduler(star(5).with_values(weights=[1, 1, 1, 1, 5]), min_share=0.15)
+    active = [
+        scheduler.step(available=[not 100 <= t < 500, 1, 1, 1, 1]).active for t in range(1200)
+    ]
+    assert longest_waits(np.array(active))[1:].max() <= 15
+
+
+@pytest.mark.parametrize(("links", "max_wait"), [(210, 400), (300, 320)])
+def test_a_wait_longer_than_the_usual_period_is_kept(links, max_wait):
+    assert longest_waits(run(wf.Scheduler(star(links), max_wait=max_wait), 1500)).max() <= max_wait
+
+
+@pytest.mark.parametrize(("links", "slots"), [(3, 5), (10, 15), (3, 200)])
+def test_a_wait_that_takes_a_strict_round_robin_is_kept_and_checked(links, slots):
+    result = wf.schedule(star(links), max_wait=links - 1, slots=slots)
+    assert (
+        result.status == "met"
+        and wf.check(star(links), result.transmissions, max_wait=links - 1).ok
+    )
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_the_default_policy_gives_what_it_grants_on_overloaded_networks(seed):
+    rng = np.random.default_rng(seed)
+    network = wf.Network.from_links(
+        [(0, 1), *rng.integers(6, size=(rng.integers(4, 12), 2)).tolist()]
+    )
+    assert wf.schedule(network, min_share=rng.choice([0.3, 0.5, 0.7])).status != "missed"
+
+
+def test_a_wait_that_could_have_been_kept_is_not_excused_by_an_overload_elsewhere():
+    class Bursts:
+        def decide(self, slot):
+            return np.array([1, 0, 1, 0], bool) == (slot.number < 100)
+
+    network = wf.Network.from_links([("h", 1), ("h", 2), ("a", "b"), ("b", "c")])
+    options = {"min_share": [0.6, 0.6, 0.1, 0.1], "max_wait": 5}
+    assert wf.schedule(network, **options).status == "relaxed"
+    assert wf.schedule(network, policy=Bursts(), **options).status == "missed"

@@ -1,5 +1,6 @@
 """`wavefair check`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -27,6 +28,9 @@ def check(
         int | None,
         Option(metavar="N", help="The schedule's length; by default as the file shows it."),
     ] = None,
+    once: Annotated[
+        bool, Option("--once", help="It is not repeated, so no wait runs on past its end.")
+    ] = False,
     rates: RatesFile = None,
     as_json: AsJson = False,
     radio: Radio,
@@ -47,12 +51,14 @@ def check(
     transmissions = read_schedule(schedule, run.network, slots=slots)
     result = check_schedule(
         run.network,
-        transmissions,
+        replace(transmissions, repeats=False) if once else transmissions,
         min_share=run.min_share,
         max_wait=max_wait,
         rates=read_rates(rates, run.network, slots=transmissions.slots) if rates else None,
         **radio.keywords(),
     )
+    if result.links_late and result.transmissions.repeats:
+        tell("Waits run on into the next repetition. If the schedule is not repeated, pass --once.")
     if result.ok:
         write_together(run.tsch_writers(result))
     elif run.tsch:

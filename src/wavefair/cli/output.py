@@ -8,7 +8,8 @@ from collections.abc import Mapping
 from typing import Any
 
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
-_KEYWORD = re.compile(r"`([a-z_]+)(?:=([^`]+))?`")  # how the library names an option
+_KEYWORD = re.compile(r"`([a-z_]+)(?:=([^`]+))?`|(?<=^Error: )([a-z_]+)(?= is )")
+"""How the library names an option."""
 
 
 def show(text: str) -> None:
@@ -30,7 +31,7 @@ def _as_flag(keyword: re.Match[str]) -> str:
 
     from wavefair.cli.app import app
 
-    flag, value = "--" + keyword[1].replace("_", "-"), keyword[2]
+    flag, value = "--" + (keyword[1] or keyword[3]).replace("_", "-"), keyword[2]
     commands = vars(get_command(app))["commands"].values()
     if not any(flag in option.opts for command in commands for option in command.params):
         return keyword[0]

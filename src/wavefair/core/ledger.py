@@ -23,12 +23,12 @@ _IN_VIEW = 8  # a deadline with more slots to spare than this adds no urgency
 
 LAST_CALL = 64.0
 """The urgency of a deadline with no slot to spare: more than any multiplier."""
-_DEBTS_FIRST = 8 * LAST_CALL  # where debts and waits no longer both fit
+_OVERRIDING = 8 * LAST_CALL
 
 # The rows of the books. FAILURES counts tries since the last success, IDLE slots since a try.
 # LUMP is what a success typically delivers.
 _OWED, _MULTIPLIER, _WAITED, _CHANCE, _TRIES, _FAILURES, _IDLE, _UPTIME, _LUMP = range(9)
-_OPENING = np.array([0, 0, 0, 1, 1, 0, 0, 1, 1.0])
+_OPENING = np.array([0, 0, 0, 1, 2, 0, 0, 1, 1.0])
 
 
 class Turns(NamedTuple):
@@ -147,7 +147,7 @@ class Ledger:
             if not (terms.is_whole and self._is_strict):
                 deadlines[_NEEDS] = 0
             scratch = np.zeros(min(count, 4096) + _IN_VIEW)
-            _add_urgency(self.groups, deadlines, self.slots_left, scratch, prices.urgency)
+            _add_urgency(self.groups, deadlines, clock, scratch, prices.urgency)
         self._pace = prices.pace
         return prices
 
@@ -258,14 +258,16 @@ def _urgency(spare: float) -> float:
 
 @lean_kernel
 def _add_urgency(
-    groups: Turns, deadlines: Ints, slots_left: int, by_slot: Floats, urgency: Floats
+    groups: Turns, deadlines: Ints, clock: _Clock, by_slot: Floats, urgency: Floats
 ) -> None:
     """Raise each claimant by how few slots its groups can spare before each of its deadlines."""
     members = groups.members
+    # Where debts and waits no longer both fit, debts win only if they cannot be carried over.
+    debts_first = _OVERRIDING * (clock.wait_ends < math.inf)
     for group in range(len(groups.capacity)):
         begin, end = np.uint32(members.start[group]), np.uint32(members.start[group + 1])
         capacity, reach = groups.capacity[group], min(end - begin + _IN_VIEW, len(by_slot))
-        spare, last = capacity * slots_left, -1
+        spare, last = capacity * clock.slots_left, -1
         for entry in range(begin, end):
             member = np.uint32(members.items[entry])
             spare -= deadlines[_NEEDS, member]
@@ -284,8 +286,9 @@ def _add_urgency(
             member = np.uint32(members.items[entry])
             if deadlines[_DUE_IN, member] <= last:
                 urgency[member] += by_slot[deadlines[_DUE_IN, member]]
+                urgency[member] += (_OVERRIDING - debts_first) * (deadlines[_DUE_IN, member] == 0)
             if deadlines[_NEEDS, member] and deadlines[_IN_HAND, member] >= 0:
                 urgency[member] += _urgency(spare - capacity * deadlines[_IN_HAND, member])
-                urgency[member] += _DEBTS_FIRST * (spare < 0)
+                urgency[member] += debts_first * (spare < 0)
         for slot in range(last + 1):
             by_slot[slot] = 0

@@ -10,6 +10,8 @@ from wavefair.cells.model.state import Cells
 from wavefair.core.ledger import LAST_CALL
 from wavefair.core.types import Floats, Ints
 
+_LEAST_POWER = 0.01  # of full power, for service that must not be a mere token
+
 
 class Outlook:
     """Blocks that stand for the coming slots, and one weight for each user."""
@@ -47,12 +49,13 @@ class Outlook:
         if not urgency.any():
             choose(self.blocks, self.space, block, power, user)
             return power, user
-        weights = self.space.weights * (1 + urgency).astype(F)
+        cells, first = self._cells, self._cells.best_users(urgency)
+        is_forced = urgency[first] >= LAST_CALL
+        # A user that cannot wait has its AP to itself, at the power that suits everyone.
+        weights = self.space.weights * np.where(is_forced[cells.ap_of], 0, 1 + urgency).astype(F)
+        weights[first[is_forced]] = self.space.weights[first[is_forced]]
         choose(self.blocks, self.space._replace(weights=weights), block, power, user)
-        # No weight can be trusted to win a slot for a user whose rate may be tiny.
-        first = self._cells.best_users(urgency)
-        is_forced = (urgency[first] >= LAST_CALL) & ((user != first) | (power == 0))
-        power[is_forced], user[is_forced] = 1.0, first[is_forced]
+        user[is_forced], power[is_forced] = first[is_forced], power[is_forced].clip(_LEAST_POWER)
         return power, user
 
     def multipliers(self, goal: Goal) -> Floats:

@@ -146,14 +146,14 @@ def check_power(name: str, value: ArrayLike) -> float:
 
 def check_gain(gain: Floats, snr_per_gain: float) -> Floats:
     """Return linear gains with NaN as 0, or refuse what cannot be a gain."""
-    if np.isnan(gain.min()):
+    if np.isnan(gain.min(initial=0)):
         gain = np.where(np.isnan(gain), 0, gain)
-    if gain.min() < 0:
+    if gain.min(initial=0) < 0:
         raise InputError(
             f"{_describe(gain, gain.argmin())}, but a linear gain cannot be negative. The values "
             "are probably in dB: give `unit='gain-db'` or rx-dbm, or convert with 10 ** (x / 10)."
         )
-    if float(gain.max()) * snr_per_gain > MAX_SNR:
+    if float(gain.max(initial=0)) * snr_per_gain > MAX_SNR:
         raise InputError(
             f"{_describe(gain, gain.argmax())}, a signal over 180 dB above the noise. "
             "Check the unit, the missing value, and that power and noise are in watts."

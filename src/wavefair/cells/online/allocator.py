@@ -184,7 +184,7 @@ class Allocator:
         if roster is None or ids != roster.ids:
             check_size(1, *gain.shape)
             roster = roster or Roster(aps, ids, *self._given)
-            was_at = roster.enrol(ids)
+            was_at = roster.enrol(ids, self.slot)
         self._book()
         reviews = self.slot >= self._next_review or self.slot == self.warmup
         if reviews:
@@ -233,8 +233,9 @@ class Allocator:
             was_at = places(ids, old.user_ids)
             history = old.history.regrouped(places(cells.aps, old.cells.aps), was_at, snr)
             ledger.take_over(old.ledger, was_at)
-            if self.slots is not None:  # a mean over the horizon counts the slots before a join
-                ledger.owed[was_at < 0] = ledger.minimum[was_at < 0] * ledger.period
+            if self.slots is not None:  # a mean counts the slots in which a user went unheard
+                listed_slots = self.slots - np.maximum(roster.listed_at[cells.users], self.warmup)
+                ledger.owed[was_at < 0] = (ledger.minimum * listed_slots)[was_at < 0]
             sums = np.pad([old.average, old.delivered], ((0, 0), (0, 1)))[:, was_at]
             kept = old.elapsed - np.arange(min(len(recent), len(old.recent)))
             recent[kept % len(recent)] = np.pad(old.recent, ((0, 0), (0, 1)))[
@@ -260,7 +261,7 @@ class Allocator:
     def _ledger_for(self, cells: Cells, min_rate: Floats) -> Ledger:
         load, max_wait = cells.load[cells.ap_of], usual_wait(cells)
         if self._max_wait is not None:  # a crowd that cannot keep it still takes turns
-            max_wait = np.where(load > self._max_wait + 1, 2 * load, self._max_wait)
+            max_wait = np.where(load > self._max_wait + 1, load, self._max_wait)
         terms = Terms(
             horizon=self.slots and self.slots - self.warmup,
             period=max(_PERIOD, _PERIOD_PER_USER * int(load.max(initial=0))),

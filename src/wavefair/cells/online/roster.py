@@ -27,6 +27,8 @@ class Roster:
     ----------
     serving : (num_users,)
         Each user's AP, or -1 until it has heard that.
+    listed_at : (num_users,)
+        The slot in which each joined.
     mean_gain : (num_aps, num_users)
         Over the slots so far in which the user was heard. Old slots fade.
     """
@@ -41,10 +43,11 @@ class Roster:
         self._common_rate = min_rate if is_common else np.nan
         self.ids: Sequence[Hashable] = ()
         self.serving: Ints = np.empty(0, np.int64)
+        self.listed_at: Ints = np.empty(0, np.int64)
         self.mean_gain: Floats = np.empty((aps, 0))
         self._samples: Floats = np.empty(0)
 
-    def enrol(self, ids: Sequence[Hashable]) -> Ints:
+    def enrol(self, ids: Sequence[Hashable], slot: int) -> Ints:
         """Take a new list of users, and return each one's former place, or -1."""
         if len(set(ids)) < len(ids):
             raise InputError("Two users have the same id; give each its own.")
@@ -55,6 +58,7 @@ class Roster:
         was_at = places(ids, self.ids)
         self.ids, self.min_rate = ids, min_rate
         self.serving = np.append(self.serving, -1)[was_at]
+        self.listed_at = np.append(self.listed_at, slot)[was_at]
         self._samples = np.append(self._samples, 0)[was_at]
         self.mean_gain = np.pad(self.mean_gain, ((0, 0), (0, 1)))[:, was_at]
         return was_at
@@ -69,7 +73,7 @@ class Roster:
         self.mean_gain += (gain - self.mean_gain) * (
             is_heard / self._samples.clip(1, _MEMORY_SLOTS)
         )
-        if not reviews and self.serving.min() >= 0:
+        if not reviews and self.serving.min(initial=0) >= 0:
             return False
         users, mean = np.arange(len(self.ids)), self.mean_gain
         best = np.where(self._wanted == _FREE, mean.argmax(axis=0), self._wanted)

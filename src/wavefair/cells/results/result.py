@@ -245,8 +245,10 @@ class CellResult:
 
     @cached_property
     def _gave_its_grants(self) -> bool:
-        """Whether those who are not set aside got about the largest common fraction."""
-        users = self._cells.users
+        """Whether those who are not set aside got about the largest common fraction, in time."""
+        users, load = self._cells.users, self._cells.load[self._cells.ap_of]
+        if (self.late[users] & (self.longest_wait[users] > load * (load > self._most_turns))).any():
+            return False
         asked = (self.min_rate * ~self.hopeless)[users]
         if not (asked > self.rates[users]).any():
             return True

@@ -55,7 +55,7 @@ def read_schedule(path: FilePath, network: Network, *, slots: int | None = None)
         Its length. By default the length that the file states, or else up to its last slot.
     """
     with naming(path):
-        rows, stated = _read_rows(path, network)
+        rows, stated, repeats = _read_rows(path, network)
         slots = (
             check_count("slots", stated, most=MAX_SLOTS)
             if slots is None and stated is not None
@@ -75,11 +75,11 @@ def read_schedule(path: FilePath, network: Network, *, slots: int | None = None)
         channel = np.zeros(len(rows)) if column is None else rows.counts(column, MAX_CHANNELS)
         link = links_in(rows, network)
     order = np.argsort(slot.astype(np.int64) * network.num_links + link, kind="stable")
-    return Transmissions(slots, slot[order], link[order], channel[order].astype(np.int8))
+    return Transmissions(slots, slot[order], link[order], channel[order].astype(np.int8), repeats)
 
 
-def _read_rows(path: FilePath, network: Network) -> tuple[Table, Any]:
-    """Return a row for each transmission, and the number of slots if the file states it."""
+def _read_rows(path: FilePath, network: Network) -> tuple[Table, Any, bool]:
+    """Return a row for each transmission, the slots if they are stated, and whether it repeats."""
     content: bytes | str = read_bytes(path)
     if isinstance(content, bytes) and not is_workbook(content):
         content = decode(path, content)
@@ -89,16 +89,17 @@ def _read_rows(path: FilePath, network: Network) -> tuple[Table, Any]:
         rows = read_slot_table(path, network, content)
         column = rows.find("slots")
         lengths = rows.numbers(column) if column is not None else np.empty(0)
-        return rows, _whole(str(np.nanmax(lengths))) if np.isfinite(lengths).any() else None
+        return rows, _whole(str(np.nanmax(lengths))) if np.isfinite(lengths).any() else None, True
 
     document = parse_json(content)
     if tsch.is_tsch(document):
-        return tsch.sent_cells(path, document), _whole(member(document, "slotframe_length"))
+        return tsch.sent_cells(path, document), _whole(member(document, "slotframe_length")), True
     check_version(document, FORMAT, VERSION)
     if member(document, "directed") is True and not network.directed:
         raise InputError("its links are directed. Pass `directed=True` or `both_ways=True`.")
     records = document if isinstance(document, list) else member(document, "transmissions")
-    return table_of_records(path, records, "transmission"), _whole(member(document, "slots"))
+    rows = table_of_records(path, records, "transmission")
+    return rows, _whole(member(document, "slots")), member(document, "repeats") is not False
 
 
 def _whole(text: Any) -> Any:
@@ -121,6 +122,7 @@ def _json_lines(result: "LinkResult") -> Iterator[str]:
         "version": VERSION,
         "slots": result.slots,
         "channels": result.interference.channels,
+        "repeats": result.transmissions.repeats,
         "directed": result.network.directed,
         "result": result.to_dict(),
     }

@@ -11,7 +11,7 @@ from wavefair.core.ledger import Ledger, Terms, Turns
 from wavefair.core.multipliers import DualRule
 from wavefair.core.types import Bools, Floats, Ints
 from wavefair.links.model.minimums import ONCE, required_slots, wait_limits
-from wavefair.links.online.reservations import Reservations
+from wavefair.links.online.reservations import Debts, Reservations
 from wavefair.links.planning.frames import Brief
 from wavefair.links.proofs.capacity import NEARLY, basic_groups, nearly_full_groups
 from wavefair.links.proofs.relaxation import grant
@@ -21,6 +21,7 @@ PERIOD = 200
 """Without a horizon, minimums fall due every this many slots."""
 
 _PATIENCE = 8.0  # a link that delivers one try in ten seldom rests
+_SETTLING = 10  # slots without a change before a frame is worth planning
 _SECOND_CALL = 2.0  # above any weight, and below a deadline
 
 
@@ -46,14 +47,10 @@ class LinkLedger(Ledger):
         seed: int,
     ) -> None:
         self.proven = self._basic = basic_groups(interference)
-        terms = Terms(
-            horizon=horizon,
-            period=PERIOD,
-            is_whole=True,
-            patience=_PATIENCE,
-            rule=rule,
-        )
-        minimum = np.where(shares == ONCE, 1 / (horizon or PERIOD), shares)
+        is_once = shares == ONCE
+        period = max(PERIOD, (max_wait or 0) + 1) if is_once.any() else PERIOD
+        terms = Terms(horizon=horizon, period=period, is_whole=True, patience=_PATIENCE, rule=rule)
+        minimum = np.where(is_once, 1 / (horizon or period), shares)
         unlimited = np.full(len(shares), math.inf)
         super().__init__(minimum, unlimited, Turns(*self._basic[:2]), terms)
         self.relaxes = rule.paced and rule.slack_cost == math.inf
@@ -63,20 +60,21 @@ class LinkLedger(Ledger):
         self._reservations: Reservations | None = None
         self._is_open = self._has_cuts = False
         self._behind: Floats = np.zeros(len(shares))  # so that rounding goes to each in turn
-        if max_wait is not None and horizon is not None and max_wait < horizon:
-            # `check` repeats a schedule, so its first and last waits must add up to one.
-            self.waited[:] = self._head_start = max_wait // 2
-            self.overrun = max_wait - max_wait // 2
-        else:
-            self._head_start = 0
+        self._plan_at: int | None = None  # the slots that will be left when a frame is planned
+        self._head_start, self._settling = 0, 0
+        if max_wait is not None and horizon is not None and 2 * max_wait < horizon:
+            # Where it is easy, the first and last waits add up to one, so the schedule can repeat.
+            is_easy = self._basic.loads((shares > 0) / (max_wait // 2 + 1)).max() <= 0.75
+            self.waited[:] = self._head_start = is_easy * (max_wait // 2)
+            self.overrun = is_easy * (max_wait - max_wait // 2)
 
     def take_over(self, old: Self, was_at: Ints) -> None:
         super().take_over(old, was_at)
-        self._behind = np.append(old._behind, 0)[was_at]
+        self._behind, self._settling = np.append(old._behind, 0)[was_at], _SETTLING
 
     def renew(self) -> None:
         self._behind = 0.99 * self._behind + self.minimum * self.period - self.granted
-        self._is_open = False
+        self._is_open, self._settling = False, 0
         super().renew()
 
     def _open(self) -> None:
@@ -96,15 +94,20 @@ class LinkLedger(Ledger):
         if self.relaxes or self._asked_wait is not None:
             self.max_wait = wait_limits(self.minimum, self._asked_wait, self.granted, required)
         if self.relaxes and self.terms.rule.plans:
-            brief = Brief(interference, self._watched, seed=self._seed)
-            self._reservations = Reservations.of(
-                brief, self.granted, self.max_wait, slots, self._reservations
-            )
+            self._plan_at = slots - self._settling
         self.forgiven = self.owed - np.where(self.owed > 0, self.granted, 0)
         self._is_cut = self.granted < required
         self._has_cuts, self._is_open = self._is_cut.any(), True
+
+    def _reserve(self) -> None:
+        owed = np.rint(self.owed - self.forgiven).clip(0).astype(np.int64)
+        # A wait is easy to keep at twice the slots that it needs, as the default ones have.
+        is_tight = 2 / (self.max_wait + 1) > np.maximum(self.minimum, self.granted / self.period)
+        debts = Debts(owed, self.slots_left, self.max_wait, bool(is_tight.any()))
+        brief = Brief(self._interference, self._watched, seed=self._seed)
+        self._reservations = Reservations.of(brief, debts, self._reservations)
         if self._reservations is not None:  # what no frame was found for is tried, not promised
-            self.granted = np.minimum(self.granted, self._reservations.left)
+            self.granted = self.granted - (owed - self._reservations.left).clip(0)
 
     def price(self, is_up: Bools) -> Prices:
         if self.slots_left == 0:
@@ -113,13 +116,16 @@ class LinkLedger(Ledger):
             self._open()
         elif self.relaxes and self.slots_left in (self.period // 2, self.period // 5):
             self._watch((self.owed - self.forgiven).clip(0) / max(self.slots_left, 1))
+        if self.slots_left == self._plan_at:
+            self._reserve()
         prices = super().price(is_up)
         if self._has_cuts:  # slots that others leave unused go first to the links that were cut
             prices.urgency[:] += _SECOND_CALL * (self._is_cut & (self.owed > 1e-9))
         if self._reservations is None:
             return prices
         slots_to_wait = self.max_wait - self.waited
-        if min(self.slots_left, self.period - self.slots_left) <= 2 * self.overrun > 0:
+        to_an_end = min(self.slots_left, self.period - self.slots_left)
+        if self.terms.horizon and to_an_end <= (self._asked_wait or -1) < self.period / 2:
             slots_to_wait[self.minimum > 0] = 0  # the frame's own ends join up
         return self._reservations.press(prices, self.owed - self.forgiven, slots_to_wait)
 

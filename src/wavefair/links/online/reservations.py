@@ -1,6 +1,6 @@
 """A planned frame as a safety net, for minimums that need one regular pattern."""
 
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -16,12 +16,22 @@ from wavefair.links.planning.covering import (
 from wavefair.links.planning.frames import Brief, Frame
 from wavefair.links.planning.spread import spread
 from wavefair.links.planning.throughput import maximise
+from wavefair.links.proofs.capacity import NEARLY
 
 _LOOSE = 0.75  # a frame that fits in this part of the slots seldom overrules the multipliers
 _ROUNDING = 1.03  # how far a frame shorter than the period may inflate the minimums
 _SHORTEST, _LONGEST = 16, 200  # a shorter frame has too few ways to mix its slots
 _MAX_WORK = 2_000_000  # links times slots, with ten conflicts for a link
 _FIRM = 1e4  # no set of rivals outbids a link that must take its slot
+
+
+class Debts(NamedTuple):
+    """The successes that each link is owed in the next `slots`, and its longest wait."""
+
+    owed: Ints
+    slots: int
+    max_wait: Floats
+    has_tight_waits: bool
 
 
 class Reservations:
@@ -41,14 +51,13 @@ class Reservations:
         self.left: Ints = np.zeros(len(granted), np.int64)
 
     @classmethod
-    def of(
-        cls, brief: Brief, granted: Ints, max_wait: Floats, slots: int, last: Self | None
-    ) -> Self | None:
-        """Reserve `granted` of the next `slots`, by the `last` frame if that still gives them."""
-        if last is None or (last._granted < granted).any():
-            if (frame := _frame_for(brief, granted, max_wait, slots)) is None:
+    def of(cls, brief: Brief, debts: Debts, last: Self | None) -> Self | None:
+        """Reserve slots for these debts, by the `last` frame if that still pays them."""
+        if last is None or (last._granted < debts.owed).any():
+            if (frame := _frame_for(brief, debts)) is None:
                 return None
-            last = cls(frame, granted)
+            last = cls(frame, debts.owed)
+        slots = debts.slots
         held = np.roll(last._channel != IDLE, -last._slot, axis=0)
         last.left = slots // len(held) * held.sum(axis=0) + held[: slots % len(held)].sum(axis=0)
         return last
@@ -66,13 +75,16 @@ class Reservations:
         return prices._replace(planned=planned)
 
 
-def _frame_for(brief: Brief, granted: Ints, max_wait: Floats, slots: int) -> Frame | None:
+def _frame_for(brief: Brief, debts: Debts) -> Frame | None:
     """Return a quick frame with room to spare if there is one, and else the best that we find."""
-    groups, links = brief.groups, brief.interference.links
-    # A wait is easy to keep at twice the slots that it needs, as the default ones have.
-    wanted = np.maximum(granted, np.floor(2 * slots / (max_wait + 1)).astype(np.int64))
-    if brief.interference.is_matching and not (groups.kind.any() or (wanted > granted + 1).any()):
-        return None  # where only nodes fill up, their urgency is enough
+    (granted, slots, max_wait, has_tight_waits), groups = debts, brief.groups
+    links = brief.interference.links
+    wanted = np.maximum(granted, has_tight_waits * 2 * slots // (max_wait + 1)).astype(np.int64)
+    is_full = groups.loads(granted / slots) > NEARLY
+    if brief.interference.is_matching and not (
+        has_tight_waits or groups.kind.any() or is_full.sum() > 1
+    ):
+        return None  # the nodes' own urgency is enough
     lengths = range(_SHORTEST, _LONGEST)
     most_slots = _MAX_WORK / (len(links.ends) + len(links.rivals.items) / 10)
     if groups.loads(wanted / slots).max() <= _LOOSE:
@@ -84,10 +96,12 @@ def _frame_for(brief: Brief, granted: Ints, max_wait: Floats, slots: int) -> Fra
             spread(quick)
             return quick
     length, required = repeated_part(groups, granted, slots, lengths, rounding=_ROUNDING)
-    if (wanted > granted + 1).any():
+    if has_tight_waits:
         lengths = range(int(min(max_wait.min() + 1, _LONGEST)), 0, -1)
         length, required = repeated_part(groups, granted, slots, lengths)
     if length > most_slots:
         return None
-    maximise(frame := cover(Frame(brief, required, length)))
+    frame = cover(Frame(brief, required, length))
+    frame.rounds = max(frame.rounds // 3, 4)  # each slot is searched again when its time comes
+    maximise(frame)
     return regularise(frame, max_wait)

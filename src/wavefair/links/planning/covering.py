@@ -68,14 +68,15 @@ def repeated_part(
     """
     for length in sorted(lengths, key=lambda length: slots % length > 0):
         required = -(-granted // max(slots // length, 1))
-        fits = length <= slots // 2 and groups.loads(required / length).max() <= FULL
+        fits = length < slots and groups.loads(required / length).max() <= FULL
         if fits and not required.sum() / length > rounding * granted.sum() / slots:
             return length, required
     return slots, granted
 
 
-def _repeat_a_shorter_frame(frame: Frame, lengths: range = range(1, _LONGEST_PART)) -> None:
+def _repeat_a_shorter_frame(frame: Frame, lengths: range | None = None) -> None:
     """A tight, regular network needs a regular frame, which is far easier to find when short."""
+    lengths = lengths or range(1, min(frame.slots // 2, _LONGEST_PART) + 1)
     length, required = repeated_part(frame.groups, frame.granted, frame.slots, lengths)
     if length == frame.slots:
         return

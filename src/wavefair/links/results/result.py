@@ -169,7 +169,9 @@ class LinkResult(Scored):
         """`relaxed` takes a proof that too much was asked, and that every grant was given."""
         if not self._falls_short:
             return "met"
-        return "relaxed" if self.reason and (self.successes >= self.granted).all() else "missed"
+        is_uncut = self.granted >= required_slots(self.diagnosis.shares, self.slots)
+        is_denied = (self.successes < self.granted) | (self.late & is_uncut)
+        return "relaxed" if self.reason and not is_denied.any() else "missed"
 
     @property
     def _falls_short(self) -> bool:

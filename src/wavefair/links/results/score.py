@@ -42,7 +42,6 @@ def score(
     transmissions: Transmissions,
     *,
     rates: Floats | None = None,
-    repeats: bool = False,
 ) -> Score:
     """Score a schedule.
 
@@ -50,8 +49,6 @@ def score(
     ----------
     rates : (slots, num_links)
         In place of the weights. A transmission at rate 0 fails.
-    repeats
-        Whether this is a frame, whose waits run on into its next repetition.
     """
     network, sent, count = interference.network, transmissions, interference.network.num_links
     succeeded = np.ones(len(sent), dtype=bool) if rates is None else rates[sent.slot, sent.link] > 0
@@ -65,8 +62,8 @@ def score(
     channels = np.ascontiguousarray(sent.channel, np.int8)
     _tally(interference.links, interference.usable, links, channels, scratch, succeeded, tallies)
     successes, longest, first, after_last = tallies
-    longest = np.maximum(longest, sent.slots - after_last + first * repeats, dtype=float)
-    longest[(successes == 0) & repeats] = np.inf
+    longest = np.maximum(longest, sent.slots - after_last + first * sent.repeats, dtype=float)
+    longest[(successes == 0) & sent.repeats] = np.inf
     if rates is None:
         carried = network.weights @ successes
     else:

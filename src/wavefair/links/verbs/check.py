@@ -119,7 +119,7 @@ def check(
     rates: ArrayLike | None = None,
     **radio: Unpack[RadioOptions],
 ) -> CheckResult:
-    """Verify a schedule against a network's interference and minimums, as a repeating frame."""
+    """Verify a schedule against a network's interference and minimums."""
     slots = check_slots(network, transmissions.slots)
     shares = resolve_shares(network, min_share)
     check_max_wait(max_wait)
@@ -135,8 +135,7 @@ def check(
             )
     if (np.diff(transmissions.slot) < 0).any():
         order = np.argsort(transmissions.slot, kind="stable")
-        columns = transmissions.slot, transmissions.link, transmissions.channel
-        transmissions = Transmissions(slots, *(column[order] for column in columns))
+        transmissions = transmissions.take(order)
     trace = checked_trace("rates", rates, network, slots)
-    scored = score(interference, transmissions, rates=trace, repeats=True)
+    scored = score(interference, transmissions, rates=trace)
     return CheckResult(interference, transmissions, scored, min_share=shares, max_wait=max_wait)

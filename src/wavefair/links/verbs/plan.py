@@ -93,7 +93,7 @@ def plan(
     transmissions = Transmissions.from_channels(
         np.pad(channel, ((reserved, 0), (0, 0)), constant_values=IDLE)
     )
-    scored, length = score(interference, transmissions, repeats=True), transmissions.slots
+    scored, length = score(interference, transmissions), transmissions.slots
     short = np.flatnonzero(scored.successes < required_slots(needed, length))
     return LinkResult(
         interference,

@@ -66,13 +66,14 @@ def schedule(
         **radio,
     )
     recorder = Recorder(range(slots), network.num_links, lambda: scheduler.multipliers)
-    transmissions = Transmissions.from_channels(
+    decisions = (
         scheduler.step(
             None if rate_trace is None else rate_trace[slot],
             None if up_trace is None else up_trace[slot],
         ).channel
         for slot in recorder
     )
+    transmissions = Transmissions.from_channels(decisions, repeats=False)
 
     interference, shares, ledger = scheduler.interference, scheduler.shares, scheduler.ledger
     scored = score(interference, transmissions, rates=rate_trace)

@@ -13,7 +13,6 @@ from wavefair.core.limits import MAX_CHANNELS
 from wavefair.core.types import Bools, Floats, Ints
 from wavefair.links.model.minimums import check_slots
 from wavefair.links.model.network import Network
-from wavefair.links.model.transmissions import Transmissions
 from wavefair.links.results.result import LinkResult, Scored
 from wavefair.links.results.score import score
 from wavefair.links.verbs.plan import plan
@@ -87,7 +86,10 @@ class Tsch:
         result = schedule(network, slots=slots, rates=rates, available=available, **options)
         brief = replace(result.diagnosis.brief, reserved=1, coprime_with=self.hopping_length)
         diagnosis = replace(result.diagnosis, brief=brief)
-        return self._trimmed(replace(result, diagnosis=diagnosis), rates)
+        sent = replace(result.transmissions, repeats=True)
+        scored = score(result.interference, sent, rates=rates)
+        result = replace(result, diagnosis=diagnosis, transmissions=sent, score=scored)
+        return self._trimmed(result, rates)
 
     def slotframe(self, result: Scored) -> Slotframe:
         """Give each transmission a TX cell at its link's source and an RX cell at its target.
@@ -162,8 +164,8 @@ class Tsch:
                 (~kept).sum(),
                 self.max_cells,
             )
-        sent = Transmissions(sent.slots, sent.slot[kept], sent.link[kept], sent.channel[kept])
-        scored = score(result.interference, sent, rates=rates, repeats=True)
+        sent = sent.take(kept)
+        scored = score(result.interference, sent, rates=rates)
         return replace(result, transmissions=sent, score=scored)
 
 

@@ -55,8 +55,8 @@ class Slot(NamedTuple):
     def values(self) -> Floats:
         """What a transmission of each link is worth now."""
         values = self.weights + self.multipliers
-        values += self.urgency
         values *= self.chance
+        values += self.urgency * self.available  # a deadline is no less near for a lossy link
         return values
 
 
