@@ -14,7 +14,7 @@ from harness import header, measure, row, run_sections, wavefair
 from references import meshes_with_optima, milp_slot_time_s, paper_links, pyg_sagnn_slot_time_s
 
 import wavefair as wf
-from wavefair.links.online.policies import POLICIES
+from wavefair.links.online.policies import POLICIES, QUEUE_POLICIES
 
 
 def percent(results, bounds):
@@ -37,7 +37,7 @@ def slot_time_s(network, slots=200, **options):
 
 def policies():
     header("Policy", "Share", "Links active", "Of the bound", "Links short")
-    for policy in POLICIES:
+    for policy in (name for name in POLICIES if name not in QUEUE_POLICIES):
         for share in (0.1, 0.125, 0.15) if policy in ("learned", "sagnn") else (0.1,):
             networks, bounds = paper_links(share)
             results = [wf.schedule(n, min_share=share, policy=policy) for n in networks]

@@ -117,7 +117,7 @@ def test_bad_input_gives_one_message_and_keeps_the_old_output(
 
 
 def test_no_output_is_replaced_when_the_last_one_fails(wavefair, path_csv, monkeypatch):
-    def fail(result, path):
+    def fail(result, path, slot_ms):
         raise InputError("The disk is full.")
 
     monkeypatch.setattr("wavefair.report.page.write_report", fail)

@@ -12,7 +12,7 @@ from wavefair.core.errors import InputError
 from wavefair.experiments.compare import compare
 from wavefair.formats.channels.channels import write_channels
 from wavefair.links.model.generator import generate_network
-from wavefair.links.online.policies import POLICIES
+from wavefair.links.online.policies import POLICIES, QUEUE_POLICIES
 from wavefair.links.verbs.schedule import schedule
 from wavefair.models.store import load_model, save_model
 
@@ -45,7 +45,9 @@ def test_by_default_every_policy_runs_and_none_passes_the_bound_of_plan():
     network = {"family": "geometric", "links": 40}
     rows = compare(network, min_share=0, slots=20).rows
     (frame,) = compare(network, "plan", min_share=0, slots=20, slack_cost=5).rows
-    assert [(row["policy"], row["error"]) for row in rows] == [(name, None) for name in POLICIES]
+    assert [(row["policy"], row["error"]) for row in rows] == [
+        (name, None) for name in POLICIES if name not in QUEUE_POLICIES
+    ]
     assert max(row["throughput"] for row in rows) <= frame["upper_bound"]
 
 

@@ -9,9 +9,9 @@ from typer import Argument, Option
 
 from wavefair.cli.destinations import check_outputs, write_together
 from wavefair.cli.groups import with_option_groups
-from wavefair.cli.options import AsJson, MaxWait, ModelFile, Report, Seed, SlackCost
+from wavefair.cli.options import AsJson, MaxWait, ModelFile, Report, Seed, SlackCost, SlotMs
 from wavefair.cli.output import show, show_json, tell
-from wavefair.core.errors import InputError
+from wavefair.core.errors import InputError, check_positive
 
 if TYPE_CHECKING:
     from wavefair.cells.model.channels import Channels
@@ -85,6 +85,7 @@ def allocate(
         ),
     ] = "learned",
     model: ModelFile = None,
+    slot_ms: SlotMs = None,
     seed: Seed = 0,
     out: Annotated[
         Path | None, Option(metavar="FILE", help="Write the allocation as .csv or .npz.")
@@ -98,6 +99,8 @@ def allocate(
     from wavefair.formats.channels.allocation import write_allocation
 
     check_outputs([(out, "an allocation"), (report, "a report")], [channels, min_rates, model])
+    if slot_ms is not None:
+        check_positive("slot_ms", slot_ms)
     trace = _read(channels, reading, slots, seed)
     if min_rates:
         trace = _with_minimums(trace, min_rates)
@@ -117,12 +120,12 @@ def allocate(
     if report:
         from wavefair.report.page import write_report
 
-        writers[report] = partial(write_report, result)
+        writers[report] = partial(write_report, result, slot_ms=slot_ms)
     write_together(writers)
     if as_json:
-        show_json(result.to_dict())
+        show_json(result.to_dict(slot_ms=slot_ms))
     else:
-        show(result.summary())
+        show(result.summary(slot_ms=slot_ms))
 
 
 def _read(path: Path | None, reading: ChannelReading, slots: int | None, seed: int) -> "Channels":

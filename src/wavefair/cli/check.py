@@ -8,9 +8,7 @@ from typer import Argument, Exit, Option
 
 from wavefair.cli.destinations import write_together
 from wavefair.cli.groups import with_option_groups
-from wavefair.cli.link_options import MinShare, Radio, Reading, TrafficOptions, TschOptions
-from wavefair.cli.link_run import NETWORK_HELP, RatesFile, prepare
-from wavefair.cli.options import AsJson, MaxWait
+from wavefair.cli.link_run import NETWORK_HELP, LinkOptions, RatesFile, prepare
 from wavefair.cli.output import tell
 
 
@@ -22,8 +20,6 @@ def check(
         Argument(metavar="SCHEDULE", help="A table of slot, channel, source and target, or JSON."),
     ],
     *,
-    min_share: MinShare = None,
-    max_wait: MaxWait = None,
     slots: Annotated[
         int | None,
         Option(metavar="N", help="The schedule's length; by default as the file shows it."),
@@ -32,30 +28,30 @@ def check(
         bool, Option("--once", help="It is not repeated, so no wait runs on past its end.")
     ] = False,
     rates: RatesFile = None,
-    as_json: AsJson = False,
-    radio: Radio,
-    reading: Reading,
-    traffic: TrafficOptions,
-    tsch: TschOptions,
+    routes: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Replay on these next hops; by default on the best."),
+    ] = None,
+    options: LinkOptions,
 ) -> None:
     """Verify a schedule, and exit with 1 if it fails.
 
-    It fails on a collision, a missed minimum or too long a wait.
+    It fails on a collision, a missed minimum, too long a wait or a flow that falls short.
     Give the options that it was made with.
     """
+    from wavefair.formats.schedules.packets import read_routes
     from wavefair.formats.schedules.rates import read_rates
     from wavefair.formats.schedules.schedule import read_schedule
     from wavefair.links.verbs.check import check as check_schedule
 
-    run = prepare(network, min_share, reading, radio, traffic, tsch, schedule, rates)
+    run = prepare(network, options, inputs=[schedule, rates, routes], outputs={})
     transmissions = read_schedule(schedule, run.network, slots=slots)
     result = check_schedule(
         run.network,
         replace(transmissions, repeats=False) if once else transmissions,
-        min_share=run.min_share,
-        max_wait=max_wait,
+        routes=read_routes(routes, run.network) if routes else None,
         rates=read_rates(rates, run.network, slots=transmissions.slots) if rates else None,
-        **radio.keywords(),
+        **run.keywords(),
     )
     if result.links_late and result.transmissions.repeats:
         tell("Waits run on into the next repetition. If the schedule is not repeated, pass --once.")
@@ -63,5 +59,5 @@ def check(
         write_together(run.tsch_writers(result))
     elif run.tsch:
         tell("Wrote no TSCH cells, since the schedule fails its check.")
-    run.show(result, as_json=as_json)
+    run.show(result)
     raise Exit(0 if result.ok else 1)

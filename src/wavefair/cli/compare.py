@@ -10,7 +10,8 @@ from typer import Argument, Option
 from wavefair.cli.allocate import ChannelReading
 from wavefair.cli.destinations import check_outputs
 from wavefair.cli.groups import with_option_groups
-from wavefair.cli.link_options import Radio, Reading, given
+from wavefair.cli.link_options import Radio, Reading, TrafficOptions, given
+from wavefair.cli.link_run import RatesFile
 from wavefair.cli.options import AsJson
 from wavefair.cli.output import show, show_json, tell
 from wavefair.cli.progress import progress, tell_failures
@@ -104,6 +105,8 @@ def compare(
     ] = None,
     as_csv: Annotated[bool, Option("--csv", help="Print the means as CSV.")] = False,
     as_json: AsJson = False,
+    traffic: TrafficOptions,
+    rates: RatesFile = None,
     radio: RadioAndGains,
     reading: Reading,
 ) -> None:
@@ -117,7 +120,18 @@ def compare(
         require_torch()
     policies = None if policy is None else _split(policy)
     models = [Path(each.partition("=")[2]) for each in policies or () if "=" in each]
-    check_outputs([(out, "a table")], [*(files or ()), *models, reading.nodes])
+    check_outputs(
+        [(out, "a table")],
+        [
+            *(files or ()),
+            *models,
+            reading.nodes,
+            traffic.flows,
+            traffic.demands,
+            traffic.arrivals,
+            rates,
+        ],
+    )
     flags = {name: value for name, value in given(reading).items() if value is not False}
     drawn = _parsed(generated)
     with progress("cases") as update:
@@ -130,6 +144,8 @@ def compare(
             on_progress=update,
             **_parsed(runs),
             **given(radio),
+            **given(traffic),
+            **({"rates": rates} if rates else {}),
             **flags,
         )
     for note in found.notes:

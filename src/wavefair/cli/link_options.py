@@ -17,7 +17,7 @@ MinShare = Annotated[
     Option(
         metavar="X",
         help="Share of slots in which each link must succeed; 0 is pure throughput. "
-        "By default at least one slot.",
+        "By default at least one slot, or none with traffic.",
     ),
 ]
 
@@ -110,21 +110,48 @@ class Radio:
 
 @dataclass(frozen=True)
 class TrafficOptions:
+    """The keywords of `load_flows`."""
+
+    flows: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="A table of source, target and demand; * is any gateway."),
+    ] = None
     gateway: Annotated[
-        list[str] | None,
-        Option(metavar="NODE", help="Derive minimums from traffic to this node. May be repeated."),
+        list[str] | None, Option(metavar="NODE", help="A way out of the mesh. May be repeated.")
     ] = None
     demand: Annotated[
         float | None,
         Option(
             metavar="X",
-            help="What each node sends, in the unit of the weights: with weights of 1, "
-            "packets per slot.",
+            help="What each node sends to the gateways, in the unit of the weights: "
+            "with whole weights, packets per slot.",
         ),
+    ] = None
+    downlink: Annotated[
+        float | None, Option(metavar="X", help="What each node receives from the gateways.")
     ] = None
     demands: Annotated[
         Path | None,
-        Option(metavar="FILE", help="A table of id, demand and optionally gateway (1 or 0)."),
+        Option(metavar="FILE", help="A table of id, and demand, downlink or gateway (1 or 0)."),
+    ] = None
+    deadline: Annotated[
+        int | None, Option(metavar="N", help="Slots within which packets must arrive.")
+    ] = None
+    reliability: Annotated[
+        float | None, Option(metavar="X", help="The part of them that must; by default 0.99.")
+    ] = None
+    pattern: Annotated[
+        str | None, Option(metavar="NAME", help="Arrivals: even (default), poisson or bursty.")
+    ] = None
+    arrivals: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="A table of slot, flow and packets, in place of drawn ones."),
+    ] = None
+    queue: Annotated[
+        int | None, Option(metavar="N", help="Packets that a node can hold; for TSCH 16.")
+    ] = None
+    tries: Annotated[
+        int | None, Option(metavar="N", help="Tries on a link before a drop; for TSCH 8.")
     ] = None
 
 

@@ -1,22 +1,23 @@
 """What `schedule`, `plan` and `check` do before and after their own step."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
 from wavefair.cli.destinations import check_outputs, write_together
-from wavefair.cli.link_options import Radio, Reading, TrafficOptions, TschOptions, given
+from wavefair.cli.link_options import MinShare, Radio, Reading, TrafficOptions, TschOptions, given
+from wavefair.cli.options import AsJson, MaxWait, Seed, SlotMs
 from wavefair.cli.output import show, show_json, tell
-from wavefair.core.errors import InputError
+from wavefair.core.errors import InputError, check_positive
 
 if TYPE_CHECKING:
     from wavefair.links.model.network import Network
     from wavefair.links.results.result import LinkResult, Scored
-    from wavefair.links.traffic.routes import Traffic
+    from wavefair.links.traffic.flows import Flows
     from wavefair.links.verbs.check import CheckResult
     from wavefair.links.verbs.tsch import Tsch
 
@@ -36,29 +37,50 @@ RatesFile = Annotated[
 
 
 @dataclass(frozen=True)
+class LinkOptions:
+    """What `schedule`, `plan` and `check` all take."""
+
+    radio: Radio
+    reading: Reading
+    traffic: TrafficOptions
+    tsch: TschOptions
+    min_share: MinShare = None
+    max_wait: MaxWait = None
+    slot_ms: SlotMs = None
+    seed: Seed = 0
+    as_json: AsJson = False
+
+
+@dataclass(frozen=True)
 class LinkRun:
-    """A network that is ready to run, and the files that the run will write."""
+    """A network that is ready to run, and the files that the run will write, by their content."""
 
     network: "Network"
-    min_share: float | None
-    traffic: "Traffic | None"
+    flows: "Flows | None"
     tsch: "Tsch | None"
-    tsch_paths: list[Path]
-    out: Path | None
-    report: Path | None
+    options: LinkOptions
+    outputs: Mapping[str, Path | None]
 
-    def finish(self, result: "LinkResult", *, as_json: bool) -> None:
+    def keywords(self) -> dict[str, Any]:
+        """Return those that all three verbs take."""
+        shared = {name: getattr(self.options, name) for name in ("min_share", "max_wait", "seed")}
+        return {**shared, "flows": self.flows, **self.options.radio.keywords()}
+
+    def finish(self, result: "LinkResult") -> None:
         """Write every output, then print the result."""
+        from wavefair.formats.schedules.packets import write_packets, write_routes
         from wavefair.formats.schedules.schedule import write_schedule
 
-        writers = self.tsch_writers(result)
-        writers[self.out] = partial(write_schedule, result)
-        if self.report:
+        writers, outputs = self.tsch_writers(result), self.outputs
+        writers[outputs.get("a schedule")] = partial(write_schedule, result)
+        writers[outputs.get("packets")] = partial(write_packets, result)
+        writers[outputs.get("routes")] = partial(write_routes, result)
+        if report := outputs.get("a report"):
             from wavefair.report.page import write_report
 
-            writers[self.report] = partial(write_report, result)
+            writers[report] = partial(write_report, result, slot_ms=self.options.slot_ms)
         write_together(writers)
-        self.show(result, as_json=as_json)
+        self.show(result)
 
     def tsch_writers(self, result: "Scored") -> dict[Path | None, Callable[[Path], object]]:
         from wavefair.formats.schedules.tsch import write_tsch
@@ -66,42 +88,46 @@ class LinkRun:
         if self.tsch is None:
             return {}
         slotframe = self.tsch.slotframe(result)
-        if not self.network.directed and self.traffic is None:
+        if not self.network.directed and self.flows is None:
             tell("In the TSCH cells, each link's source sends. Pass --both-ways for both ends.")
-        return dict.fromkeys(self.tsch_paths, partial(write_tsch, slotframe))
+        return dict.fromkeys(self.options.tsch.tsch or (), partial(write_tsch, slotframe))
 
-    def show(self, result: "LinkResult | CheckResult", *, as_json: bool) -> None:
-        traffic = self.traffic
-        if as_json:
-            routed = {"traffic": traffic.to_dict(result.shares)} if traffic else {}
-            show_json(result.to_dict() | routed)
+    def show(self, result: "LinkResult | CheckResult") -> None:
+        if self.options.as_json:
+            show_json(result.to_dict(slot_ms=self.options.slot_ms))
         else:
-            show(result.summary() + (f"\n{traffic.summary(result.shares)}" if traffic else ""))
+            show(result.summary(slot_ms=self.options.slot_ms))
 
 
 def prepare(
     path: Path | None,
-    min_share: float | None,
-    reading: Reading,
-    radio: Radio,
-    traffic: TrafficOptions,
-    tsch: TschOptions,
-    *other_inputs: Path | None,
-    out: Path | None = None,
-    report: Path | None = None,
+    options: LinkOptions,
+    *,
+    inputs: Iterable[Path | None],
+    outputs: Mapping[str, Path | None],
 ) -> LinkRun:
-    """Check the outputs, read the network and route its traffic."""
-    tsch_paths = tsch.tsch or []
+    """Check the outputs, then read the network and its traffic."""
+    from wavefair.formats.schedules.demands import load_flows
+
+    reading, traffic = options.reading, options.traffic
+    cells = [(each, "TSCH cells") for each in options.tsch.tsch or ()]
     check_outputs(
-        [(out, "a schedule"), (report, "a report"), *((each, "TSCH cells") for each in tsch_paths)],
-        [path, reading.nodes, traffic.demands, *other_inputs],
+        [*((each, content) for content, each in outputs.items()), *cells],
+        [path, reading.nodes, traffic.flows, traffic.demands, traffic.arrivals, *inputs],
     )
-    radios = _radios(tsch)
+    if options.slot_ms is not None:
+        check_positive("slot_ms", options.slot_ms)
+    for content in ("packets", "routes"):
+        if outputs.get(content) and (not given(traffic) or (cells and content == "packets")):
+            raise InputError(
+                f"--{content} needs traffic{', without --tsch' * bool(cells)}. Add --flows, or --gateway and --demand."
+            )
+    radios = _radios(options.tsch)
     network = _example(reading) if path is None else reading.read(path)
-    if not given(traffic):
-        return LinkRun(network, min_share, None, radios, tsch_paths, out, report)
-    routed = _route(network, traffic, min_share, radio)
-    return LinkRun(routed.network, None, routed, radios, tsch_paths, out, report)
+    flows = load_flows(network, **given(traffic))
+    return LinkRun(
+        network, radios.limited(flows) if radios and flows else flows, radios, options, outputs
+    )
 
 
 def _example(reading: Reading) -> "Network":
@@ -121,22 +147,3 @@ def _radios(options: TschOptions) -> "Tsch | None":
     if not limits.pop("tsch", None):
         raise InputError("--hopping-length and --max-cells describe TSCH output. Add --tsch FILE.")
     return Tsch(**limits)
-
-
-def _route(
-    network: "Network", options: TrafficOptions, min_share: float | None, radio: Radio
-) -> "Traffic":
-    from wavefair.formats.schedules.demands import read_demands
-    from wavefair.links.traffic.routes import route_traffic
-
-    if options.demands is None and options.demand is None:
-        raise InputError("--gateway needs the traffic too. Add --demand X or --demands FILE.")
-    demands, gateways = read_demands(options.demands) if options.demands else ({}, [])
-    return route_traffic(
-        network,
-        gateways=gateways + (options.gateway or []),
-        demand=options.demand or 0.0,
-        node_demands=demands,
-        min_share=min_share,
-        **radio.keywords(),
-    )

@@ -15,6 +15,7 @@ MaxWait = Annotated[
     int | None,
     Option(metavar="N", help="The most slots in a row without service. It counts for status."),
 ]
+SlotMs = Annotated[float | None, Option(metavar="X", help="Show times in milliseconds too.")]
 SlackCost = Annotated[
     float | None,
     Option(

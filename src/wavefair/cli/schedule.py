@@ -1,29 +1,31 @@
 """`wavefair schedule`."""
 
+from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
 from wavefair.cli.groups import with_option_groups
-from wavefair.cli.link_options import MinShare, Radio, Reading, TrafficOptions, TschOptions
-from wavefair.cli.link_run import NetworkOrExample, RatesFile, ScheduleOut, prepare
-from wavefair.cli.options import AsJson, MaxWait, ModelFile, Report, Seed, SlackCost
+from wavefair.cli.link_run import LinkOptions, NetworkOrExample, RatesFile, ScheduleOut, prepare
+from wavefair.cli.options import ModelFile, Report, SlackCost
 
 
 @with_option_groups
 def schedule(
     network: NetworkOrExample = None,
     *,
-    min_share: MinShare = None,
-    max_wait: MaxWait = None,
     slots: Annotated[
-        int | None, Option(metavar="N", help="The horizon; by default 200, or the trace's length.")
+        int | None,
+        Option(
+            metavar="N", help="The horizon; by default 200, 1,000 with traffic, or the trace's."
+        ),
     ] = None,
     policy: Annotated[
         str,
         Option(
             metavar="NAME",
-            help="learned, sagnn, greedy, max-weight, fplinq, p-persistent or p-persistent-ca.",
+            help="learned, sagnn, greedy, max-weight, fplinq, p-persistent or p-persistent-ca; "
+            "for traffic also backpressure, backpressure-shared or longest-queue.",
         ),
     ] = "learned",
     model: ModelFile = None,
@@ -33,33 +35,32 @@ def schedule(
         int | None,
         Option(metavar="N", help="Let each link decide from N rounds of messages with neighbours."),
     ] = None,
-    seed: Seed = 0,
     out: ScheduleOut = None,
     report: Report = None,
-    as_json: AsJson = False,
-    radio: Radio,
-    reading: Reading,
-    traffic: TrafficOptions,
-    tsch: TschOptions,
+    packets: Annotated[
+        Path | None, Option(metavar="FILE", help="Write every move of packets as .csv.")
+    ] = None,
+    options: LinkOptions,
 ) -> None:
     """Decide slot by slot which links transmit."""
     from wavefair.formats.schedules.rates import read_rates
     from wavefair.links.verbs.schedule import schedule as schedule_links
 
     run = prepare(
-        network, min_share, reading, radio, traffic, tsch, rates, model, out=out, report=report
+        network,
+        options,
+        inputs=[rates, model],
+        outputs={"a schedule": out, "a report": report, "packets": packets},
     )
     result = (run.tsch.schedule if run.tsch else schedule_links)(
         run.network,
-        min_share=run.min_share,
-        max_wait=max_wait,
         slots=slots,
-        seed=seed,
         policy=policy,
         model=model,
         slack_cost=slack_cost,
         local_rounds=local_rounds,
+        keep_moves=packets is not None,
         rates=read_rates(rates, run.network, slots=slots) if rates else None,
-        **radio.keywords(),
+        **run.keywords(),
     )
-    run.finish(result, as_json=as_json)
+    run.finish(result)

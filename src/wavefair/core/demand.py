@@ -20,6 +20,8 @@ class Prices(NamedTuple):
         The part of a transmission that is expected to arrive; 0 while it is down or left to rest.
     planned
         The channels of a slot that holds every claimant that cannot wait, if one was planned.
+    weights
+        What each would carry, where that is not simply its rate.
     """
 
     multipliers: Floats
@@ -27,13 +29,14 @@ class Prices(NamedTuple):
     pace: Floats
     chance: Floats
     planned: Ints | None = None
+    weights: Floats | None = None
 
 
 class Demand(Protocol):
     """Prices each slot, then books it. The loops call the two in turn."""
 
-    def price(self, is_up: Bools) -> Prices:
-        """Price the next slot, in which only the claimants that are up can be served."""
+    def price(self, is_up: Bools, rates: Floats | None = None) -> Prices:
+        """Price the next slot, in which only the claimants that are up can be served, at `rates`."""
 
     def book(self, promised: Floats, delivered: Floats) -> None:
         """Record what that slot's transmissions should have carried, and what arrived."""

@@ -27,11 +27,14 @@ def check_count(name: str, value: int, *, least: int = 1, most: int | None = Non
     raise InputError(f"{name} is {value!r}; give a whole number {allowed}.")
 
 
-def check_number(name: str, value: float, *, least: float = -math.inf) -> float:
-    """Return `value` if it is finite and not below `least`."""
-    if isinstance(value, Real) and math.isfinite(value) and value >= least:
+def check_number(
+    name: str, value: float, *, least: float = -math.inf, most: float = math.inf
+) -> float:
+    """Return `value` if it is finite and within the range."""
+    if isinstance(value, Real) and abs(value) < 1e308 and least <= value <= most:
         return float(value)
     floor = f" of at least {least:g}" if math.isfinite(least) else ""
+    floor = f" from {least:g} to {most:g}" if math.isfinite(most) else floor
     raise InputError(f"{name} is {value!r}; give a finite number{floor}.")
 
 

@@ -14,6 +14,8 @@ FilePath: TypeAlias = str | os.PathLike[str]
 _ENDINGS = {
     "a network": (".csv", ".json"),
     "a schedule": (".csv", ".json", ".txt", ""),
+    "packets": (".csv",),
+    "routes": (".csv",),
     "TSCH cells": (".json", ".c"),
     "channels": (".npz",),
     "an allocation": (".csv", ".npz", ".txt", ""),

@@ -126,7 +126,7 @@ class Ledger:
         self.owed[stays] -= old.minimum[was_at[stays]] * self.slots_left
         self.owed[:] += self.minimum * self.slots_left
 
-    def price(self, is_up: Bools) -> Prices:
+    def price(self, is_up: Bools, rates: Floats | None = None) -> Prices:
         if self.slots_left == 0:
             self.renew()
         terms, count = self.terms, len(is_up)

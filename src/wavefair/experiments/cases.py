@@ -1,20 +1,22 @@
 """A case is one policy on one network, with one value of each option and one seed."""
 
 from collections.abc import Callable, Generator, Mapping, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from functools import cache
 from itertools import product
 from math import prod
+from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
 from wavefair import __version__
 from wavefair.core.errors import InputError
 from wavefair.core.limits import check_limit
 from wavefair.core.types import Floats
+from wavefair.experiments.attachments import ATTACHED, Attachment
 from wavefair.experiments.contenders import Contender
 from wavefair.experiments.problems import PROBLEMS, Problem
-from wavefair.experiments.settings import crossed
+from wavefair.experiments.settings import as_list, crossed
 from wavefair.experiments.sources import MAX_CASES, Source, digest
 
 TIME = "time_per_slot_s"
@@ -58,7 +60,14 @@ class Case:
         network = self.source.lasting(self.options.get("slots")).load()
         if isinstance(policy, str):
             _warm_up(self.source.problem, policy)
-        return self.problem.solve(network, policy, model, seed=self.seed, **self.options)
+        with ExitStack() as stack:
+            options = {
+                name: stack.enter_context(value.opened())
+                if isinstance(value, Attachment)
+                else value
+                for name, value in self.options.items()
+            }
+            return self.problem.solve(network, policy, model, seed=self.seed, **options)
 
     def outcome_of(self, result: Any) -> Outcome:
         figures = self.problem.figures(result) | {TIME: result.decision_time_s}
@@ -84,8 +93,15 @@ def cross_cases(
     sources: Sequence[Source],
     contenders: Sequence[Contender],
     options: Mapping[str, Any],
+    folder: Path = Path(),
 ) -> list[Case]:
     """Return every combination, network by network. Each option, `seed` too, may be a list."""
+    options = dict(options)
+    for name in options.keys() & ATTACHED:
+        given = [options[name]] if hasattr(options[name], "ndim") else as_list(options[name])
+        options[name] = [Attachment.of(each, at, folder) for at, each in enumerate(given)]
+    if "gateway" in options:  # the gateways serve together
+        options["gateway"] = [tuple(as_list(options["gateway"]))]
     values = crossed(options, {**problem.options, "seed": int})
     total = len(sources) * len(contenders) * prod(map(len, values.values()))
     check_limit("cases", total, MAX_CASES, "Split the study.")

@@ -28,7 +28,9 @@ from wavefair.experiments.tables import (
 )
 from wavefair.experiments.workers import run_here, run_on_device, run_on_processes
 from wavefair.links.model.network import Network
+from wavefair.links.online.policies import QUEUE_POLICIES
 
+_TRAFFIC_HEADLINE = ("delivered_percent", "mean_delay", "p99_delay", "dropped")
 _NOT_AVERAGED = ("status", "notes", "links", "aps", "users", "slots")
 
 
@@ -78,7 +80,8 @@ class Comparison:
         means, names = self.means, list(self.means[0])
         setting = names[: names.index("cases")]
         varied = [n for n in setting if n != "policy" and len({row[n] for row in means}) > 1]
-        wanted = [*self.cases[0].problem.headline, "pooled_p5_rate", "upper_bound", TIME]
+        headline = _TRAFFIC_HEADLINE if "mean_delay" in names else self.cases[0].problem.headline
+        wanted = [*headline, "pooled_p5_rate", "upper_bound", TIME]
         figures = [name for name in wanted if name in names]
         counts = ["cases", *["failed"] * bool(self.failed)]
         rows = [
@@ -113,7 +116,7 @@ def compare(
         ``{"family": "paper", "links": 500, "count": 10}``. By default, ten generated networks.
     policies
         Names, the yardstick `plan` or `hindsight`, ``"NAME=MODEL_FILE"``, or your own objects.
-        By default, every built-in policy.
+        By default, every built-in policy; with traffic, `learned` and the baselines for queues.
     problem
         `links` or `cells`, where nothing else tells.
     workers
@@ -134,7 +137,10 @@ def compare(
     if reading and not any(isinstance(each, Path) for each in given):
         raise InputError(f"{next(iter(reading))} is an option for files. Name some, or drop it.")
     sources = [s for at, each in enumerate(given) for s in _sources(chosen, each, at, reading)]
-    contenders = _named_apart(contender_of(chosen, each) for each in choices or chosen.policies)
+    has_traffic = not options.keys().isdisjoint(("flows", "demand", "demands", "downlink"))
+    usual = [name for name in chosen.policies if name not in QUEUE_POLICIES]
+    usual = ["learned", *QUEUE_POLICIES] if has_traffic else usual
+    contenders = _named_apart(contender_of(chosen, each) for each in choices or usual)
     cases = cross_cases(chosen, sources, contenders, options)
 
     outcomes: dict[int, Outcome] = {}
@@ -197,6 +203,9 @@ _HEADINGS = {
     "p5_rate": "5th percentile",
     "pooled_p5_rate": "pooled 5th",
     "longest_wait": "longest wait",
+    "delivered_percent": "delivered %",
+    "mean_delay": "mean delay",
+    "p99_delay": "99% delay",
     "upper_bound": "upper bound",
     TIME: "ms per slot",
 }
@@ -207,7 +216,13 @@ def _spread(row: Row, name: str) -> str:
         return ""
     scale = 1e3 if name == TIME else 1
     mean, deviation = row[name] * scale, row.get(f"{name}_std")
-    digits = 3 if name.endswith("_rate") else 0 if name in ("collisions", "longest_wait") else 2
+    digits = (
+        3
+        if name.endswith("_rate")
+        else 0
+        if name in ("collisions", "longest_wait", "dropped")
+        else 2
+    )
     if name == TIME:
         return f"{mean:.{max(0, 2 - math.floor(math.log10(mean or 1)))}f}"
     return f"{mean:.{digits}f}" + ("" if deviation is None else f" ± {deviation:.{digits}f}")

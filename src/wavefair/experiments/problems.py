@@ -1,6 +1,8 @@
 """The two problems behind one face, so that studies are written once."""
 
+import math
 from collections.abc import Collection, Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, ClassVar, TypeAlias
 
@@ -13,15 +15,19 @@ from wavefair.cells.verbs.hindsight import hindsight
 from wavefair.core.errors import InputError, check_choice
 from wavefair.core.files import suffix_of
 from wavefair.core.policies import Registry
+from wavefair.experiments.attachments import ATTACHED
 from wavefair.experiments.settings import keywords_of
 from wavefair.formats.channels.channels import read_channels
 from wavefair.formats.networks.network import read_network
+from wavefair.formats.schedules.demands import load_flows
+from wavefair.formats.schedules.rates import read_rates
 from wavefair.links.model.generator import FAMILIES, generate_network
 from wavefair.links.model.network import Network
 from wavefair.links.online import policies as link_policies
 from wavefair.links.online.ledger import PERIOD
 from wavefair.links.radio.interference import RadioOptions
 from wavefair.links.results.result import LinkResult
+from wavefair.links.traffic.flows import Flows
 from wavefair.links.verbs.plan import plan
 from wavefair.links.verbs.schedule import schedule
 from wavefair.models.store import Model
@@ -39,6 +45,8 @@ class LinkProblem:
         "slack_cost": float,
         "local_rounds": int,
         **RadioOptions.__annotations__,
+        **keywords_of(load_flows),
+        **dict.fromkeys([*ATTACHED, "gateway"], object),
     }
     sizes = keywords_of(generate_network)
     reading = keywords_of(read_network)
@@ -51,13 +59,32 @@ class LinkProblem:
         return generate_network(links=60)
 
     def solve(self, network: Network, policy: Any, model: Model | None, **run: Any) -> LinkResult:
+        asked = {name: run.pop(name) for name in keywords_of(load_flows) if name in run}
+        if isinstance(flows := asked.get("flows"), Flows):
+            run["flows"] = replace(
+                flows,
+                **{
+                    "gateways" if name == "gateway" else name: asked[name]
+                    for name in asked.keys() - {"flows"}
+                },
+            )
+        else:
+            run["flows"] = load_flows(network, **asked)
+        if isinstance(run.get("rates"), Path):
+            run["rates"] = read_rates(run["rates"], network, slots=run.get("slots"))
         if policy != self.yardstick:
             return schedule(network, policy=policy, model=model, **run)
+        if "rates" in run:
+            raise InputError("plan knows only the weights. Leave it out, or leave out `rates`.")
         shared = {name: run[name] for name in run.keys() - {"slack_cost", "local_rounds"}}
-        return plan(network, slots=shared.pop("slots", PERIOD), **shared)
+        return plan(network, slots=shared.pop("slots", None if run["flows"] else PERIOD), **shared)
 
     def figures(self, result: LinkResult) -> dict[str, Any]:
-        count = result.network.num_links
+        count, carried = result.network.num_links, {}
+        if result.carried is not None:
+            totals = result.carried.delivery.totals()
+            carried = {name: totals[name] for name in ("mean_delay", "p99_delay", "dropped")}
+            carried["delivered_percent"] = 100 * (totals["delivered_part"] or 0)
         return {
             "status": result.status,
             "links": count,
@@ -69,8 +96,9 @@ class LinkProblem:
             "upper_bound": result.upper_bound,
             "links_short": result.links_short,
             "collisions": result.collisions,
-            "longest_wait": result.figures()["longest_wait"],
+            "longest_wait": None if math.isinf(wait := result.longest_wait.max()) else int(wait),
             "links_late": result.links_late,
+            **carried,
         }
 
 

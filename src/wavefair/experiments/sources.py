@@ -12,6 +12,7 @@ from typing import Any, Self
 
 from wavefair.core.errors import InputError, check_choice, check_count
 from wavefair.core.limits import check_limit
+from wavefair.experiments.attachments import Attachment
 from wavefair.experiments.problems import PROBLEMS, Problem
 from wavefair.experiments.settings import checked, crossed, is_path
 
@@ -107,7 +108,11 @@ def generated_sources(problem: Problem, settings: Mapping[str, Any]) -> list[Sou
 
 
 def digest(*parts: Any) -> str:
-    text = json.dumps(parts, sort_keys=True, default=str)
+    text = json.dumps(
+        parts,
+        sort_keys=True,
+        default=lambda each: repr(each) if isinstance(each, Attachment) else str(each),
+    )
     return hashlib.sha256(text.encode()).hexdigest()[:32]
 
 

@@ -48,7 +48,7 @@ def read_study(path: FilePath) -> list[Case]:
             sources |= dict.fromkeys(_sources(problem, table, names, folder))
             check_limit("networks", len(sources), MAX_CASES, "Split the study.")
         contenders = [contender_of(problem, policy, folder) for policy in policies]
-        return cross_cases(problem, list(sources), contenders, study)
+        return cross_cases(problem, list(sources), contenders, study, folder)
 
 
 def _parse(text: str) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from wavefair.cells.results.result import CellResult
 from wavefair.core.types import Bools, Floats, Ints
 from wavefair.links.results.result import LinkResult
 from wavefair.report.layout import adjacency, hop_layout
-from wavefair.report.standings import Result, standings_of, tight_places
+from wavefair.report.standings import Result, carried_of, standings_of, tight_places
 from wavefair.report.style import FAINT, INK, SERVED, SHORT, TIGHT, add_legend, axes, label
 
 if TYPE_CHECKING:
@@ -92,6 +92,60 @@ def plot_network(result: Result, *, ax: "Axes | None" = None) -> "Axes":
     (_name_in_place if len(vertices) <= _NAMED_ALL or graph.aps else _name_aside)(ax, xy, names)
     if len(edges) < len(graph.edges) or len(vertices) == MAX_DRAWN:
         ax.set_title("only the part around the worst place", loc="right", fontsize=9)
+    return ax
+
+
+def plot_routes(result: LinkResult, *, ax: "Axes | None" = None) -> "Axes":
+    """Draw the gateways and the routes, as thick as their load, and the flows that fall short."""
+    from matplotlib.collections import LineCollection
+
+    carried, ax = carried_of(result), axes(ax)
+    table, load = carried.traffic.table, carried.link_loads.sum(axis=0)
+    graph = _of_links(result, load > 0, standings_of(result).tightness > 0)
+    vertices, edges = _drawn_part(graph)
+    ends = np.searchsorted(vertices, graph.edges[edges])
+    xy, is_used = _place(graph, vertices, ends, ax), load[edges] > 0
+    scale = float(np.clip(25 / np.sqrt(len(ends)), 0.3, 1.6))
+
+    def lines(chosen: Bools, color: str, width: Any) -> Any:
+        look = {"capstyle": "round", "rasterized": len(ends) > _MOST_VECTORS}
+        ax.add_collection(
+            LineCollection(list(xy[ends[chosen]]), colors=color, linewidths=width, **look)
+        )
+        return ax.plot([], [], color=color, linewidth=3)[0]
+
+    def dots(chosen: Bools, color: str, size: float, marker: str = "o") -> Any:
+        return ax.plot(*xy[chosen[vertices]].T, marker, color=color, ms=size, mew=0)[0]
+
+    unused = lines(~is_used, "#dfe3e7", 0.6 * scale)
+    limit = lines(graph.tight[edges] & is_used, TIGHT, 6 + 4 * scale)
+    routes = lines(
+        is_used, SERVED, scale * (0.6 + 4 * np.sqrt(load[edges][is_used] / (load.max() or 1)))
+    )
+    dots(np.ones(graph.count, bool), INK, 2.4 * scale)
+    entries = [(routes, "route, by load"), (unused, "unused link"), (limit, "the limit")]
+    far_end = np.where(table.source < 0, table.target, table.source)
+    for flows, marker, name in (
+        (carried.is_failing & ~carried.traffic.is_stranded, "o", "falls short"),
+        (carried.traffic.is_stranded, "X", "no route"),
+    ):
+        if (is_marked := np.isin(np.arange(graph.count), far_end[flows]))[vertices].any():
+            entries.append((dots(is_marked, SHORT, 3 + 3 * scale, marker), name))
+    if table.is_gateway.any():
+        entries.append((dots(table.is_gateway, INK, 7 + 4 * scale, "^"), "gateway"))
+    add_legend(ax, entries)
+    is_small = len(vertices) <= _NAMED_ALL
+    named = (
+        vertices
+        if is_small
+        else np.r_[np.flatnonzero(table.is_gateway)[:_NAMED_PLACES], graph.named].astype(int)
+    )
+    names = {
+        int(np.searchsorted(vertices, each)): label(graph.name(each))
+        for each in named
+        if each in vertices
+    }
+    (_name_in_place if is_small else _name_aside)(ax, xy, names)
     return ax
 
 

@@ -5,16 +5,19 @@ import html
 import io
 import warnings
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 from wavefair import __version__
+from wavefair.cells.results.result import CellResult
 from wavefair.core.files import FilePath, check_ending
 from wavefair.formats.source import writing_text
-from wavefair.report import tables
-from wavefair.report.drawing import plot_network
+from wavefair.report import tables, traffic
+from wavefair.report.drawing import plot_network, plot_routes
 from wavefair.report.plots import (
     CHART_ROWS,
     plot_achieved,
+    plot_delays,
     plot_multipliers,
     plot_slots,
     plot_waits,
@@ -55,35 +58,50 @@ _SVG_SETTINGS: Any = {
 }
 
 
-def write_report(result: Result, path: FilePath) -> None:
-    """Write the page for a result of `schedule`, `plan` or `allocate`."""
+def write_report(result: Result, path: FilePath, *, slot_ms: float | None = None) -> None:
+    """Write the page for a result of `schedule`, `plan` or `allocate`. `slot_ms` adds milliseconds."""
     check_ending(path, "a report")
-    page = "\n".join(_parts(result))
+    page = "\n".join(_parts(result, slot_ms))
     with writing_text(path) as file:
         file.write(page)
 
 
-def _parts(result: Result) -> Iterator[str]:
-    standings, verdict = standings_of(result), _text(tables.verdict(result))
+def _parts(result: Result, slot_ms: float | None) -> Iterator[str]:
+    standings, verdict = standings_of(result), _text(tables.verdict(result, slot_ms))
+    carried = None if isinstance(result, CellResult) else result.carried
     yield f"{_HEAD}<title>wavefair: {result.status}</title>"
     yield f'<header class="{result.status}"><h1><b>{result.status}</b> {verdict}</h1>'
     yield f"<p>{_text(tables.setting(result))}</p></header><dl>"
-    for name, value in tables.key_figures(result).items():
+    figures = (
+        traffic.key_figures(carried, slot_ms) if carried else tables.key_figures(result, slot_ms)
+    )
+    for name, value in figures.items():
         yield f"<div><dt>{_text(name)}</dt><dd>{_text(value)}</dd></div>"
     yield "</dl>"
-    yield _figure("The network", plot_network, result, 5.6)
-    yield _table(tables.bottlenecks(result))
-    yield _figure("Achieved against required", plot_achieved, result, 3.4)
-    yield _table(tables.shortfalls(result))
+    if carried:
+        yield from map(_table, traffic.answers(carried, slot_ms))
+        yield _figure("Gateways and routes", plot_routes, result, 5.6)
+        yield _figure("Delays", partial(plot_delays, slot_ms=slot_ms), result, 3.4)
+    else:
+        yield _figure("The network", plot_network, result, 5.6)
+        yield _table(tables.bottlenecks(result))
+    if has_minimums := not carried or standings.required.any():
+        yield _figure("Achieved against required", plot_achieved, result, 3.4)
+        yield _table(tables.shortfalls(result))
     rows = len(standings.short)
-    title = "Slot by slot" + f": the {standings.noun}s that are worst off" * (rows > CHART_ROWS)
+    title = (
+        "Slot by slot"
+        + f": the {standings.noun}s that are {'busiest' if carried else 'worst off'}"
+        * (rows > CHART_ROWS)
+    )
     yield _figure(title, plot_slots, result, 1.6 + 0.13 * min(rows, CHART_ROWS))
-    history = result.multiplier_history
+    history = result.multiplier_history if has_minimums else None
     if history is not None and history.values.any():
         yield _figure("Multipliers over time", plot_multipliers, result, 3.2)
     elif history is not None:
         yield "<h2>Multipliers over time</h2><p>All stayed at 0, or this policy has none.</p>"
-    yield _figure("Longest waits", plot_waits, result, 2.4)
+    if has_minimums:
+        yield _figure("Longest waits", plot_waits, result, 2.4)
     if notes := tables.notes(result):
         yield "<h2>Notes on the input</h2><ul>" + _each("li", notes) + "</ul>"
     yield f"<footer>Made by wavefair {__version__}.</footer></html>\n"

@@ -9,7 +9,7 @@ from wavefair.cells.results.result import CellResult
 from wavefair.core.errors import InputError, check_count
 from wavefair.core.types import Ints
 from wavefair.links.results.result import LinkResult
-from wavefair.report.standings import Result, standings_of
+from wavefair.report.standings import Result, carried_of, standings_of
 from wavefair.report.style import FAINT, INK, SERIES, SERVED, SHORT, add_legend, axes, label
 
 if TYPE_CHECKING:
@@ -131,6 +131,39 @@ def plot_waits(result: Result, *, ax: "Axes | None" = None) -> "Axes":
         add_legend(ax, [(ax.axvline(result.max_wait + 0.5, color=SHORT), "longest allowed")])
     never = f"; {(~is_finite).sum():,} never served" * (not is_finite.all())
     ax.set(xlabel=f"longest wait [slots]{never}", ylabel=f"{noun}s")
+    return ax
+
+
+def plot_delays(
+    result: LinkResult, *, ax: "Axes | None" = None, slot_ms: float | None = None
+) -> "Axes":
+    """Plot each flow's mean and 99th-percentile delay against its deadline."""
+    carried, ax, unit = carried_of(result), axes(ax), slot_ms or 1
+    delivery, deadline = carried.delivery, carried.traffic.table.deadline
+    order = np.argsort(delivery.p99_delay, kind="stable")[: np.count_nonzero(delivery.delivered)]
+    order = order[:: -(-len(order) // _MOST_POINTS) or 1]
+    edges, p99 = np.arange(len(order) + 1) - 0.5, unit * delivery.p99_delay[order]
+    entries: list[tuple[Any, str]] = [
+        (ax.stairs(p99, edges, fill=True, color=SERVED, alpha=0.35), "99% of packets"),
+        (ax.stairs(unit * delivery.mean_delay[order], edges, fill=True, color=SERVED), "mean"),
+    ]
+    if np.isfinite(deadline[order]).any():
+        limits = np.where(np.isfinite(deadline), unit * deadline, np.nan)[order]
+        entries.append(
+            (ax.stairs(limits, edges, baseline=None, color=INK, linewidth=1.5), "deadline")
+        )
+    if (failing := np.flatnonzero(carried.is_failing[order])).size:
+        entries.append(
+            (ax.plot(failing, p99[failing], "o", color=SHORT, ms=4, mew=0)[0], "falls short")
+        )
+    add_legend(ax, entries)
+    ax.locator_params(axis="x", integer=True)
+    ax.margins(x=0)
+    ax.set(
+        xlabel="flows, sorted by delay",
+        ylabel=f"delay [{'ms' if slot_ms else 'slots'}]",
+        ylim=(0, None),
+    )
     return ax
 
 

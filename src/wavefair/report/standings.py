@@ -10,6 +10,7 @@ import numpy as np
 from wavefair.cells.results.result import CellResult
 from wavefair.core.errors import InputError
 from wavefair.core.types import Bools, Floats, Ints
+from wavefair.links.results.carried import Carried
 from wavefair.links.results.diagnosis import Bottleneck
 from wavefair.links.results.result import LinkResult
 
@@ -26,6 +27,8 @@ class Standings:
     ----------
     tightness
         The load of the worst bottleneck that it is part of, or 0.
+    busyness
+        With traffic, its share of the slots: the busiest are then shown first.
     """
 
     noun: str
@@ -35,12 +38,21 @@ class Standings:
     required: Floats
     short: Bools
     tightness: Floats
+    busyness: Floats | float = 0.0
 
     @cached_property
     def worst_first(self) -> Ints:
         """The furthest short, then those at bottlenecks, then those with the least to spare."""
         margin = self.achieved - self.required
-        return np.lexsort((margin, -self.tightness, np.where(self.short, margin, 0)))
+        return np.lexsort(
+            (margin - 2 * self.busyness, -self.tightness, np.where(self.short, margin, 0))
+        )
+
+
+def carried_of(result: Result) -> Carried:
+    if not isinstance(result, LinkResult) or result.carried is None:
+        raise InputError("Give the result of schedule or plan with flows.")
+    return result.carried
 
 
 def standings_of(result: Result) -> Standings:
@@ -67,9 +79,10 @@ def standings_of(result: Result) -> Standings:
         result.required / result.slots,
         result.short,
         tightness,
+        result.shares * bool(result.carried),
     )
 
 
 def tight_places(result: LinkResult) -> tuple[Bottleneck, ...]:
     """Return the proven bottlenecks or, without any, what would fill up first."""
-    return result.bottlenecks or result.diagnosis.limits[:_FIRST_TO_FILL]
+    return result.bottlenecks or (result.carried or result.diagnosis).limits[:_FIRST_TO_FILL]

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from wavefair.cells.results.result import CellResult
+from wavefair.core.words import timed
 from wavefair.links.results.result import LinkResult
 from wavefair.report.standings import Result, standings_of, tight_places
 
@@ -20,8 +21,8 @@ class Table(NamedTuple):
     total: int
 
 
-def verdict(result: Result) -> str:
-    sentence = result.summary().partition("\n")[0].removeprefix(f"{result.status}: ")
+def verdict(result: Result, slot_ms: float | None) -> str:
+    sentence = result.summary(slot_ms=slot_ms).partition("\n")[0].removeprefix(f"{result.status}: ")
     return sentence[:1].upper() + sentence[1:]
 
 
@@ -43,14 +44,14 @@ def setting(result: Result) -> str:
     )
 
 
-def key_figures(result: Result) -> dict[str, str]:
+def key_figures(result: Result, slot_ms: float | None) -> dict[str, str]:
     if isinstance(result, CellResult):
         figures = {
             "users short": f"{result.users_short:,}",
             "mean rate [bit/s/Hz]": f"{result.mean_rate:.3g}",
             "5th percentile": f"{result.p5_rate:.3g}",
             "common rate that looks reachable": f"{result.common_rate:.2g}",
-            "longest wait [slots]": f"{result.worst_wait:,}",
+            "longest wait": timed(result.worst_wait, slot_ms),
         }
         if result.objective is not None:
             figures["sum rate less cost of slack"] = f"{result.objective:.4g}"
@@ -66,7 +67,9 @@ def key_figures(result: Result) -> dict[str, str]:
     return figures | {
         "links active": f"{result.mean_active_links / result.network.num_links:.2%}",
         "collisions": f"{result.collisions:,}",
-        "longest wait [slots]": _count(result.longest_wait.max()),
+        "longest wait": timed(wait, slot_ms)
+        if (wait := result.longest_wait.max()) < np.inf
+        else "without end",
         "common share, at most": f"{result.diagnosis.max_common_share:.4g}",
     }
 

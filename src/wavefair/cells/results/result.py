@@ -13,6 +13,7 @@ from wavefair.cells.results.common_rate import common_factor
 from wavefair.cells.results.scoring import Score, proven_loads, rates_alone, score
 from wavefair.core.recording import MultiplierHistory
 from wavefair.core.types import Bools, Floats, Ints, Status
+from wavefair.core.words import timed
 
 _NAMED = 5
 _ESTIMATED = 0.85  # the common fraction is an estimate, so this much of it counts as given
@@ -154,7 +155,7 @@ class CellResult:
         )
         return max(estimate, float(self.rates[~self.unreachable].min()))
 
-    def summary(self) -> str:
+    def summary(self, *, slot_ms: float | None = None) -> str:
         channels = self.channels
         lines = [
             self._verdict(),
@@ -170,7 +171,7 @@ class CellResult:
         ]
         if not self.unreachable.all():
             name = channels.describe_user(int(np.argmax(self.longest_wait == self.worst_wait)))
-            lines.append(f"Longest wait: {self.worst_wait} slots, for {name}.")
+            lines.append(f"Longest wait: {timed(self.worst_wait, slot_ms)}, for {name}.")
         if self.users_late:
             names = _listed(np.flatnonzero(self.late), channels.describe_user)
             lines.append(f"Wait more than {self.max_wait} slots: {names}.")
@@ -192,7 +193,7 @@ class CellResult:
             lines.append(f"Furthest short: {_listed(worst, self._describe_shortfall)}.")
         return "\n".join(lines)
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self, *, slot_ms: float | None = None) -> dict[str, Any]:
         """Return the `--json` object."""
         channels = self.channels
         columns: dict[str, Sequence[Any]] = {
@@ -220,6 +221,7 @@ class CellResult:
             "objective": self.objective,
             "users_short": self.users_short,
             "longest_wait": self.worst_wait,
+            **({"longest_wait_ms": self.worst_wait * slot_ms} if slot_ms else {}),
             "max_wait": self.max_wait,
             "users_late": self.users_late,
             "hopeless_users": np.flatnonzero(self.hopeless).tolist(),

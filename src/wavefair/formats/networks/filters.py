@@ -9,7 +9,8 @@ import numpy as np
 
 from wavefair.core.errors import InputError
 from wavefair.core.types import Bools, Floats
-from wavefair.formats.networks.listing import Listing, counted
+from wavefair.core.words import counted
+from wavefair.formats.networks.listing import Listing
 from wavefair.formats.networks.quality import DELIVERY, link_quality, weaker_way
 from wavefair.formats.tables.numbers import is_number, parse_numbers
 from wavefair.formats.tables.records import as_text

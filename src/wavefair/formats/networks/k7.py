@@ -6,10 +6,14 @@ import numpy as np
 
 from wavefair.core.errors import InputError
 from wavefair.core.files import FilePath
-from wavefair.formats.networks.listing import SOURCE, TARGET, Listing, counted, pair_keys
+from wavefair.core.limits import check_limit
+from wavefair.core.words import counted
+from wavefair.formats.networks.listing import SOURCE, TARGET, Listing, pair_keys
 from wavefair.formats.networks.quality import RSSI, mean_signals, read_ratios
 from wavefair.formats.tables.records import member, parse_json, table_of_columns
 from wavefair.formats.tables.table import Table, read_table
+
+MAX_MEASURED_CHANNELS = 256
 
 DESCRIPTION = re.compile(r"\s*(\{[^\r\n]*\})[\s,;]*[\r\n]\s*[^\s{\[]")
 """The line of JSON that opens a trace, and the start of the table below it."""
@@ -52,7 +56,10 @@ def summarise(rows: Table, num_channels: int = 0) -> Listing:
     num_channels = max(num_channels, len(channels))
     keys, pair = np.unique(pair_keys(listing.ends, size), return_inverse=True)
     _, cell = np.unique(pair * len(channels) + channel[:, 0], return_inverse=True)
-    pdr = np.bincount(pair, delivered / np.bincount(cell)[cell]) / num_channels
+    check_limit("channels", num_channels, MAX_MEASURED_CHANNELS, "Keep those that you hop over.")
+    by_channel = np.zeros((len(keys), num_channels))
+    np.add.at(by_channel, (pair, channel[:, 0]), delivered / np.bincount(cell)[cell])
+    listing.channel_delivery, pdr = by_channel.round(12), by_channel.mean(axis=1)
     rssi_dbm = np.full(len(keys), np.nan)
     if listing.signals is not None:
         heard = pair_keys(np.column_stack(listing.signals[:2]), size)

@@ -60,6 +60,9 @@ def csv_lines(network: Network) -> Iterator[str]:
         columns["min_share"] = [
             repr(share).replace("nan", "") for share in network.min_share.tolist()
         ]
+    if network.delivery is not None:
+        means = network.delivery.mean(axis=2)[:, : 2 - network.directed].min(axis=1)
+        columns["delivery"] = list(map(repr, means.tolist()))
     yield ",".join(columns) + "\n"
     yield from (",".join(row) + "\n" for row in zip(*columns.values(), strict=True))
 

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from wavefair.core.files import FilePath
-from wavefair.core.types import Ints
+from wavefair.core.types import Floats, Ints
+from wavefair.core.words import counted
 from wavefair.formats.tables.table import Table
 from wavefair.links.model.network import Signals
 
@@ -40,6 +41,10 @@ class Listing:
         Indices into `nodes`, one pair for each row of `links`.
     node_tables
         Tables of node attributes, each with the node of every row.
+    channel_delivery : (num_records, channels)
+        Each record's delivery ratio on each channel that was measured.
+    two_way_delivery
+        `Network.delivery`, from our own files.
     is_two_way
         Whether each record stands for both directions.
     is_survey
@@ -54,6 +59,8 @@ class Listing:
     nodes: list[str] = field(default_factory=list)
     ends: Ints = field(default_factory=lambda: np.empty((0, 2), np.int32))
     links: Table | None = None
+    channel_delivery: Floats | None = None
+    two_way_delivery: Floats | None = None
     link_names: Sequence[str] = ()
     node_tables: list[tuple[Table, Ints]] = field(default_factory=list)
     signals: Signals | None = None
@@ -103,10 +110,6 @@ class Listing:
 def pair_keys(ends: Ints, size: int) -> Ints:
     """Return one number for each ordered pair of indices below `size`."""
     return ends[:, 0].astype(np.int64) * size + ends[:, 1]
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def some(names: Sequence[object]) -> str:

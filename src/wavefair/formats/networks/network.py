@@ -12,6 +12,7 @@ import numpy as np
 from wavefair.core.errors import InputError, check_choice
 from wavefair.core.files import FilePath, check_ending, suffix_of
 from wavefair.core.types import Floats
+from wavefair.core.words import counted
 from wavefair.formats.networks import k7
 from wavefair.formats.networks.conflicts.dimacs import read_dimacs
 from wavefair.formats.networks.conflicts.metis import read_metis
@@ -19,11 +20,11 @@ from wavefair.formats.networks.conflicts.sparse_matrix import read_matrix_market
 from wavefair.formats.networks.filters import Where, parse_conditions, passing
 from wavefair.formats.networks.graph_markup import read_gml, read_graphml
 from wavefair.formats.networks.link_table import csv_lines, read_link_table, read_node_table
-from wavefair.formats.networks.listing import Listing, counted, some
+from wavefair.formats.networks.listing import Listing, some
 from wavefair.formats.networks.node_link import json_lines, read_node_link
 from wavefair.formats.networks.positions import link_by_radius, positions_of
 from wavefair.formats.networks.quality import signals_of
-from wavefair.formats.networks.values import chosen_weights, link_min_share
+from wavefair.formats.networks.values import chosen_delivery, chosen_weights, link_min_share
 from wavefair.formats.source import decode, naming, read_bytes, writing_text
 from wavefair.formats.tables.rows import is_workbook
 from wavefair.links.model.edits import with_only_nodes
@@ -80,6 +81,7 @@ def read_network(
     weight
         The attribute that holds each link's rate; by default `weight`, if there is one.
         ``"quality"`` multiplies that by the delivery ratio, and ``"none"`` gives every link 1.
+        With either, traffic loses no packets; otherwise it loses them at the delivery ratio.
     radius_m
         For a table of positions: link the nodes at most this far apart [m].
     nodes
@@ -121,6 +123,7 @@ def read_network(
             ids=list(compress(listing.link_names, kept)),
             weights=chosen_weights(listing, kept, weight, directed=one_way),
             min_share=np.nan if listing.links is None else link_min_share(listing.links.take(kept)),
+            delivery=chosen_delivery(listing, kept, weight),
             directed=one_way,
         )
         if not network.num_links:
@@ -187,5 +190,10 @@ def _in_both_directions(network: Network) -> Network:
         min_share=network.min_share.repeat(2),
         directed=True,
         link_names=(),
+        delivery=None
+        if network.delivery is None
+        else np.hstack([network.delivery, network.delivery[:, ::-1]]).reshape(
+            2 * network.num_links, 2, -1
+        ),
         notes=(*network.notes, "Made two directed links of each link."),
     )

@@ -10,10 +10,12 @@ import numpy as np
 from wavefair.core.errors import InputError
 from wavefair.core.files import FilePath
 from wavefair.core.limits import MAX_LINKS, check_limit
-from wavefair.formats.networks.listing import SOURCE, Listing, counted
+from wavefair.core.words import counted
+from wavefair.formats.networks.listing import SOURCE, Listing
 from wavefair.formats.networks.positions import LATITUDE, X
 from wavefair.formats.networks.quality import RSSI, mean_signals
 from wavefair.formats.networks.values import link_min_share, link_weights
+from wavefair.formats.source import damaged
 from wavefair.formats.tables.records import check_version, member, parse_json, table_of_records
 from wavefair.links.model.network import Network
 
@@ -42,6 +44,9 @@ def read_node_link(path: FilePath, text: str) -> Listing | Network:
     if links:
         table = table_of_records(path, _link_records(links, nodes, listing), "link")
         listing.add_links(table)
+        if is_ours and "deliveries" in links[0]:
+            with damaged("a network with delivery ratios for each link"):
+                listing.two_way_delivery = np.array([each["deliveries"] for each in links], float)
         if is_ours and table.find("id") is not None:
             listing.link_names = [link["id"] for link in links]
         if table.find("source_tq") is not None and table.find("type") is not None:
@@ -63,6 +68,11 @@ def json_lines(network: Network) -> Iterator[str]:
         values["weight"] = _numbers(network.weights)
     if not np.isnan(network.min_share).all():
         values["min_share"] = _numbers(network.min_share)
+    if network.delivery is not None:
+        values["delivery"] = _numbers(network.delivery.mean(axis=2).min(axis=1))  # for filters
+        values["deliveries"] = [
+            json.dumps(each).replace("NaN", "null") for each in network.delivery.tolist()
+        ]
     lists: dict[str, dict[str, Any]] = {}
     if network.conflicts is None:
         axes = () if network.positions_m is None else map(_numbers, network.positions_m.T)

@@ -5,7 +5,8 @@ import numpy as np
 from wavefair.core.errors import InputError, check_choice, check_number
 from wavefair.core.limits import MAX_LINKS
 from wavefair.core.types import Floats
-from wavefair.formats.networks.listing import Listing, counted, some
+from wavefair.core.words import counted
+from wavefair.formats.networks.listing import Listing, some
 from wavefair.formats.tables.table import Table
 from wavefair.links.model.nearby import pairs_within
 

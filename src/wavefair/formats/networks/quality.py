@@ -4,7 +4,8 @@ import numpy as np
 
 from wavefair.core.errors import InputError
 from wavefair.core.types import Floats, Ints
-from wavefair.formats.networks.listing import Listing, counted, pair_keys
+from wavefair.core.words import counted
+from wavefair.formats.networks.listing import Listing, pair_keys
 from wavefair.formats.tables.table import Table
 from wavefair.links.model.network import Signals
 

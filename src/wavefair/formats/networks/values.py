@@ -45,6 +45,24 @@ def chosen_weights(listing: Listing, kept: Bools, weight: str | None, *, directe
     return link_weights(links, key)
 
 
+def chosen_delivery(listing: Listing, kept: Bools, weight: str | None) -> Floats | None:
+    """Return the kept records' delivery ratios, unless the weights hold or disown them."""
+    key, links = column_key(weight or "weight"), listing.links
+    if links is None or key in (*_QUALITY, "none", "cost"):
+        return None
+    if listing.two_way_delivery is not None:
+        return listing.two_way_delivery[kept]
+    if links.find(*DELIVERY, "etx", "source_tq", *["cost"] * listing.cost_is_etx) is None:
+        return None
+    along = listing.channel_delivery
+    try:
+        along = link_quality(listing, links, directed=True)[:, None] if along is None else along
+    except InputError:
+        along = np.full((len(links), 1), np.nan)  # only traffic needs it, and refuses it then
+    # The other way has a record of its own, or else is as good; in a survey, it was not heard.
+    return np.stack([along, np.full_like(along, 0 if listing.is_survey else np.nan)], 1)[kept]
+
+
 def link_weights(links: Table, name: str) -> Floats:
     if (column := links.find(name)) is None:
         return np.ones(len(links))

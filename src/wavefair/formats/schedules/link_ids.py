@@ -4,12 +4,13 @@ from collections.abc import Hashable, Sequence
 
 import numpy as np
 
+from wavefair.core.errors import InputError
 from wavefair.core.files import FilePath
 from wavefair.core.types import Ints
 from wavefair.formats.networks.listing import SOURCE, TARGET, pair_keys
-from wavefair.formats.source import PlacedError
-from wavefair.formats.tables.table import Table, read_table
+from wavefair.formats.tables.table import Table, read_columns
 from wavefair.links.model.network import Network
+from wavefair.links.traffic.flows import ANY_GATEWAY
 
 SLOT = ("slot", "timeslot", "slot_offset")
 LINK = ("link", "link_id", "vertex")
@@ -23,16 +24,30 @@ def link_fields(network: Network) -> tuple[str, ...]:
 
 def read_slot_table(path: FilePath, network: Network, content: bytes | str | None = None) -> Table:
     """Read a table with a row for each slot and link."""
-    table = read_table(path, known_columns=SLOT + SOURCE + TARGET + LINK, content=content)
-    rows = table.below_header(SLOT, *([SOURCE, TARGET] if network.conflicts is None else [LINK]))
-    if rows is None:
-        header = ", ".join(["slot", *link_fields(network)])
-        raise PlacedError(f"{path}: no row names the columns {header}. Add such a header.")
-    return rows
+    ends = [SOURCE, TARGET] if network.conflicts is None else [LINK]
+    return read_columns(path, SLOT, *ends, content=content)
+
+
+def nodes_in(
+    rows: Table, network: Network | None, column: int, *, or_any_gateway: bool = False
+) -> list[Hashable]:
+    """Return a column's nodes: the network's own ids, or without a network, the texts."""
+    if network is None:
+        texts, places = rows.ids(column)
+        return [texts[place] for place in places[:, 0].tolist()]
+    names = [*network.nodes, *[ANY_GATEWAY] * (or_any_gateway and ANY_GATEWAY not in network.nodes)]
+    if not names:
+        raise InputError("A conflict graph has no nodes to route between. Leave out the traffic.")
+    return [names[place] for place in _find(rows, names, "node", column)[:, 0].tolist()]
 
 
 def links_in(rows: Table, network: Network) -> Ints:
     """Return (num_rows,) link indices, refusing a row that names no link of the network."""
+    return arcs_in(rows, network) % network.num_links
+
+
+def arcs_in(rows: Table, network: Network) -> Ints:
+    """The same, plus `num_links` where a row names its link's target first."""
     if network.conflicts is not None:
         return _find(rows, network.link_names, "link", rows.index(*LINK))[:, 0]
     columns = rows.index(*SOURCE), rows.index(*TARGET)
@@ -48,7 +63,7 @@ def links_in(rows: Table, network: Network) -> Ints:
             f"the network has no link from {source!r} to {target!r}. Correct it, or read the "
             "network with the options that it was scheduled with.",
         )
-    return (found % network.num_links).astype(np.int32)
+    return found.astype(np.int32)
 
 
 def _find(rows: Table, names: Sequence[Hashable], kind: str, *columns: int) -> Ints:

@@ -13,7 +13,7 @@ from wavefair.core.errors import InputError, check_count
 from wavefair.core.files import FilePath, check_ending, suffix_of
 from wavefair.core.limits import MAX_CHANNELS, MAX_FILE_BYTES, MAX_SLOTS
 from wavefair.formats.schedules import tsch
-from wavefair.formats.schedules.link_ids import SLOT, link_fields, links_in, read_slot_table
+from wavefair.formats.schedules.link_ids import SLOT, arcs_in, link_fields, read_slot_table
 from wavefair.formats.source import (
     MAX_UNPACKED_BYTES,
     decode,
@@ -73,9 +73,10 @@ def read_schedule(path: FilePath, network: Network, *, slots: int | None = None)
         rows.require(slot < slots, rows.index(*SLOT), f"{slots} slots count from 0 to {slots - 1}")
         column = rows.find("channel", "channel_offset")
         channel = np.zeros(len(rows)) if column is None else rows.counts(column, MAX_CHANNELS)
-        link = links_in(rows, network)
+        is_reversed, link = np.divmod(arcs_in(rows, network), network.num_links)
     order = np.argsort(slot.astype(np.int64) * network.num_links + link, kind="stable")
-    return Transmissions(slots, slot[order], link[order], channel[order].astype(np.int8), repeats)
+    sent = Transmissions(slots, slot, link, channel.astype(np.int8), repeats, is_reversed > 0)
+    return sent.take(order)
 
 
 def _read_rows(path: FilePath, network: Network) -> tuple[Table, Any, bool]:
@@ -141,12 +142,16 @@ def _rows(
     """Yield the rows of each slot and channel as one text, from parts that are built once."""
     network, sent = result.network, result.transmissions
     if network.conflicts is None:
-        ids = np.array(spell(network.nodes), object)[network.ends.T].tolist()
+        ends = (
+            network.ends if sent.is_reversed is None else np.r_[network.ends, network.ends[:, ::-1]]
+        )
+        ids = np.array(spell(network.nodes), object)[ends.T].tolist()
     else:
         ids = [spell(network.link_names)]
     endings = np.array([ending % each for each in zip(*ids, strict=True)], object)
+    arcs = sent.arcs(network.num_links)
     for slot, (first, last) in enumerate(pairwise(sent.slot_starts().tolist())):
-        links, channels = sent.link[first:last], sent.channel[first:last]
+        links, channels = arcs[first:last], sent.channel[first:last]
         for channel in np.flatnonzero(np.bincount(channels)).tolist():
             opening = start % (slot, channel)
             yield opening + opening.join(endings[links[channels == channel]].tolist())

@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import count, product
+from itertools import chain, count, product
 from typing import Any, Self
 
 import numpy as np
@@ -293,6 +293,20 @@ def read_table(
         if not len(table):
             raise InputError("the file is empty. Export it again.")
     return table
+
+
+def read_columns(
+    path: FilePath,
+    *required: Sequence[str],
+    max_rows: int = MAX_ROWS,
+    content: bytes | str | None = None,
+) -> Table:
+    """Read the rows below a header that names these columns, each by any of its names."""
+    table = read_table(path, known_columns=chain(*required), max_rows=max_rows, content=content)
+    if (rows := table.below_header(*required)) is None:
+        header = ", ".join(names[0] for names in required)
+        raise PlacedError(f"{path}: no row names the columns {header}. Add such a header.")
+    return rows
 
 
 def _check_lines(content: Any, max_rows: int) -> None:

@@ -47,6 +47,11 @@ def with_links(
         directed=network.directed,
         positions_m=positions_m,
         signals=network.signals,
+        delivery=None
+        if network.delivery is None
+        else np.concatenate(
+            [network.delivery, np.ones((added.num_links, *network.delivery.shape[1:]))]
+        ),
         link_names=network.link_ids + added.link_ids if len(network.link_names) + len(ids) else (),
     )
 

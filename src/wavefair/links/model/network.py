@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from wavefair.core.errors import InputError
 from wavefair.core.limits import MAX_CONFLICTS, MAX_LINKS, check_limit
 from wavefair.core.types import Floats, Ints
+from wavefair.core.words import counted
 
 
 class Signals(NamedTuple):
@@ -36,6 +37,9 @@ class Network:
         Rate when active.
     min_share : (num_links,)
         Each link's own minimum share of slots; NaN where the run's `min_share` applies.
+    delivery : (num_links, 2, hopping channels)
+        The part of the packets that arrives along each link and against it; only traffic loses any.
+        It may be given without the last axis, or the last two.
     positions_m : (num_nodes, 2 or 3)
         Cartesian position [m]; NaN where unknown.
     conflicts : (num_conflicts, 2)
@@ -55,6 +59,7 @@ class Network:
     signals: Signals | None = None
     conflicts: Ints | None = None
     link_names: Sequence[Hashable] = ()
+    delivery: Floats | None = None
     notes: tuple[str, ...] = field(default=())
 
     def __post_init__(self) -> None:
@@ -64,6 +69,8 @@ class Network:
             raise InputError(f"Give each of the {count} links an id of its own.")
         object.__setattr__(self, "weights", per_link("weights", self.weights, count))
         object.__setattr__(self, "min_share", per_link("min_share", self.min_share, count))
+        if self.delivery is not None:
+            object.__setattr__(self, "delivery", _checked_delivery(self.delivery, count))
         for link in np.flatnonzero(~np.isfinite(self.weights) | (self.weights < 0))[:1].tolist():
             raise InputError(
                 f"Link {self.describe_link(link)} has weight {self.weights[link]:g}; "
@@ -87,6 +94,7 @@ class Network:
         ids: Sequence[Hashable] = (),
         weights: ArrayLike = 1.0,
         min_share: ArrayLike = np.nan,
+        delivery: ArrayLike | None = None,
         directed: bool = False,
         nodes: Iterable[Hashable] = (),
         positions_m: Mapping[Any, Sequence[float]] | None = None,
@@ -118,6 +126,7 @@ class Network:
             list(known),
             ends,
             ids=ids,
+            delivery=delivery,
             weights=weights,
             min_share=min_share,
             directed=directed,
@@ -134,13 +143,21 @@ class Network:
         ids: Sequence[Hashable] = (),
         weights: ArrayLike = 1.0,
         min_share: ArrayLike = np.nan,
+        delivery: ArrayLike | None = None,
         directed: bool = False,
         positions_m: Floats | None = None,
         signals: Signals | None = None,
     ) -> Self:
         """Like `from_links`, with `ends` as (num_links, 2) indices into `nodes`."""
         ends = _index_pairs("ends", ends, len(nodes))
-        raw = cls(nodes, ends, np.asarray(weights), np.asarray(min_share), link_names=ids)
+        values = np.asarray(weights), np.asarray(min_share)
+        raw = cls(
+            nodes,
+            ends,
+            *values,
+            link_names=ids,
+            delivery=None if delivery is None else np.asarray(delivery),
+        )
         raw._with_checked_shares()
         kept = np.flatnonzero(ends[:, 0] != ends[:, 1])
         pairs = ends[kept] if directed else np.sort(ends[kept], axis=1)
@@ -149,10 +166,15 @@ class Network:
         order = np.argsort(first)
 
         def merged(values: Floats) -> Floats:
-            largest = np.full(len(first), np.nan)
+            largest = np.full((len(first), *values.shape[1:]), np.nan)
             np.fmax.at(largest, group, values[kept])
             return largest[order]
 
+        if (delivery := raw.delivery) is not None:
+            is_flipped = np.zeros((len(ends), 1, 1), bool)
+            is_flipped[kept, 0, 0] = ends[kept, 0] != ends[kept[first[group]], 0]
+            delivery = merged(np.where(is_flipped, delivery[:, ::-1], delivery))
+            delivery = np.where(np.isnan(delivery), delivery[:, ::-1], delivery)
         notes = []
         if loops := len(ends) - len(kept):
             notes.append(f"Dropped {counted(loops, 'self-loop')}.")
@@ -169,6 +191,7 @@ class Network:
             directed=directed,
             positions_m=positions_m,
             signals=signals,
+            delivery=delivery,
             link_names=[ids[link] for link in kept[first[order]]] if len(ids) else (),
             notes=tuple(notes),
         )
@@ -266,6 +289,7 @@ class Network:
         part: dict[str, Any] = {
             "weights": self.weights[chosen],
             "min_share": self.min_share[chosen],
+            "delivery": None if self.delivery is None else self.delivery[chosen],
             "link_names": [self.link_names[link] for link in chosen]
             if len(self.link_names)
             else (),
@@ -293,6 +317,15 @@ def per_link(name: str, values: ArrayLike, count: int) -> Floats:
     return array
 
 
+def _checked_delivery(given: ArrayLike, count: int) -> Floats:
+    ratios = np.asarray(given)
+    is_shaped = ratios.ndim <= 3 and ratios.shape[:2] in ((), (count,), (count, 2))
+    if not is_shaped or ratios.dtype.kind not in "iuf" or ((ratios < 0) | (ratios > 1)).any():
+        raise InputError(f"delivery needs a ratio from 0 to 1 for each of {count} links.")
+    ratios = ratios.reshape(*ratios.shape, *[1] * (3 - ratios.ndim))
+    return np.array(np.broadcast_to(ratios, (count, 2, ratios.shape[2])), float)
+
+
 def _index_pairs(name: str, pairs: ArrayLike, count: int) -> Ints:
     array = np.asarray(pairs)
     if array.size == 0:
@@ -317,8 +350,3 @@ def _signal_table(index: Mapping[Any, int], rssi_dbm: Mapping[tuple[Any, Any], f
     if not np.isfinite(levels).all():
         raise InputError("rssi_dbm must be finite; leave out the pairs that were not heard.")
     return Signals(pairs[:, 0], pairs[:, 1], levels)
-
-
-def counted(count: int, noun: str) -> str:
-    """Return "1 link" or "2 links"."""
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

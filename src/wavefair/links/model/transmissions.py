@@ -24,6 +24,8 @@ class Transmissions:
         All counted from 0; `link` indexes the network's links.
     repeats
         Whether this is a frame, whose waits run on into its next repetition.
+    is_reversed : (num_transmissions,)
+        Whether the link's target is the one that sends. None if that is never so.
     """
 
     slots: int
@@ -31,6 +33,7 @@ class Transmissions:
     link: Ints
     channel: Ints
     repeats: bool = True
+    is_reversed: Bools | None = None
 
     @classmethod
     def from_channels(cls, rows: Iterable[Ints], *, repeats: bool = True) -> Self:
@@ -51,8 +54,28 @@ class Transmissions:
         return zip(self.slot.tolist(), self.link.tolist(), self.channel.tolist(), strict=True)
 
     def take(self, entries: Ints | Bools) -> Self:
-        columns = ("slot", "link", "channel")
+        columns = ["slot", "link", "channel", *["is_reversed"] * (self.is_reversed is not None)]
         return replace(self, **{name: getattr(self, name)[entries] for name in columns})
+
+    def reversing(self, is_reversed: Bools) -> Self:
+        return replace(self, is_reversed=is_reversed)
+
+    def lasting(self, slots: int) -> Self:
+        return replace(self, slots=slots)
+
+    def evenly(self, wanted: Ints) -> Bools:
+        """Choose (num_links,) `wanted` of each link's transmissions, evenly spaced among them."""
+        link, had = self.link, np.bincount(self.link, minlength=len(wanted))
+        turn = np.empty(len(link), np.int64)
+        turn[np.argsort(link, kind="stable")] = np.arange(len(link)) - (had.cumsum() - had).repeat(
+            had
+        )
+        return turn * wanted[link] % had[link] < wanted[link]
+
+    def arcs(self, num_links: int) -> Ints:
+        """Return each transmission's link, plus `num_links` where it is reversed."""
+        is_reversed = False if self.is_reversed is None else self.is_reversed
+        return (self.link + num_links * is_reversed).astype(np.int32)
 
     def slot_starts(self) -> Ints:
         """Return (slots + 1,) offsets: slot t owns the entries from offset t up to offset t + 1."""

@@ -109,7 +109,7 @@ class LinkLedger(Ledger):
         if self._reservations is not None:  # what no frame was found for is tried, not promised
             self.granted = self.granted - (owed - self._reservations.left).clip(0)
 
-    def price(self, is_up: Bools) -> Prices:
+    def price(self, is_up: Bools, rates: Floats | None = None) -> Prices:
         if self.slots_left == 0:
             self.renew()
         if not self._is_open and is_up.any():  # an opening slot that no link can use is no grant

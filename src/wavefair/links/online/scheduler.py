@@ -15,10 +15,12 @@ from wavefair.core.multipliers import DualRule
 from wavefair.core.policies import make_policy
 from wavefair.core.types import Bools, Floats, Ints
 from wavefair.links.model.edits import with_links, without_links
-from wavefair.links.model.minimums import MinShare, relative_weights, resolve_shares
+from wavefair.links.model.minimums import ONCE, MinShare, relative_weights, resolve_shares
 from wavefair.links.model.network import Network
 from wavefair.links.model.transmissions import IDLE
+from wavefair.links.online.hop_values import PROGRESS
 from wavefair.links.online.ledger import LinkLedger
+from wavefair.links.online.packets import queue_worth
 from wavefair.links.online.policies import POLICIES
 from wavefair.links.online.policies.base import Policy, Slot
 from wavefair.links.radio.interference import RadioOptions, build_interference
@@ -106,7 +108,13 @@ class Scheduler:
         """Each link's multiplier, as the next slot will see it."""
         return self.ledger.multipliers_after(self._unbooked)
 
-    def step(self, rates: ArrayLike | None = None, available: ArrayLike | None = None) -> Decision:
+    def step(
+        self,
+        rates: ArrayLike | None = None,
+        available: ArrayLike | None = None,
+        *,
+        queues: ArrayLike | None = None,
+    ) -> Decision:
         """Decide the next slot.
 
         Parameters
@@ -115,6 +123,8 @@ class Scheduler:
             Each link's rate in this slot, in place of its weight. A link at 0 is unavailable.
         available : (num_links,)
             False for the links that must stay silent.
+        queues : (num_links,)
+            What waits at each link, in the unit of the rates. The aim is then short queues.
         """
         if self.slot == self._horizon:
             raise InputError(f"All {self._horizon} slots are decided. Leave out slots to go on.")
@@ -122,18 +132,24 @@ class Scheduler:
         if available is not None:
             is_up = is_up & self._flags("available", available)
         if rates is not None:
-            rates = self._checked_rates(rates)
+            rates = self._amounts("rate", rates)
             is_up, weights = is_up & (rates > 0), self._relative_rates(rates)
+        if queues is not None:
+            backlog, served = (
+                self._amounts("queue", queues),
+                self.network.weights if rates is None else rates,
+            )
+            weights = queue_worth(backlog, served, getattr(self.policy, "packet_rule", PROGRESS))
+            is_up = is_up & ((backlog > 0) | (self.shares > ONCE))  # an idle link is owed no turn
         self._book()
-        demand: Demand = self.ledger
+        prices = self.demand.price(is_up, rates)
         slot = Slot(
             number=self.slot,
-            weights=weights,
             previous=self._previous,
             minimums_first=self.ledger.relaxes,
             interference=self.interference,
             rng=self._rng,
-            **demand.price(is_up)._asdict(),
+            **(prices._replace(weights=weights) if prices.weights is None else prices)._asdict(),
         )
         channel = self._checked_decision(self.policy.decide(slot))
         channel[~is_up] = IDLE
@@ -223,6 +239,7 @@ class Scheduler:
             max_wait=self._max_wait,
             seed=self._seed,
         )
+        self.demand: Demand = self.ledger
         self._common_share, self._own_shares = common, own
         self._weights = relative_weights(network.weights)
         self._weights.flags.writeable = False
@@ -230,7 +247,7 @@ class Scheduler:
 
     def _book(self, arrived: Bools | None = None) -> None:
         if (promised := self._unbooked) is not None:
-            self.ledger.book(promised, promised if arrived is None else arrived.astype(np.float64))
+            self.demand.book(promised, promised if arrived is None else arrived.astype(np.float64))
             self._unbooked = None
 
     def _relative_rates(self, rates: Floats) -> Floats:
@@ -242,12 +259,12 @@ class Scheduler:
                 self.ledger.slack_cost = self._slack_cost / self._largest_rate
         return relative_weights(rates, self._largest_rate)
 
-    def _checked_rates(self, rates: ArrayLike) -> Floats:
-        values = self._one_per_link("rates", rates).astype(np.float64, copy=False)
+    def _amounts(self, noun: str, amounts: ArrayLike) -> Floats:
+        values = self._one_per_link(f"{noun}s", amounts).astype(np.float64, copy=False)
         if not (values.min() >= 0 and values.max() < np.inf):
             link = int(np.argmin(np.isfinite(values) & (values >= 0)))
             raise InputError(
-                f"In slot {self.slot}, link {self.network.describe_link(link)} has rate "
+                f"In slot {self.slot}, link {self.network.describe_link(link)} has {noun} "
                 f"{values[link]:g}; give a finite number of at least 0."
             )
         return values

@@ -5,13 +5,15 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import KW_ONLY, dataclass, replace
+from itertools import chain
 from typing import TypeAlias, cast
 
 import numpy as np
 
+from wavefair.core.limits import MAX_LINK_SLOTS, MAX_SLOTS
 from wavefair.core.types import Floats, Ints
 from wavefair.links.model.minimums import relative_weights
-from wavefair.links.model.transmissions import IDLE
+from wavefair.links.model.transmissions import IDLE, Transmissions
 from wavefair.links.planning.waits import count_overdue, find_needs
 from wavefair.links.proofs.capacity import Groups
 from wavefair.links.proofs.relaxation import grant
@@ -40,6 +42,8 @@ class Brief:
         A `time.monotonic` value at which every stage winds up.
     reserved, coprime_with
         The empty slots that open each frame, and what its whole length shares no factor with.
+    max_cells
+        The cells that a node can hold, a reserved one included.
     """
 
     interference: Interference
@@ -49,6 +53,20 @@ class Brief:
     deadline: float = math.inf
     reserved: int = 0
     coprime_with: int = 1
+    max_cells: float = math.inf
+
+    @property
+    def longest(self) -> int:
+        return min(MAX_SLOTS, MAX_LINK_SLOTS // self.interference.network.num_links)
+
+    @property
+    def is_out_of_time(self) -> bool:
+        return time.monotonic() > self.deadline
+
+    def allowed_length(self, least: int) -> int:
+        while math.gcd(least, self.coprime_with) != 1:
+            least += 1
+        return least
 
 
 class Frame:
@@ -101,7 +119,7 @@ class Frame:
 
     @property
     def is_out_of_time(self) -> bool:
-        return time.monotonic() > self.brief.deadline
+        return self.brief.is_out_of_time
 
     def overdue(self) -> Floats:
         """Return the slots that each link spends past its longest wait."""
@@ -119,6 +137,11 @@ class Frame:
             -self.overdue().sum(),
             float(self.worth @ self.counts),
         )
+
+    def transmissions(self, repeats: int = 1) -> Transmissions:
+        """Return the reserved slots, then the frame so many times."""
+        reserved = np.full((self.brief.reserved, len(self.counts)), IDLE, np.int8)
+        return Transmissions.from_channels(chain(reserved, *[self.channel] * repeats))
 
     def load(self, channel: Ints) -> None:
         self.channel[:] = channel

@@ -5,8 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from wavefair.core.limits import MAX_LINK_SLOTS, MAX_SLOTS
-from wavefair.core.types import Floats
+from wavefair.core.types import Floats, Ints
 from wavefair.links.model.minimums import required_slots, with_waits
 from wavefair.links.planning.covering import cover
 from wavefair.links.planning.frames import Brief, Frame
@@ -18,11 +17,30 @@ _ROUNDING = 1.05  # how far rounding up may inflate the minimums, if a longer fr
 
 
 class Lengths:
-    """The lengths that a frame may have. They include its reserved slots."""
+    """The lengths that a frame may have. They include its reserved slots.
 
-    def __init__(self, brief: Brief, shares: Floats, max_wait: int | None = None) -> None:
-        self.shares, self.reserved = shares * brief.interference.usable, brief.reserved
-        self._needed = with_waits(self.shares, max_wait)
+    Parameters
+    ----------
+    shares : (num_links,) or (parts, num_links)
+        A link's parts, such as its two directions, each take whole slots.
+    is_shortest
+        Take the first length that fits, however much rounding inflates the shares.
+    """
+
+    def __init__(
+        self,
+        brief: Brief,
+        shares: Floats,
+        max_wait: int | None = None,
+        *,
+        is_shortest: bool = False,
+    ) -> None:
+        self._parts, self.reserved = (
+            np.atleast_2d(shares * brief.interference.usable),
+            brief.reserved,
+        )
+        self.shares, self._max_wait = self._parts.sum(axis=0), max_wait
+        self._needed, self._is_shortest = with_waits(self.shares, max_wait), is_shortest
         self.groups = fullest_groups(brief.interference, brief.groups, self._needed)
         self._brief = replace(brief, groups=self.groups)
 
@@ -34,16 +52,15 @@ class Lengths:
         groups, shares, needed = self.groups, self.shares, self._needed
         once = math.ceil(groups.loads((shares > 0).astype(np.float64)).max())
         slots = max(least, max(once, 1) + self.reserved)
-        longest = min(MAX_SLOTS, MAX_LINK_SLOTS // len(shares))
+        longest = self._brief.longest
         groups = groups.where(groups.loads(needed) <= FULL)
         rows = groups.members.to_matrix(len(shares))
         first, nearest = 0, (math.inf, min(slots, longest))
         for _ in range(_REACH):
-            while math.gcd(slots, self._brief.coprime_with) != 1:
-                slots += 1
+            slots = self._brief.allowed_length(slots)
             if slots > longest or (first and slots > max(2 * first, first + 32)):
                 break
-            taken = (rows @ required_slots(needed, slots) / groups.capacity).max(initial=0)
+            taken = (rows @ self._required(slots, self._max_wait) / groups.capacity).max(initial=0)
             overload = taken + self.reserved - slots
             # Failing a fit: a small overload, but not at any length.
             nearest = min(nearest, (overload / slots + 0.002 * slots, slots))
@@ -51,7 +68,7 @@ class Lengths:
                 first = first or slots
                 # The default minimum of one slot each has no share to round.
                 rounded = required_slots(shares, slots) @ (shares > 1e-9)
-                if rounded <= _ROUNDING * shares.sum() * slots:
+                if self._is_shortest or rounded <= _ROUNDING * shares.sum() * slots:
                     return slots, True
             # A longer frame never takes fewer slots, so none fits before these do.
             slots += max(1, math.ceil(overload))
@@ -63,7 +80,7 @@ class Lengths:
         too_short = least - 1
         for attempt in range(_TRIES):
             length, fits = self.promising(least)
-            frame = self._covered(length)
+            frame = self.covered(length)
             if frame.meets_minimums:
                 return self._shortened(frame, too_short) if tried else frame
             too_short = length
@@ -86,10 +103,13 @@ class Lengths:
             length = self.promising((too_short + works + 1) // 2)[0]
             if length >= works or frame.is_out_of_time:
                 break
-            shorter = self._covered(length)
+            shorter = self.covered(length)
             frame, too_short = (shorter, too_short) if shorter.meets_minimums else (frame, length)
         return frame
 
-    def _covered(self, length: int) -> Frame:
-        required, needed = (required_slots(each, length) for each in (self.shares, self._needed))
+    def covered(self, length: int) -> Frame:
+        required, needed = (self._required(length, wait) for wait in (None, self._max_wait))
         return cover(Frame(self._brief, required, length - self.reserved, for_waits=needed))
+
+    def _required(self, length: int, max_wait: int | None) -> Ints:
+        return required_slots(with_waits(self._parts, max_wait), length).sum(axis=0)

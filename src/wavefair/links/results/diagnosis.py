@@ -8,6 +8,7 @@ from typing import Any, Literal, TypeAlias, Unpack
 import numpy as np
 
 from wavefair.core.types import Floats, Ints
+from wavefair.core.words import counted, listed
 from wavefair.links.model.minimums import (
     ONCE,
     MinShare,
@@ -15,14 +16,14 @@ from wavefair.links.model.minimums import (
     required_slots,
     resolve_shares,
 )
-from wavefair.links.model.network import Network, counted
+from wavefair.links.model.network import Network
 from wavefair.links.planning.frames import Brief
 from wavefair.links.planning.lengths import Lengths
 from wavefair.links.proofs.capacity import FULL, NODE, Groups, basic_groups, fullest_groups
 from wavefair.links.proofs.patterns import REGION_SIZES, Region, region_around
 from wavefair.links.radio.interference import Interference, RadioOptions, build_interference
 
-Reason: TypeAlias = Literal["overloaded", "too_few_slots"]
+Reason: TypeAlias = Literal["overloaded", "too_few_slots", "stranded", "deadline"]
 
 MAX_BOTTLENECKS = 100
 _MAX_REGIONS = 8
@@ -101,6 +102,13 @@ class Diagnosis:
             return tuple(found)
         needs = (region.time_needed(shares) for region in self._whole_network)
         return tuple(self._bottleneck("group", links, load) for load, links in needs if load)
+
+    @cached_property
+    def busiest(self) -> tuple[Bottleneck, ...]:
+        """The places whose time these shares take most of."""
+        groups = fullest_groups(self.interference, self.brief.groups, self._asked)
+        loads = groups.loads(self._asked)
+        return tuple(self._named(groups, loads, min(loads.max() * (1 - 1e-6), FULL)))
 
     @cached_property
     def max_common_share(self) -> float:
@@ -244,9 +252,3 @@ def diagnose(
     interference = build_interference(network, **radio)
     shares = resolve_shares(network, min_share)
     return Diagnosis(Brief(interference, basic_groups(interference)), shares, slots=slots)
-
-
-def listed(first: Any, count: int) -> str:
-    """Join the `first` few of `count` names."""
-    more = f" and {count - len(first):,} more" if count > len(first) else ""
-    return ", ".join(map(str, first)) + more

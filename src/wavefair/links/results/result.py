@@ -8,11 +8,13 @@ import numpy as np
 
 from wavefair.core.recording import MultiplierHistory
 from wavefair.core.types import Bools, Floats, Ints, Status
+from wavefair.core.words import counted, listed, timed
 from wavefair.links.model.minimums import required_slots
-from wavefair.links.model.network import Network, counted
+from wavefair.links.model.network import Network
 from wavefair.links.model.transmissions import Transmissions
 from wavefair.links.radio.interference import Interference
-from wavefair.links.results.diagnosis import Bottleneck, Diagnosis, Reason, listed
+from wavefair.links.results.carried import Carried
+from wavefair.links.results.diagnosis import Bottleneck, Diagnosis, Reason
 from wavefair.links.results.score import Score
 
 _SHOWN = 5
@@ -28,6 +30,8 @@ class Scored:
     _: KW_ONLY
     min_share: Floats
     max_wait: int | None
+    carried: Carried | None = None
+    """With flows: what became of their packets."""
 
     @property
     def network(self) -> Network:
@@ -89,8 +93,15 @@ class Scored:
         """How many transmissions failed."""
         return len(self.transmissions) - int(self.successes.sum())
 
-    def figures(self) -> dict[str, Any]:
+    @property
+    def _falls_short(self) -> bool:
+        return bool(
+            self.links_short or self.links_late or (self.carried and not self.carried.is_met)
+        )
+
+    def figures(self, slot_ms: float | None = None) -> dict[str, Any]:
         """Return the main figures as JSON values."""
+        wait = _whole(self.longest_wait.max())
         return {
             "links": self.network.num_links,
             "slots": self.slots,
@@ -100,10 +111,12 @@ class Scored:
             "throughput": self.throughput,
             "links_short": self.links_short,
             "collisions": self.collisions,
-            "longest_wait": _whole(self.longest_wait.max()),
+            "longest_wait": wait,
             "max_wait": self.max_wait,
             "links_late": self.links_late,
             "links_never_served": int(np.count_nonzero(self.successes == 0)),
+            **({"longest_wait_ms": wait and wait * slot_ms} if slot_ms else {}),
+            **({"traffic": self.carried.to_dict(slot_ms)} if self.carried else {}),
         }
 
     def _describe_short(self, link: int) -> str:
@@ -118,24 +131,28 @@ class Scored:
         )
         return f"{self.network.describe_link(link)} ({wait})"
 
-    def _wait_line(self) -> str:
+    def _wait_line(self, slot_ms: float | None) -> str:
         if (never := np.flatnonzero(self.successes == 0)).size:
             names = listed([self.network.describe_link(link) for link in never[:3]], len(never))
             return f"without end; {counted(len(never), 'link')} never served: {names}"
         link = int(self.longest_wait.argmax())
-        wait = counted(int(self.longest_wait[link]), "slot")
-        return f"{wait}, on {self.network.describe_link(link)}"
+        return f"{timed(self.longest_wait[link], slot_ms)}, on {self.network.describe_link(link)}"
 
-    def _figure_lines(self) -> list[str]:
+    def _figure_lines(self, slot_ms: float | None) -> list[str]:
         count, channels = self.network.num_links, self.interference.channels
-        return [
+        lines = [
             f"  network       {counted(count, 'link')}, {self.interference.name} interference, "
             f"{counted(channels, 'channel')}",
+            f"  collisions    {self.collisions:,}",
+        ]
+        if self.carried and not self.min_share.any():
+            return lines  # links only serve the flows
+        return [
+            *lines,
             f"  throughput    {self.throughput:.6g} per slot, from {self.mean_active_links:.6g} "
             f"active links ({self.mean_active_links / count:.2%})",
             f"  links short   {self.links_short:,}",
-            f"  collisions    {self.collisions:,}",
-            f"  longest wait  {self._wait_line()}",
+            f"  longest wait  {self._wait_line(slot_ms)}",
             *[f"  links late    {self.links_late:,}"] * (self.max_wait is not None),
         ]
 
@@ -171,19 +188,20 @@ class LinkResult(Scored):
             return "met"
         is_uncut = self.granted >= required_slots(self.diagnosis.shares, self.slots)
         is_denied = (self.successes < self.granted) | (self.late & is_uncut)
-        return "relaxed" if self.reason and not is_denied.any() else "missed"
-
-    @property
-    def _falls_short(self) -> bool:
-        return bool(self.links_short or self.links_late)
+        gave_all = not is_denied.any() and (self.carried is None or self.carried.gave_what_it_could)
+        return "relaxed" if self.reason and gave_all else "missed"
 
     @property
     def reason(self) -> Reason | None:
-        return self.diagnosis.reason if self._falls_short else None
+        if self.carried and self.carried.reason:
+            return self.carried.reason
+        return self.diagnosis.reason if self.links_short or self.links_late else None
 
     @property
     def bottlenecks(self) -> tuple[Bottleneck, ...]:
-        return self.diagnosis.bottlenecks if self._falls_short else ()
+        if self.carried and self.carried.reason == "overloaded":
+            return self.carried.limits
+        return self.diagnosis.bottlenecks if self.links_short or self.links_late else ()
 
     @property
     def granted_shares(self) -> Floats:
@@ -196,18 +214,27 @@ class LinkResult(Scored):
             return None
         return max(0.0, 1 - self.throughput / self.upper_bound) if self.upper_bound else 0.0
 
-    def summary(self) -> str:
-        """Return the verdict and the main figures, for people."""
-        lines = [f"{self.status}: {self._verdict()}"]
-        for bottleneck in self.bottlenecks[:_SHOWN]:
+    def summary(self, *, slot_ms: float | None = None) -> str:
+        """Return the verdict and the main figures, for people. `slot_ms` adds milliseconds."""
+        lines, bottlenecks = [f"{self.status}: {self._verdict()}"], self.bottlenecks
+        if self.carried:
+            is_own = self.links_short or self.links_late
+            lines = [
+                f"{self.status}: {self.carried.verdict(slot_ms)}{f' Also, {self._verdict()}' * bool(is_own)}"
+            ]
+            lines, bottlenecks = (
+                lines + self.carried.lines(slot_ms),
+                bottlenecks * (self.carried.reason != "overloaded"),
+            )
+        for bottleneck in bottlenecks[:_SHOWN]:
             load = f": asked for {bottleneck.load:.1%} of the time" * (bottleneck.kind != "link")
             lines.append(f"  bottleneck    {bottleneck.description}{load}")
-        if len(self.bottlenecks) > _SHOWN:
+        if len(bottlenecks) > _SHOWN:
             lines.append("  bottleneck    and more; see the JSON or the report")
         made = "a repeating frame" if self.policy == "plan" else f"policy {self.policy}"
         lines += [
             f"  slots         {self.slots:,}, {made}, seed {self.seed}",
-            *self._figure_lines(),
+            *self._figure_lines(slot_ms),
         ]
         if self.upper_bound is not None:
             lines.append(f"  upper bound   {self.upper_bound:.6g} per slot (gap {self.gap:.2%})")
@@ -219,22 +246,28 @@ class LinkResult(Scored):
             worst = np.argsort(-np.where(self.late, self.longest_wait, 0), kind="stable")
             names = [self._describe_wait(link) for link in worst[: min(3, self.links_late)]]
             lines.append(f"  latest        {listed(names, self.links_late)}")
+        if self.carried:
+            return "\n".join(lines)
         limit = "".join(f", limited by {each.description}" for each in self.diagnosis.limits[:1])
         lines.append(f"  common share  at most {self.diagnosis.max_common_share:.4g}{limit}")
         return "\n".join(lines)
 
-    def to_dict(self, *, per_link: bool = False) -> dict[str, Any]:
+    def to_dict(self, *, per_link: bool = False, slot_ms: float | None = None) -> dict[str, Any]:
         """Return the figures as JSON values; with `per_link`, a record for each link too."""
         network, diagnosis = self.network, self.diagnosis
-        result = {"status": self.status, "reason": self.reason, **self.figures()}
+        result = {"status": self.status, "reason": self.reason, **self.figures(slot_ms)}
         if self.upper_bound is not None:
             result |= {"upper_bound": self.upper_bound, "gap": self.gap}
         result |= {
             "policy": self.policy,
             "seed": self.seed,
-            "suggested_slots": diagnosis.suggested_slots if self.reason else None,
+            "suggested_slots": diagnosis.suggested_slots
+            if self.reason == "too_few_slots"
+            else None,
             "max_common_share": diagnosis.max_common_share,
-            "limited_by": [each.to_dict(network) for each in diagnosis.limits[:_SHOWN]],
+            "limited_by": [
+                each.to_dict(network) for each in (self.carried or diagnosis).limits[:_SHOWN]
+            ],
             "bottlenecks": [each.to_dict(network) for each in self.bottlenecks],
         }
         if per_link:

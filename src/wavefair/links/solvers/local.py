@@ -29,6 +29,18 @@ def elect(interference: Interference, priority: Floats, rounds: int) -> Ints:
     return channel
 
 
+def greedy_slot(interference: Interference, priority: Floats) -> Ints:
+    """Take links in order of (num_links,) priority, each on the first channel that is free."""
+    later = 1 - 1e-12 * np.arange(interference.channels)[:, None]
+    channel = elect(interference, (priority * later).ravel(), rounds=2 * len(priority))
+    while (
+        interference.is_summed
+        and (failed := (channel != IDLE) > interference.successes(channel)).any()
+    ):
+        channel[np.flatnonzero(failed)[priority[failed].argmin()]] = IDLE
+    return channel
+
+
 @lean_kernel
 def _elect(
     net: Contention,

@@ -1,1 +1,1 @@
-"""Traffic, and the routes that carry it."""
+"""Flows of packets, the routes that carry them and the queues that they wait in."""

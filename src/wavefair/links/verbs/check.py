@@ -1,6 +1,6 @@
 """Verification of any schedule, whoever made it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
@@ -9,15 +9,19 @@ from typing import Any, NamedTuple, Unpack
 import numpy as np
 from numpy.typing import ArrayLike
 
-from wavefair.core.errors import InputError
+from wavefair.core.errors import InputError, check_count
 from wavefair.core.limits import check_max_wait
-from wavefair.links.model.minimums import MinShare, check_slots, resolve_shares
+from wavefair.core.words import listed
+from wavefair.links.model.minimums import ONCE, MinShare, check_slots, resolve_shares
 from wavefair.links.model.network import Network
 from wavefair.links.model.transmissions import IDLE, Transmissions
 from wavefair.links.radio.interference import RadioOptions, build_interference
-from wavefair.links.results.diagnosis import listed
+from wavefair.links.results.carried import replay_frame
 from wavefair.links.results.result import Scored
 from wavefair.links.results.score import checked_trace, score
+from wavefair.links.traffic.flows import Flows
+from wavefair.links.traffic.next_hops import Route, routes_from
+from wavefair.links.traffic.traffic import Traffic
 
 MAX_NAMED = 10_000
 """Collisions past this many are counted but not spelled out."""
@@ -39,16 +43,22 @@ class CheckResult(Scored):
 
     @property
     def ok(self) -> bool:
-        return not (self.collisions or self.links_short or self.links_late)
+        return not (self.collisions or self._falls_short)
 
     @cached_property
     def failures(self) -> tuple[Collision, ...]:
         """The first `MAX_NAMED` failed transmissions."""
         return tuple(islice(self._failures(), MAX_NAMED))
 
-    def summary(self) -> str:
+    def summary(self, *, slot_ms: float | None = None) -> str:
         verdict = "ok: no collision, and every link gets its minimum." if self.ok else "failed:"
-        lines = [verdict, f"  slots         {self.slots:,}", *self._figure_lines()]
+        lines = [verdict]
+        if self.carried:
+            lines = [
+                f"{'ok' if self.ok else 'failed'}: {self.carried.verdict(slot_ms)}",
+                *self.carried.lines(slot_ms),
+            ]
+        lines += [f"  slots         {self.slots:,}", *self._figure_lines(slot_ms)]
         lines += [
             f"collision in slot {slot}, channel {channel}: "
             f"{self.network.describe_link(link)} {cause}"
@@ -64,11 +74,11 @@ class CheckResult(Scored):
         ]
         return "\n".join(lines)
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self, *, slot_ms: float | None = None) -> dict[str, Any]:
         record = self.network.link_record
         return {
             "ok": self.ok,
-            **self.figures(),
+            **self.figures(slot_ms),
             "failed_transmissions": [
                 {"slot": slot, "channel": channel, **record(link), "cause": cause}
                 for slot, link, channel, cause in self.failures
@@ -116,12 +126,19 @@ def check(
     *,
     min_share: MinShare = None,
     max_wait: int | None = None,
+    flows: Flows | None = None,
+    routes: Iterable[Route] | None = None,
+    seed: int = 0,
     rates: ArrayLike | None = None,
     **radio: Unpack[RadioOptions],
 ) -> CheckResult:
-    """Verify a schedule against a network's interference and minimums."""
+    """Verify a schedule against a network's interference and minimums.
+
+    With `flows`, it is also replayed as a repeating frame: on `routes`, or else on the best that
+    its cells allow. `seed` draws the arrivals and the losses.
+    """
     slots = check_slots(network, transmissions.slots)
-    shares = resolve_shares(network, min_share)
+    shares = resolve_shares(network, min_share, unset=ONCE * (flows is None))
     check_max_wait(max_wait)
     interference = build_interference(network, **radio)
     for name, column, count, remedy in (
@@ -138,4 +155,15 @@ def check(
         transmissions = transmissions.take(order)
     trace = checked_trace("rates", rates, network, slots)
     scored = score(interference, transmissions, rates=trace)
-    return CheckResult(interference, transmissions, scored, min_share=shares, max_wait=max_wait)
+    carried = None
+    if flows is not None:
+        traffic = Traffic(interference, flows, shares)
+        given = None if routes is None else routes_from(traffic, routes)
+        carried = replay_frame(
+            traffic, given, transmissions, seed=check_count("seed", seed, least=0), rates=trace
+        )
+    elif routes is not None:
+        raise InputError("Routes need the traffic that takes them. Add the flows.")
+    return CheckResult(
+        interference, transmissions, scored, min_share=shares, max_wait=max_wait, carried=carried
+    )

@@ -2,13 +2,16 @@
 
 import math
 import time
+from dataclasses import replace
 from typing import Unpack
 
 import numpy as np
 
 from wavefair.core.errors import InputError, check_count, check_positive
 from wavefair.core.limits import check_max_wait
+from wavefair.core.types import Floats
 from wavefair.links.model.minimums import (
+    ONCE,
     MinShare,
     check_slots,
     required_slots,
@@ -17,16 +20,19 @@ from wavefair.links.model.minimums import (
     with_waits,
 )
 from wavefair.links.model.network import Network
-from wavefair.links.model.transmissions import IDLE, Transmissions
-from wavefair.links.planning.covering import cover, regularise
+from wavefair.links.planning.covering import regularise
 from wavefair.links.planning.frames import Brief, Frame
 from wavefair.links.planning.lengths import Lengths
 from wavefair.links.planning.throughput import maximise
 from wavefair.links.proofs.capacity import basic_groups
 from wavefair.links.radio.interference import RadioOptions, build_interference
+from wavefair.links.results.carried import replay_frame
 from wavefair.links.results.diagnosis import Diagnosis
 from wavefair.links.results.result import LinkResult
 from wavefair.links.results.score import score
+from wavefair.links.traffic.flows import Flows
+from wavefair.links.traffic.traffic import Traffic
+from wavefair.links.verbs.traffic_plan import plan_traffic
 
 
 def plan(
@@ -34,11 +40,13 @@ def plan(
     *,
     min_share: MinShare = None,
     max_wait: int | None = None,
+    flows: Flows | None = None,
     slots: int | None = None,
     seed: int = 0,
     time_limit_s: float | None = None,
     reserved_slots: int = 0,
     coprime_with: int = 1,
+    max_cells: int | None = None,
     **radio: Unpack[RadioOptions],
 ) -> LinkResult:
     """Plan a collision-free repeating frame that meets the minimums and carries the most.
@@ -47,6 +55,8 @@ def plan(
     ----------
     min_share, max_wait
         As for `Scheduler`.
+    flows
+        Choose routes and cells for these packets, in place of the most throughput.
     slots
         The frame's length. By default, a short one that meets the minimums.
     time_limit_s
@@ -55,6 +65,8 @@ def plan(
         Leave the first slots empty. They count in the frame's length, and so in the shares.
     coprime_with
         A length that is chosen for you shares no factor with this, such as a hopping length.
+    max_cells
+        With deadlines, a length that is chosen for you gives no node more cells than this.
     **radio
         See `build_interference`.
     """
@@ -66,7 +78,7 @@ def plan(
     reserved = check_count("reserved_slots", reserved_slots, least=0)
     if slots is not None and check_slots(network, slots) <= reserved:
         raise InputError(f"All {slots} slots are reserved. Give at least {reserved + 1}.")
-    shares = resolve_shares(network, min_share)
+    shares = resolve_shares(network, min_share, unset=ONCE * (flows is None))
     interference = build_interference(network, **radio)
     needed = with_waits(shares, check_max_wait(max_wait))
     brief = Brief(
@@ -76,35 +88,49 @@ def plan(
         deadline=deadline,
         reserved=reserved,
         coprime_with=coprime_with,
+        max_cells=max_cells or math.inf,
     )
-    repeats = 1
-    if slots is None:
-        frame = Lengths(brief, shares, max_wait).covered_frame()
+    carried, bound = None, None
+    if flows is None:
+        frame, repeats = _covered(brief, shares, slots, max_wait)
+        brief, bound = frame.brief, maximise(frame) * repeats
+        granted = np.minimum(frame.counts, frame.required).astype(np.int64)
+        sent = regularise(
+            frame, wait_limits(shares, max_wait, granted, frame.required)
+        ).transmissions(repeats)
     else:
-        # With no minimum, the best slot repeated is the best frame.
-        repeats = 1 if shares.any() else slots - reserved
-        required, usable = required_slots(shares, slots), (slots - reserved) // repeats
-        frame = cover(Frame(brief, required, usable, for_waits=required_slots(needed, slots)))
-    bound = maximise(frame) * repeats
-    granted = np.minimum(frame.counts, frame.required).astype(np.int64)
-    regularise(frame, wait_limits(shares, max_wait, granted, frame.required))
+        traffic = Traffic(interference, flows, shares)
+        # A cell must hop over all the channels that were measured, or their mean would not hold.
+        brief = replace(brief, coprime_with=math.lcm(coprime_with, traffic.arcs.delivery.shape[1]))
+        sent, routes = plan_traffic(brief, traffic, slots, max_wait)
+        carried = replay_frame(traffic, routes, sent, seed=seed)
 
-    channel = np.tile(frame.channel, (repeats, 1))
-    transmissions = Transmissions.from_channels(
-        np.pad(channel, ((reserved, 0), (0, 0)), constant_values=IDLE)
-    )
-    scored, length = score(interference, transmissions), transmissions.slots
-    short = np.flatnonzero(scored.successes < required_slots(needed, length))
+    scored, required = score(interference, sent), required_slots(needed, sent.slots)
     return LinkResult(
         interference,
-        transmissions,
+        sent,
         scored,
         min_share=shares,
         max_wait=max_wait,
+        carried=carried,
         policy="plan",
         seed=seed,
-        granted=np.minimum(scored.successes, frame.required),
-        diagnosis=Diagnosis(frame.brief, needed, slots=length, suspects=short),
-        decision_time_s=(time.thread_time() - started_s) / length,
-        upper_bound=max(bound / length, scored.throughput),
+        granted=np.minimum(scored.successes, required),
+        diagnosis=Diagnosis(
+            brief, needed, slots=sent.slots, suspects=np.flatnonzero(scored.successes < required)
+        ),
+        decision_time_s=(time.thread_time() - started_s) / sent.slots,
+        upper_bound=None if bound is None else max(bound / sent.slots, scored.throughput),
     )
+
+
+def _covered(
+    brief: Brief, shares: Floats, slots: int | None, max_wait: int | None
+) -> tuple[Frame, int]:
+    """Return a frame that holds the minimums, and how often it repeats within `slots`."""
+    lengths = Lengths(brief, shares, max_wait)
+    if slots is None:
+        return lengths.covered_frame(), 1
+    # With no minimum, the best slot repeated is the best frame.
+    repeats = 1 if shares.any() else slots - brief.reserved
+    return lengths.covered(slots - repeats + 1), repeats

@@ -10,16 +10,19 @@ import numpy as np
 
 from wavefair.core.errors import InputError, check_count
 from wavefair.core.limits import MAX_CHANNELS
-from wavefair.core.types import Bools, Floats, Ints
+from wavefair.core.types import Floats, Ints
 from wavefair.links.model.minimums import check_slots
 from wavefair.links.model.network import Network
 from wavefair.links.results.result import LinkResult, Scored
 from wavefair.links.results.score import score
+from wavefair.links.traffic.flows import Flows
 from wavefair.links.verbs.plan import plan
 from wavefair.links.verbs.schedule import schedule
 
 MAX_SLOTFRAME_LENGTH = 65_535
 """The standard stores it in 16 bits."""
+
+_QUEUE, _TRIES = 16, 8
 
 _log = logging.getLogger("wavefair")
 
@@ -66,7 +69,14 @@ class Tsch:
         """
         self._check(network, slots, options.get("channels", 1))
         options |= {"reserved_slots": 1, "coprime_with": self.hopping_length}
-        return self._trimmed(plan(network, slots=slots, **options), None)
+        if options.get("flows") is None:
+            return self._trimmed(plan(network, slots=slots, **options), None)
+        options |= {"flows": self.limited(options["flows"]), "max_cells": self.max_cells}
+        return plan(network, slots=slots, **options)
+
+    def limited(self, flows: Flows) -> Flows:
+        """Give flows the radios' queue and tries, unless they state their own."""
+        return replace(flows, queue=flows.queue or _QUEUE, tries=flows.tries or _TRIES)
 
     def schedule(
         self,
@@ -77,6 +87,14 @@ class Tsch:
         **options: Any,
     ) -> LinkResult:
         """Like `Tsch.plan`, through `schedule`; by default over about `max_cells` slots."""
+        if options.get("flows") is not None:
+            _log.info("Radios repeat their cells, so with traffic these are planned as one frame.")
+            online = ("policy", "model", "slack_cost", "local_rounds", "keep_moves")
+            return self.plan(
+                network,
+                slots=slots,
+                **{name: options[name] for name in options.keys() - set(online)},
+            )
         if slots is None:
             slots = self._hopping_lengths(self.max_cells if rates is None else len(rates))[0]
         self._check(network, slots, options.get("channels", 1))
@@ -113,8 +131,11 @@ class Tsch:
                 "and raise TSCH_SCHEDULE_CONF_MAX_LINKS in the firmware."
             )
         cells = {node: [Cell(0, 0, "SHARED", None)] for node in network.nodes}
-        for slot, link, channel in sent:
-            source, target = network.link_ends[link]
+        ends = [*network.link_ends, *(pair[::-1] for pair in network.link_ends)]
+        # Without traffic, an undirected link's source sends, however a file spells it.
+        arcs = sent.arcs(network.num_links) if result.carried else sent.link
+        for (slot, _, channel), arc in zip(sent, arcs.tolist(), strict=True):
+            source, target = ends[arc]
             cells[source].append(Cell(slot, channel, "TX", target))
             cells[target].append(Cell(slot, channel, "RX", source))
         return Slotframe(sent.slots, self.hopping_length, cells)
@@ -157,7 +178,7 @@ class Tsch:
                 counts[link] -= 1
                 excess[ends[link]] -= 1
         sent = result.transmissions
-        kept = _evenly(sent.link, result.successes, counts)
+        kept = sent.evenly(counts)
         if not kept.all():
             _log.info(
                 "Left out %d spare transmissions to fit %d cells a node.",
@@ -172,10 +193,3 @@ class Tsch:
 def _cells_held(result: Scored) -> Ints:
     ends = result.network.ends[result.transmissions.link]
     return 1 + np.bincount(ends.ravel(), minlength=result.network.num_nodes)
-
-
-def _evenly(link: Ints, had: Ints, wanted: Ints) -> Bools:
-    """Choose `wanted` of each link's `had` transmissions, evenly spaced."""
-    turn = np.empty(len(link), np.int64)
-    turn[np.argsort(link, kind="stable")] = np.arange(len(link)) - (had.cumsum() - had).repeat(had)
-    return turn * wanted[link] % had[link] < wanted[link]

@@ -9,8 +9,8 @@ import numpy as np
 
 from wavefair.core.errors import InputError
 from wavefair.core.files import FilePath
+from wavefair.core.words import counted
 from wavefair.formats.networks.conflicts.metis import check_size
-from wavefair.formats.networks.listing import counted
 from wavefair.formats.source import line_error
 from wavefair.links.model.network import Network
 

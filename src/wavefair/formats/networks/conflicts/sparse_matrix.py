@@ -9,7 +9,7 @@ import numpy as np
 from wavefair.core.errors import InputError
 from wavefair.core.files import FilePath
 from wavefair.core.limits import MAX_CONFLICTS, MAX_LINKS, check_limit
-from wavefair.formats.networks.listing import counted
+from wavefair.core.words import counted
 from wavefair.formats.source import check_archive, damaged
 from wavefair.links.model.network import Network
 

@@ -6,7 +6,17 @@ from wavefair.links.online.policies.greedy import Greedy
 from wavefair.links.online.policies.learned import Learned
 from wavefair.links.online.policies.max_weight import MaxWeight
 from wavefair.links.online.policies.persistent import Persistent
+from wavefair.links.online.policies.queue_baselines import (
+    Backpressure,
+    LongestQueue,
+    SharedBackpressure,
+)
 from wavefair.links.online.policies.sagnn import Sagnn
+
+QUEUE_POLICIES: Registry = {
+    each.name: each for each in (Backpressure, SharedBackpressure, LongestQueue)
+}
+"""Those that are only of use with queues."""
 
 POLICIES: Registry = {
     "learned": Learned,
@@ -16,4 +26,5 @@ POLICIES: Registry = {
     "fplinq": FPLinQ,
     "p-persistent": Persistent,
     "p-persistent-ca": lambda: Persistent(avoids_collisions=True),
+    **QUEUE_POLICIES,
 }

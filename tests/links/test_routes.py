@@ -1,12 +1,16 @@
 import networkx as nx
 import numpy as np
 import pytest
+from scipy.optimize import linprog
 
 from wavefair.core.errors import InputError
+from wavefair.formats.networks.network import read_network, write_network
 from wavefair.formats.schedules.demands import read_demands
 from wavefair.links.model.generator import generate_network
 from wavefair.links.model.network import Network
-from wavefair.links.traffic.routes import route_traffic
+from wavefair.links.traffic import flow_program as program_module
+from wavefair.links.traffic.flows import Flows
+from wavefair.links.traffic.traffic import route_traffic
 from wavefair.links.verbs.plan import plan
 
 CHAIN = Network.from_links([("g", "a"), ("a", "b"), ("b", "c")])
@@ -69,7 +73,7 @@ def test_loads_match_networkx_shortest_paths(seed):
         ({"gateways": ["z"], "demand": 1}, "no node 'z'"),
         ({"gateways": [], "demand": 1}, "Name a gateway"),
         ({"gateways": ["g"], "demand": -1}, "demand is -1"),
-        ({"gateways": ["g"], "node_demands": {"g": 1}}, "No node with a demand"),
+        ({"gateways": ["g"], "node_demands": {"g": 1}}, "No flow has a demand"),
     ],
 )
 def test_bad_traffic(options, message):
@@ -83,3 +87,70 @@ def test_a_table_of_demands(tmp_path):
     (tmp_path / "d.csv").write_text("id,demand\na,1\na,2\n")
     with pytest.raises(InputError, match="row 3: id is 'a'"):
         read_demands(tmp_path / "d.csv")
+
+
+def flow_program(network, flows):
+    """The largest factor on the demands under one row for each node, as one plain program."""
+    arcs = [*network.link_ends, *(pair[::-1] for pair in network.link_ends)]
+    airtime = np.tile(1 / network.weights, 2)
+    touches = np.array([[node in arc for arc in arcs] for node in network.nodes]) * airtime
+    leaves = np.array(
+        [[(arc[0] == node) - (arc[1] == node) for arc in arcs] for node in network.nodes]
+    )
+    supply = np.array(
+        [
+            [demand * ((node == target) - (node == source)) for node in network.nodes]
+            for source, target, demand in flows
+        ]
+    )
+    balance = np.column_stack([np.kron(np.eye(len(flows)), leaves), supply.ravel()])
+    busy = np.column_stack([np.tile(touches, len(flows)), np.zeros(len(touches))])
+    gain = np.append(np.zeros(busy.shape[1] - 1), -1)
+    return -linprog(gain, busy, np.ones(len(busy)), balance, np.zeros(len(balance))).fun
+
+
+@pytest.mark.parametrize("at_once", [300, 10**6])
+@pytest.mark.parametrize("seed", range(4))
+def test_the_bound_is_the_flow_programs_and_a_frame_nearly_reaches_it(seed, at_once, monkeypatch):
+    monkeypatch.setattr(program_module, "_AT_ONCE", at_once)
+    rng, grid = np.random.default_rng(seed), generate_network("grid", links=40)
+    grid = grid.with_values(weights=rng.integers(5, 30, grid.num_links))
+    listed = [(*rng.permutation(grid.nodes)[:2].tolist(), rng.uniform(0.5, 1)) for _ in range(5)]
+    most = flow_program(grid, listed)  # a grid has no odd set, so nodes say it all
+    result = plan(grid, flows=Flows([(*each[:2], 0.97 * most * each[2]) for each in listed]))
+    assert result.status == "met" and result.collisions == 0
+    assert result.carried.traffic.max_scale == pytest.approx(1 / 0.97, rel=1e-3)
+    assert not result.successes[result.carried.link_loads.sum(axis=0) == 0].any()
+    assert (
+        plan(grid, flows=Flows([(*each[:2], 1.05 * most * each[2]) for each in listed])).status
+        == "relaxed"
+    )
+
+
+def test_a_flow_splits_only_where_that_gains():
+    square = Network.from_links([("s", "a"), ("a", "t"), ("s", "b"), ("b", "t")])
+    for demand, hops in (0.3, 2), (0.8, 4):
+        result = plan(square, flows=Flows([("s", "t", demand)]))
+        assert result.status == "met" and len(result.carried.next_hops) == hops
+
+
+@pytest.mark.parametrize("weight", [0.054, 54.5, 54e6])
+def test_demands_are_in_the_unit_of_the_weights(weight):
+    chain = CHAIN.with_values(weights=weight)
+    result = plan(chain, flows=Flows(gateways="g", demand=0.19 * weight))
+    assert result.status == "met" and result.carried.traffic.max_demand == pytest.approx(
+        0.2 * weight
+    )
+
+
+def test_each_direction_has_its_own_delivery(tmp_path):
+    (tmp_path / "n.csv").write_text("source,target,pdr\na,b,0.5\nb,a,0.9\nb,c,0.8\n")
+    for both_ways in False, True:
+        network = read_network(tmp_path / "n.csv", both_ways=both_ways)
+        write_network(network, tmp_path / "n.json")
+        for each in network, read_network(tmp_path / "n.json"):
+            most = [
+                plan(each, flows=Flows([(*ends, 0.1)])).carried.traffic.max_demand
+                for ends in ("ab", "ba", "cb")
+            ]
+            assert most == pytest.approx([0.5, 0.9, 0.8])

@@ -1,0 +1,34 @@
+"""Random numbers inside kernels. The state is the first entry of an array of 64-bit integers."""
+
+import math
+
+from wavefair.core.kernel import inlined
+from wavefair.core.types import Ints
+
+MANY = 64
+"""Past this many trials, a count is drawn from the normal curve."""
+
+
+@inlined
+def uniform(state: Ints) -> float:
+    """Return a number above 0 and below 1."""
+    state[0] = bits = state[0] * 6364136223846793005 + 1442695040888963407
+    return (((bits >> 32) & 0xFFFFFFFF) + 0.5) / 0x100000000
+
+
+@inlined
+def normal_count(state: Ints, mean: float, variance: float) -> int:
+    spread = math.sqrt(-2 * variance * math.log(uniform(state)))
+    return max(0, round(mean + spread * math.cos(2 * math.pi * uniform(state))))
+
+
+@inlined
+def binomial(state: Ints, trials: int, chance: float) -> int:
+    if chance >= 1:
+        return trials
+    if trials > MANY:
+        return min(trials, normal_count(state, trials * chance, trials * chance * (1 - chance)))
+    successes = 0
+    for _ in range(trials):
+        successes += uniform(state) < chance
+    return successes

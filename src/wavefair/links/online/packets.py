@@ -1,0 +1,132 @@
+"""Queues as a `Demand`: what each link's packets are worth, and sending them."""
+
+import numpy as np
+
+from wavefair.core.demand import Demand, Prices
+from wavefair.core.types import Bools, Floats, Ints
+from wavefair.links.online.hop_values import (
+    LONGEST_QUEUE,
+    PROGRESS,
+    Compass,
+    Offers,
+    relax,
+    reroute,
+    value_hops,
+)
+from wavefair.links.traffic.arcs import whole_packets
+from wavefair.links.traffic.queues import Queues, Sends
+from wavefair.links.traffic.routes import Routes, build_routes, destinations
+from wavefair.links.traffic.traffic import Traffic
+
+_MOST_HOPS = 2_000_000  # destinations times arcs, past which packets keep to planned routes
+
+
+class PacketDemand:
+    """Adds the packets' worth to the prices of the links' own `minimums`, if they have any.
+
+    Attributes
+    ----------
+    is_reversed : (num_links,)
+        Whether each link's better packets are at its target, as of the last `price`.
+    """
+
+    def __init__(
+        self, traffic: Traffic, queues: Queues, rule: int, minimums: Demand | None
+    ) -> None:
+        self.traffic, self.queues, self._rule, self._minimums = traffic, queues, rule, minimums
+        arcs, routes = traffic.arcs, queues.paths.routes
+        hops, count = len(routes.arc), len(arcs.rate)
+        self._compass, self._delivery = _compass_for(traffic, routes), arcs.delivery.mean(axis=1)
+        self._offers = Offers(
+            np.zeros(hops),
+            np.empty(hops, np.int32),
+            np.empty(count, np.int32),
+            arcs.rate,
+            np.empty(count),
+        )
+        self._nothing = np.zeros(count // 2)
+        self.is_reversed: Bools = np.zeros(count // 2, bool)
+
+    def price(self, is_up: Bools, rates: Floats | None = None) -> Prices:
+        arcs, queues, offers = self.traffic.arcs, self.queues, self._offers
+        if rates is not None:
+            capacity = (whole_packets(rates, arcs.packet) * (arcs.rate > 0).reshape(2, -1)).ravel()
+            self._offers = offers = offers._replace(capacity=capacity)
+        queues.admit()
+        if self._rule == PROGRESS:
+            reroute(queues.paths, queues.books, self._compass, arcs.rate, queues.slot)
+        value_hops(
+            queues.paths.routes, queues.books, self._compass, offers, self._rule, queues.slot
+        )
+        along, against = (offers.worth * self._delivery).reshape(2, -1)
+        self.is_reversed, weights = against > along, np.maximum(along, against)
+        weights /= weights.max() or 1
+        if self._minimums is None:
+            return Prices(self._nothing, self._nothing, self._nothing, is_up * 1.0, weights=weights)
+        return self._minimums.price(is_up, rates)._replace(weights=weights)
+
+    def send(self, channel: Ints, succeeded: Bools) -> None:
+        """Move packets over the links that transmit."""
+        link, offers = np.flatnonzero(channel >= 0), self._offers
+        arc = (link + len(channel) * self.is_reversed[link]).astype(np.int32)
+        sends = Sends(
+            np.array([0, len(link)]), arc, channel[link], offers.capacity[arc], succeeded[link]
+        )
+        self.queues.send(sends, offers.score)
+
+    def book(self, promised: Floats, delivered: Floats) -> None:
+        if self._minimums is not None:
+            self._minimums.book(promised, delivered)
+
+
+def open_routes(traffic: Traffic, rule: int) -> Routes:
+    """Let every destination's packets take any arc, where the rule and the size allow."""
+    usable, count = np.flatnonzero(traffic.arcs.rate), len(destinations(traffic.table).target)
+    if rule == LONGEST_QUEUE:
+        return traffic.program.shortest
+    if count * len(usable) > max(_MOST_HOPS, 2 * len(usable)):
+        return traffic.routes
+    destination, arc = np.arange(count).repeat(len(usable)), np.tile(usable, count)
+    routes = build_routes(traffic.table, traffic.arcs, destination, arc, np.ones(len(arc)))
+    leads_there = np.isfinite(_compass_for(traffic, routes).distance[routes.following])
+    destination, arc = routes.destination[routes.origin[leads_there]], routes.arc[leads_there]
+    return (
+        routes
+        if leads_there.all()
+        else build_routes(traffic.table, traffic.arcs, destination, arc, np.ones(len(arc)))
+    )
+
+
+def queue_worth(backlog: Floats, rates: Floats, rule: int) -> Floats:
+    """Return what each link is worth, over the largest, when the caller keeps its queue.
+
+    Ours is what sending takes off the square of the queue. The baselines take queue times rate.
+    """
+    sent = np.minimum(backlog, rates)
+    worth = sent * (2 * backlog - sent) if rule == PROGRESS else backlog * rates
+    return worth / (worth.max() or 1)
+
+
+def _compass_for(traffic: Traffic, routes: Routes) -> Compass:
+    """Start from the published bias: the fastest link is as long as a typical link's rate."""
+    arcs, is_gateway, stations = traffic.arcs, traffic.table.is_gateway, len(routes.node)
+    goodput, speed = arcs.goodput / arcs.packet, np.full(len(is_gateway), 1e-9)
+    np.maximum.at(speed, arcs.tail, goodput)
+    typical, count = (
+        float(goodput[goodput > 0].mean()) if goodput.any() else 1.0,
+        len(destinations(traffic.table).target),
+    )
+    compass = Compass(
+        first_station=np.searchsorted(routes.destination, np.arange(count + 1)),
+        order=np.arange(stations),
+        distance=np.append(np.full(stations, np.inf), 0),
+        is_bulk=np.zeros(count, np.int64),
+        length=np.tile(typical * goodput.max() / np.maximum(goodput, 1e-30), (2, 1)),
+        busy=np.zeros(len(speed) + 1),
+        speed=np.append(speed, speed @ is_gateway + 1e-9),
+        goodput=goodput,
+        typical=typical,
+    )
+    while relax(routes, compass, 0, 0, stations):
+        compass.order[:] = np.lexsort((compass.distance[:-1], routes.destination))
+    return compass

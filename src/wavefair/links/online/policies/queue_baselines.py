@@ -1,0 +1,33 @@
+"""The usual schedulers for queues: each slot is filled greedily, heaviest link first."""
+
+from wavefair.core.multipliers import DualRule
+from wavefair.core.types import Ints
+from wavefair.links.online.hop_values import BACKPRESSURE, LONGEST_QUEUE, SHARED_BACKPRESSURE
+from wavefair.links.online.policies.base import Slot
+from wavefair.links.solvers.local import greedy_slot
+
+
+class Backpressure:
+    """Backpressure biased by shortest paths on rates (Zhao, Verma, Swami and Segarra).
+
+    A link serves the one destination with the largest drop in queue plus bias.
+    """
+
+    name, packet_rule = "backpressure", BACKPRESSURE
+    rule = DualRule(paced=False)
+
+    def decide(self, slot: Slot) -> Ints:
+        ties = 1 + 1e-9 * slot.rng.random(len(slot.weights))
+        return greedy_slot(slot.interference, slot.weights * ties * slot.available)
+
+
+class SharedBackpressure(Backpressure):
+    """The same, with the rest of a link's slot filled by other destinations."""
+
+    name, packet_rule = "backpressure-shared", SHARED_BACKPRESSURE
+
+
+class LongestQueue(Backpressure):
+    """On fixed shortest paths, links go in order of queue times rate."""
+
+    name, packet_rule = "longest-queue", LONGEST_QUEUE

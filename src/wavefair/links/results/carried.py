@@ -1,0 +1,221 @@
+"""The verdict on traffic: which flows get through, and what limits them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+
+from wavefair.core.types import Bools, Floats
+from wavefair.core.words import counted, listed, percent, timed
+from wavefair.links.model.transmissions import Transmissions
+from wavefair.links.planning.frames import Brief
+from wavefair.links.results.delivery import Delivery, replay, sends_of
+from wavefair.links.results.diagnosis import Bottleneck, Diagnosis
+from wavefair.links.results.score import score
+from wavefair.links.traffic.next_hops import Route, next_hops
+from wavefair.links.traffic.routes import NO_ROUTE, Routes
+from wavefair.links.traffic.traffic import Traffic
+
+_GIVEN = 0.8  # of the most that fits: an overloaded run that carries this much gave what it could
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Carried:
+    """What a schedule does for its flows. Arrays have an entry for each flow.
+
+    Attributes
+    ----------
+    routes, shares
+        For a frame: the routes that it was replayed on, and its (2, num_links) shares of the
+        slots along each link and against it.
+    """
+
+    traffic: Traffic
+    delivery: Delivery
+    routes: Routes | None = None
+    shares: Floats | None = None
+
+    @cached_property
+    def link_loads(self) -> Floats:
+        """(2, num_links): what the routes put on each link and against it, in the weights' unit."""
+        routes = self.traffic.routes if self.routes is None else self.routes
+        return routes.arc_loads(self.traffic.table.demand).reshape(2, -1)
+
+    @cached_property
+    def next_hops(self) -> list[Route]:
+        """For a frame: where each node sends each target's packets."""
+        return [] if self.routes is None else next_hops(self.traffic, self.routes)
+
+    @cached_property
+    def scale(self) -> float | None:
+        """For a frame: the factor on all demands that its cells carry."""
+        if self.shares is None:
+            return None
+        return float(self._room.min()) if self.link_loads.any() else 0.0
+
+    @cached_property
+    def is_failing(self) -> Bools:
+        """Whether a flow has no route, too few cells, or too few packets in time."""
+        table = self.traffic.table
+        fails = (self.delivery.reliability < table.reliability) | self.traffic.is_stranded
+        if self.routes is not None and self.traffic.arrivals is None:
+            is_choked = self.routes.path_sums(1.0 * (self._room < 1 - 1e-6)[self.routes.arc]) > 0
+            fails |= (is_choked | (self.routes.entry == NO_ROUTE)) & (table.demand > 0)
+        return fails
+
+    @cached_property
+    def is_met(self) -> bool:
+        if self.is_failing.any():
+            return False
+        # A short run can hide a queue that grows without end.
+        return (
+            self.traffic.arrivals is not None
+            or self.routes is not None
+            or not self.traffic.is_overloaded
+        )
+
+    @property
+    def reason(self) -> Literal["overloaded", "stranded", "deadline"] | None:
+        """Why not all flows can get through, if that is proven."""
+        if self.is_met:
+            return None
+        if self.traffic.is_overloaded:
+            return "overloaded"
+        if self.traffic.is_stranded.any():
+            return "stranded"
+        return "deadline" if (self.traffic.is_ruled_out & self.is_failing).any() else None
+
+    @property
+    def gave_what_it_could(self) -> bool:
+        traffic, delivery = self.traffic, self.delivery
+        if not traffic.is_overloaded:
+            return not (self.is_failing & ~traffic.is_stranded & ~traffic.is_ruled_out).any()
+        is_routed = traffic.program.is_routed
+        part = delivery.delivered[is_routed].sum() / max(delivery.arrived[is_routed].sum(), 1)
+        return (part if self.scale is None else self.scale) >= _GIVEN * traffic.max_scale
+
+    @cached_property
+    def limits(self) -> tuple[Bottleneck, ...]:
+        """The places that the traffic keeps busiest."""
+        traffic, goodput = self.traffic, self.traffic.arcs.goodput.reshape(2, -1)
+        airtime = (self.link_loads / np.where(goodput > 0, goodput, 1)).sum(axis=0)
+        brief = Brief(traffic.interference, traffic.program.limits.groups)
+        return Diagnosis(brief, np.maximum(airtime, traffic.floor)).busiest
+
+    def verdict(self, slot_ms: float | None = None) -> str:
+        totals, flows = self.delivery.totals(), counted(len(self.is_failing), "flow")
+        if not totals["arrived"]:
+            return f"no packet arrived in {counted(self.delivery.slots, 'slot')}."
+        delivered = f"{percent(totals['delivered_part'])} of the packets are delivered"
+        if totals["delivered"]:
+            delivered += f", in {timed(totals['mean_delay'], slot_ms)} on average"
+        if self.is_met:
+            return f"{delivered}; every flow gets through."
+        cause = {
+            "overloaded": "no routes can carry this much",
+            "stranded": "some flows have no route",
+            "deadline": "no frame can meet some deadlines",
+            None: f"{self.is_failing.sum():,} of {flows} fall short, with no proof that they had to",
+        }
+        return f"{delivered}; {cause[self.reason]}."
+
+    def lines(self, slot_ms: float | None = None) -> list[str]:
+        totals, nodes = self.delivery.totals(), self.delivery.nodes
+        lines = [
+            f"  packets       {totals['arrived']:,} arrived in {self.delivery.slots:,} slots: "
+            f"{totals['delivered']:,} delivered, {totals['dropped']:,} dropped, "
+            f"{int(self.delivery.waiting.sum()):,} still queued"
+        ]
+        if totals["delivered"]:
+            lines.append(f"  delay         99% within {timed(totals['p99_delay'], slot_ms)}")
+        failing = np.flatnonzero(self.is_failing & ~self.traffic.is_stranded)
+        if failing.size:
+            worst = failing[np.argsort(self.delivery.reliability[failing], kind="stable")]
+            lines.append(
+                f"  falling short {listed([self.describe_failure(flow) for flow in worst[:3]], len(worst))}"
+            )
+        lines += self.traffic.summary(scale=self.scale).splitlines()
+        lines += [
+            f"  limit         {each.description}: {each.load:.1%} busy" for each in self.limits[:3]
+        ]
+        lines.append(
+            f"  nodes         listen in {nodes.listening.mean():.1%} of slots on average; "
+            f"the longest queue is {counted(int(nodes.longest_queue.max()), 'packet')}"
+        )
+        return lines
+
+    def describe_failure(self, flow: int) -> str:
+        part, asked = self.delivery.reliability[flow], self.traffic.table.reliability[flow]
+        fault = f"{percent(part)} in time" if part < asked else "too few cells"
+        return f"{self.traffic.describe_flow(flow)} ({fault}{', proven out of reach' * bool(self.traffic.is_ruled_out[flow])})"
+
+    def to_dict(self, slot_ms: float | None = None) -> dict[str, Any]:
+        traffic, table, nodes = self.traffic, self.traffic.table, self.delivery.nodes
+        totals, per_flow = self.delivery.totals(), self.delivery.per_flow()
+        columns = {
+            "demand": table.demand,
+            "deadline": np.where(np.isfinite(table.deadline), table.deadline, None),
+            "in_time": self.delivery.reliability,
+            "met": ~self.is_failing,
+            "ruled_out": traffic.is_stranded | traffic.is_ruled_out,
+        }
+        for flow, (record, *row) in enumerate(
+            zip(per_flow, *(each.tolist() for each in columns.values()), strict=True)
+        ):
+            per_flow[flow] = (
+                dict(
+                    zip(
+                        ("source", "target", *columns),
+                        (*traffic.flow_ends(flow, "*"), *row),
+                        strict=True,
+                    )
+                )
+                | record
+            )
+        for record in [totals, *per_flow] if slot_ms else ():
+            record |= {
+                f"{name}_ms": record[name] and record[name] * slot_ms
+                for name in ("mean_delay", "p99_delay")
+            }
+        names = map(str, traffic.interference.network.nodes)
+        return {
+            **totals,
+            "replayed_slots": self.delivery.slots,
+            "flows_short": int(self.is_failing.sum()),
+            **traffic.to_dict(scale=self.scale),
+            "flows": per_flow,
+            "nodes": [
+                dict(zip(("id", *nodes._fields), row, strict=True))
+                for row in zip(names, *(each.tolist() for each in nodes), strict=True)
+            ],
+        }
+
+    @property
+    def _room(self) -> Floats:
+        """What each arc's cells carry, over its load."""
+        loads, carried = self.link_loads.ravel(), np.ravel(self.shares) * self.traffic.arcs.goodput
+        return np.divide(carried, loads, out=np.full(len(loads), np.inf), where=loads > 0)
+
+
+def replay_frame(
+    traffic: Traffic,
+    routes: Routes | None,
+    sent: Transmissions,
+    *,
+    seed: int,
+    rates: Floats | None = None,
+    effort: float = 1,
+) -> Carried:
+    """Replay a repeating frame: on these routes, or on the best that its cells allow."""
+    links, succeeded = len(traffic.floor), score(traffic.interference, sent, rates=rates).succeeded
+    sends = sends_of(traffic, sent, succeeded, rates)
+    carried = np.bincount(sends.arc, sends.packets * succeeded, 2 * links)
+    shares = carried / np.maximum(traffic.arcs.rate, 1) / sent.slots
+    routes = traffic.routes_within(shares) if routes is None else routes
+    return Carried(
+        traffic,
+        replay(traffic, routes, sends, seed=seed, effort=effort),
+        routes,
+        shares.reshape(2, -1),
+    )

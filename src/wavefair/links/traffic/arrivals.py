@@ -1,0 +1,74 @@
+"""When packets arrive: as given, or drawn a stretch of slots at a time."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from wavefair.core.draws import MANY, normal_count, uniform
+from wavefair.core.errors import InputError
+from wavefair.core.kernel import lean_kernel
+from wavefair.core.limits import MAX_PACKETS, MAX_SLOTS
+from wavefair.core.types import Floats, Ints
+
+_BURST = 10  # packets, or slots' worth if that is more
+_ROWS_AT_ONCE = 50_000
+
+
+def checked_arrivals(arrivals: ArrayLike, flows: int) -> Ints:
+    """Return rows of slot, flow and packets, in order of slot."""
+    rows = np.asarray(arrivals)
+    if rows.size and (rows.ndim != 2 or rows.shape[1] != 3 or rows.dtype.kind not in "iuf"):
+        raise InputError(f"arrivals has shape {rows.shape}; give rows of slot, flow and packets.")
+    rows, ends = rows.reshape(-1, 3), np.array([MAX_SLOTS, flows, MAX_PACKETS])
+    for row, column in np.argwhere(~((rows >= 0) & (rows < ends) & (rows == np.floor(rows))))[:1]:
+        raise InputError(
+            f"Row {row} of arrivals has {('slot', 'flow', 'packets')[column]} "
+            f"{rows[row, column]:g}; give a whole number from 0 to {ends[column] - 1:,}."
+        )
+    return rows[np.argsort(rows[:, 0], kind="stable")].astype(np.int64)
+
+
+def drawn_arrivals(rate: Floats, pattern: str, slots: int, seed: int) -> Iterator[tuple[int, Ints]]:
+    """Yield a slot, and the rows of all that arrives between the last one and that.
+
+    Parameters
+    ----------
+    rate : (num_flows,)
+        Packets per slot.
+    """
+    rng = np.random.default_rng([seed, 1])
+    size = np.ceil(_BURST * np.maximum(rate, 1)) if pattern == "bursty" else np.ones(len(rate))
+    gap = size / np.maximum(rate, 1e-300)
+    clock = gap * (rng.random(len(rate)) if pattern == "even" else rng.exponential(size=len(rate)))
+    state, step = (
+        rng.integers(2**62, size=1),
+        math.ceil(_ROWS_AT_ONCE / np.minimum(1 / gap, 1).sum()),
+    )
+    rows = np.empty((4 * _ROWS_AT_ONCE + 4 * len(rate), 3), np.int64)
+    for stop in (min(start + step, slots) for start in range(0, slots, step)):
+        drawn = rows[: _draw((gap, size, clock), pattern == "even", stop, state, rows)]
+        yield stop, drawn[np.argsort(drawn[:, 0], kind="stable")]
+
+
+@lean_kernel
+def _draw(
+    flows: tuple[Floats, Floats, Floats], is_even: bool, stop: int, state: Ints, rows: Ints
+) -> int:
+    """Each flow has a mean gap between its arrivals, their size, and the time of the next."""
+    (gap, size, clock), filled = flows, 0
+    for flow in range(len(gap)):
+        while clock[flow] < stop and filled < len(rows):
+            slot, count = int(clock[flow]), 0
+            if is_even:
+                count = int((slot + 1 - clock[flow]) / gap[flow]) + 1
+                clock[flow] += count * gap[flow]
+            elif gap[flow] * MANY < 1:
+                count, clock[flow] = normal_count(state, 1 / gap[flow], 1 / gap[flow]), slot + 1
+            while clock[flow] < slot + 1:
+                count += 1
+                clock[flow] -= gap[flow] * math.log(uniform(state))
+            rows[filled, 0], rows[filled, 1], rows[filled, 2] = slot, flow, count * size[flow]
+            filled += 1
+    return filled
