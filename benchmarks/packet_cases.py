@@ -39,12 +39,16 @@ def study_case(network, seed, flows=None):
 
 
 def study_figures(delivery, is_burst):
-    """Mean delay and part delivered, for streams and bursts. A lost packet counts every slot."""
+    """Mean delay and part delivered, for streams and bursts. A lost packet counts every slot.
+
+    Then the mean delay of the delivered packets alone.
+    """
     delay = (
         delivery.total_delay + SLOTS * (delivery.arrived - delivery.delivered)
     ) / delivery.arrived
     part = delivery.delivered / delivery.arrived
-    return [each[kind].mean() for each in (delay, part) for kind in (~is_burst, is_burst)]
+    plain = np.nan_to_num(delivery.mean_delay, nan=SLOTS)
+    return [each[kind].mean() for each in (delay, part, plain) for kind in (~is_burst, is_burst)]
 
 
 def star_queue(seed, policy="learned", leaves=30, slots=64):

@@ -51,7 +51,9 @@ def study():
         "Policy",
         "Delay: streams, bursts",
         "Of `backpressure`'s",
-        "Delivered: streams, bursts",
+        "Delivered",
+        "Delay of those delivered",
+        "Of `backpressure`'s",
     )
     for name, networks in sets.items():
         cases, base = [study_case(each, seed) for seed, each in enumerate(networks)], None
@@ -62,7 +64,13 @@ def study():
             ]
             mean = np.mean(runs, axis=0)
             base = mean if base is None else base
-            pairs = ("{:.1f}", mean[:2]), ("{:.2f}", (mean / base)[:2]), ("{:.2%}", mean[2:])
+            pairs = (
+                ("{:.1f}", mean[:2]),
+                ("{:.2f}", (mean / base)[:2]),
+                ("{:.2%}", mean[2:4]),
+                ("{:.1f}", mean[4:]),
+                ("{:.2f}", (mean / base)[4:]),
+            )
             row(name, f"`{policy}`", *(", ".join(map(form.format, each)) for form, each in pairs))
 
 
@@ -137,7 +145,7 @@ def speed():
     header("`schedule`", "Time", "Per slot", "Peak memory")
     setup = "import sys; sys.path.append('benchmarks')\nfrom packet_cases import *\nn, o, _ = study_case(fresh_network(0, 100), 0, 40)\nwf.schedule(n, **o)\n"
     large = (
-        "n = wf.generate_network(links=17_500)\ngateways = n.nodes[250 :: len(n.nodes) // 20][:20]\n"
+        "n = wf.generate_network(links=18_300)\ngateways = n.nodes[250 :: len(n.nodes) // 20][:20]\n"
         "o = {'flows': wf.Flows(gateways=gateways, demand=0.001, pattern='poisson')}"
     )
     for name, more, slots in (

@@ -59,7 +59,7 @@ def schedule(
         model=model,
         slack_cost=slack_cost,
         local_rounds=local_rounds,
-        keep_moves=packets is not None,
+        keep_moves=bool(packets or out),
         rates=read_rates(rates, run.network, slots=slots) if rates else None,
         **run.keywords(),
     )

@@ -108,7 +108,7 @@ def plot_routes(result: LinkResult, *, ax: "Axes | None" = None) -> "Axes":
     scale = float(np.clip(25 / np.sqrt(len(ends)), 0.3, 1.6))
 
     def lines(chosen: Bools, color: str, width: Any) -> Any:
-        look = {"capstyle": "round", "rasterized": len(ends) > _MOST_VECTORS}
+        look: dict[str, Any] = {"capstyle": "round", "rasterized": len(ends) > _MOST_VECTORS}
         ax.add_collection(
             LineCollection(list(xy[ends[chosen]]), colors=color, linewidths=width, **look)
         )

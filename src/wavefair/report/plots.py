@@ -43,7 +43,7 @@ def plot_slots(
     shown = np.atleast_1d(rows)
     if shown.dtype.kind not in "iu" or not shown.size or shown.min() < 0 or shown.max() >= count:
         raise InputError(f"rows must be indices of {standings.noun}s, from 0 to {count - 1}.")
-    total = result.scored_slots if isinstance(result, CellResult) else result.slots
+    total = result.scored_slots if isinstance(result, CellResult) else result.transmissions.slots
     first = check_count("first_slot", first_slot, least=0, most=total - 1)
     window = range(first, min(total, first + check_count("slots", slots)))
 

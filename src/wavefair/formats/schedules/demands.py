@@ -1,5 +1,6 @@
 """Tables of traffic: what nodes send and receive, flows, and the packets that arrive."""
 
+import math
 from collections.abc import Hashable, Iterable
 from dataclasses import replace
 from typing import Any
@@ -157,4 +158,4 @@ def _optional(rows: Table, names: tuple[str, ...], least: float, most: float) ->
         column,
         f"give a number from {least:g} to {most:g}",
     )
-    return np.where(is_given, values.astype(object), None).tolist()
+    return [None if math.isnan(value) else value for value in values.tolist()]

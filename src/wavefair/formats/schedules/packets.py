@@ -6,6 +6,7 @@ import numpy as np
 
 from wavefair.core.errors import InputError
 from wavefair.core.files import FilePath, check_ending
+from wavefair.core.types import Floats
 from wavefair.formats.schedules.link_ids import nodes_in
 from wavefair.formats.source import writing_text
 from wavefair.formats.tables.spreadsheet import csv_cells
@@ -62,7 +63,8 @@ def read_routes(path: FilePath, network: Network) -> list[Route]:
         [pair in network.link_index for pair in zip(node, next_hop, strict=True)], bool
     )
     rows.require(is_link, rows.index("next_hop"), "the network has no link to it from that node")
-    shares, flags = np.ones(len(rows)), np.zeros(len(rows), bool)
+    shares: Floats = np.ones(len(rows))
+    flags = np.zeros(len(rows), bool)
     if (column := rows.find("share")) is not None:
         shares = rows.numbers(column)
         rows.require((shares > 0) & (shares <= 1), column, "give a part above 0 and up to 1")

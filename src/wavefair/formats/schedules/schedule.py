@@ -39,6 +39,8 @@ _log = logging.getLogger("wavefair")
 def write_schedule(result: "LinkResult", path: FilePath) -> None:
     """Write JSON if `path` ends in `.json`, else CSV; gzipped if it then ends in `.gz`."""
     check_ending(path, "a schedule")
+    if result.transmissions.slots < result.slots:
+        raise InputError("This long run kept only its first slots. Run it with `keep_moves=True`.")
     lines = _json_lines(result) if suffix_of(path) == ".json" else _csv_lines(result)
     with writing_text(path) as file:
         size = sum(map(file.write, lines))

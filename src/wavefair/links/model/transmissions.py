@@ -1,6 +1,6 @@
 """A schedule: who transmits in which slot, on which channel."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -45,6 +45,17 @@ class Transmissions:
             channels.append(row[active].astype(np.int8, copy=False))
         slot = np.repeat(np.arange(len(links), dtype=np.int32), [len(each) for each in links])
         return cls(len(links), slot, np.concatenate(links), np.concatenate(channels), repeats)
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        """Run stretches of slots one after another, once."""
+        starts = np.cumsum([0, *(part.slots for part in parts)], dtype=np.int32)
+        slot = np.concatenate(
+            [part.slot + start for part, start in zip(parts, starts, strict=False)]
+        )
+        names = ["link", "channel", *["is_reversed"] * (parts[0].is_reversed is not None)]
+        columns = {name: np.concatenate([getattr(part, name) for part in parts]) for name in names}
+        return cls(int(starts[-1]), slot, repeats=False, **columns)
 
     def __len__(self) -> int:
         return len(self.link)

@@ -10,21 +10,24 @@ from typing import NamedTuple
 
 from wavefair.core.kernel import inlined, lean_kernel
 from wavefair.core.types import Floats, Ints
-from wavefair.links.traffic.queues import FIRST, HELD, QUEUED, SINCE, Books, Paths
+from wavefair.links.traffic.queues import ARRIVED, BORN, FIRST, HELD, QUEUED, SINCE, Books, Paths
 from wavefair.links.traffic.routes import DELIVERED, Routes
 
 PROGRESS, BACKPRESSURE, SHARED_BACKPRESSURE, LONGEST_QUEUE = range(4)
 """The rules."""
 
 _REROUTE_SLOTS, _SWEEPS = 2, 3
-_SMOOTHING = 0.25  # how much one slot counts in how busy a node is
-_DETOUR = 1.2  # what a hop's length gains for each busy end
-_BULK_BACKLOG = 0.75  # in slots of a typical link. Less than this cares for hops, more for rates
+_SMOOTHING = (0.25, 0.07)  # how much one slot counts in a node's backlog, and in its occupancy
+_OCCUPANCY = 0.27  # what a node that always holds packets adds to a hop's length
+_BULK_BACKLOG = 0.35  # in slots of a typical link. Less than this cares for hops, more for rates
 _RATE_CARE = (0.07, 0.55)  # how much a slow link lengthens a hop, for light and bulk backlogs
-_SMALL_FIRST, _SMALLEST = 0.47, 0.12  # a destination's weight is (backlog + smallest) ** -this
-_LEAST_PROGRESS = 0.07
-_PATIENCE = 18  # slots at a station, over which a packet's worth doubles
-_PRESSURE = 0.3  # what a drop of one slot's packets in the queue is worth, against full progress
+_LEAST_PROGRESS = (0.3, 0.07)  # the same two
+_SMALL_FIRST, _SMALLEST = 0.54, 0.26  # a destination's weight is (backlog + smallest) ** -this
+_SLOW_FIRST, _USUAL_RATE = 0.43, 0.04  # likewise for the arrivals of a light one
+_MERGING = 0.8  # what catching up with packets ahead is worth: from there they share their slots
+_PATIENCE = 30  # slots at a station, over which a packet's worth doubles
+_STALE = 600  # slots of age, past which a bulk's worth grows fast, so that none starves
+_PRESSURE = 0.27  # what a drop of one slot's packets in the queue is worth, against full progress
 
 
 class Compass(NamedTuple):
@@ -36,10 +39,12 @@ class Compass(NamedTuple):
         Each destination's stations, nearest first. They start at `first_station`.
     distance : (num_stations + 1,)
         The last entry is 0, for `DELIVERED`.
-    is_bulk : (num_destinations,)
-        Which row of the (2, num_arcs) `length` its distances are on.
-    busy, speed : (num_nodes + 1,)
-        The log of the slots that each node's queue would take, and its best packets in a slot.
+    is_bulk, arrived : (num_destinations,)
+        Which row of the (2, num_arcs) `length` its distances are on, and its packets so far.
+    busy : (2, num_nodes + 1)
+        The log of the slots that each node's queue would take, and how often it holds any.
+    speed : (num_nodes + 1,)
+        The most packets that each node gets through in a slot.
     goodput : (num_arcs,)
         Packets that arrive in a slot; `typical` is their mean.
     """
@@ -48,6 +53,7 @@ class Compass(NamedTuple):
     order: Ints
     distance: Floats
     is_bulk: Ints
+    arrived: Floats
     length: Floats
     busy: Floats
     speed: Floats
@@ -86,17 +92,23 @@ def relax(routes: Routes, compass: Compass, row: int, begin: int, end: int) -> b
 def reroute(paths: Paths, books: Books, compass: Compass, rate: Ints, slot: int) -> None:
     """Follow how busy the nodes are, and now and then work out the distances anew."""
     busy, top = compass.busy, 1
-    for node in range(len(busy)):
+    for node in range(len(compass.speed)):
         queued = books.nodes[node, QUEUED]
-        busy[node] += _SMOOTHING * (
-            (math.log1p(queued / compass.speed[node]) if queued else 0) - busy[node]
-        )
+        slots = math.log1p(queued / compass.speed[node]) if queued else 0.0
+        busy[0, node] += _SMOOTHING[0] * (slots - busy[0, node])
+        busy[1, node] += _SMOOTHING[1] * (_OCCUPANCY * (queued > 0) - busy[1, node])
     if slot % _REROUTE_SLOTS:
         return
+    for destination in range(len(compass.arrived)):
+        compass.arrived[destination] = 0
+    for flow, station in enumerate(paths.routes.entry):
+        if station >= 0:
+            compass.arrived[paths.routes.destination[station]] += books.flows[flow, ARRIVED]
     for arc in range(len(rate)):
         top = max(top, rate[arc])
     for arc in range(len(rate)):
-        crowded = 1 + _DETOUR * (busy[paths.tail[arc]] + busy[paths.head[arc]])
+        tail, head = paths.tail[arc], paths.head[arc]
+        crowded = 1 + busy[0, tail] + busy[1, tail] + busy[0, head] + busy[1, head]
         tries = max(rate[arc], 1) / max(compass.goodput[arc], 1e-9)
         for row in range(2):
             compass.length[row, arc] = (
@@ -127,23 +139,29 @@ def value_hops(
         offers.best[arc] = -1
     for destination in range(len(compass.is_bulk)):
         stations = range(compass.first_station[destination], compass.first_station[destination + 1])
-        backlog, length = 0, compass.length[compass.is_bulk[destination]]
+        backlog, is_bulk = 0, compass.is_bulk[destination]
         for station in stations:
             backlog += held[station]
-        weight = (backlog / compass.typical + _SMALLEST) ** -_SMALL_FIRST if backlog else 0.0
+        weight = (backlog / compass.typical + _SMALLEST) ** -_SMALL_FIRST
+        if not is_bulk:
+            rate = compass.arrived[destination] / (slot + 1) / compass.typical
+            weight *= (rate / _USUAL_RATE + 0.05) ** -_SLOW_FIRST
         for station in stations:
             if held[station] == 0:
                 continue
-            waited = min(
-                (slot - books.batches[books.stations[station, FIRST], SINCE]) / _PATIENCE, 1
-            )
+            oldest = books.batches[books.stations[station, FIRST]]
+            waited = min((slot - oldest[SINCE]) / _PATIENCE, 1)
+            stale = 1 + ((slot - oldest[BORN]) / _STALE) ** 4
             for hop in range(routes.first_hop[station], routes.first_hop[station + 1]):
                 arc, following = routes.arc[hop], routes.following[hop]
-                drop = held[station] - (held[following] if following != DELIVERED else 0)
-                progress = distance[station] - distance[following]
+                ahead = held[following] if following != DELIVERED else 0
+                drop, progress = held[station] - ahead, distance[station] - distance[following]
                 if rule == PROGRESS:
-                    progress = (progress / length[arc] - _LEAST_PROGRESS) * (1 + waited)
-                    score[hop] = weight * (progress + _PRESSURE * drop / compass.typical)
+                    progress = progress / compass.length[is_bulk, arc] - _LEAST_PROGRESS[is_bulk]
+                    progress *= (1 + waited) * (1 + _MERGING * (ahead > 0 and not is_bulk))
+                    score[hop] = (
+                        weight * min(stale, 16) * (progress + _PRESSURE * drop / compass.typical)
+                    )
                 else:
                     score[hop] = held[station] if rule == LONGEST_QUEUE else drop + progress
                 if score[hop] > 0:

@@ -22,13 +22,7 @@ _MOST_HOPS = 2_000_000  # destinations times arcs, past which packets keep to pl
 
 
 class PacketDemand:
-    """Adds the packets' worth to the prices of the links' own `minimums`, if they have any.
-
-    Attributes
-    ----------
-    is_reversed : (num_links,)
-        Whether each link's better packets are at its target, as of the last `price`.
-    """
+    """Adds the packets' worth to the prices of the links' own `minimums`, if they have any."""
 
     def __init__(
         self, traffic: Traffic, queues: Queues, rule: int, minimums: Demand | None
@@ -45,7 +39,7 @@ class PacketDemand:
             np.empty(count),
         )
         self._nothing = np.zeros(count // 2)
-        self.is_reversed: Bools = np.zeros(count // 2, bool)
+        self._is_reversed: Bools = np.zeros(count // 2, bool)
 
     def price(self, is_up: Bools, rates: Floats | None = None) -> Prices:
         arcs, queues, offers = self.traffic.arcs, self.queues, self._offers
@@ -59,20 +53,21 @@ class PacketDemand:
             queues.paths.routes, queues.books, self._compass, offers, self._rule, queues.slot
         )
         along, against = (offers.worth * self._delivery).reshape(2, -1)
-        self.is_reversed, weights = against > along, np.maximum(along, against)
+        self._is_reversed, weights = against > along, np.maximum(along, against)
         weights /= weights.max() or 1
         if self._minimums is None:
             return Prices(self._nothing, self._nothing, self._nothing, is_up * 1.0, weights=weights)
         return self._minimums.price(is_up, rates)._replace(weights=weights)
 
-    def send(self, channel: Ints, succeeded: Bools) -> None:
-        """Move packets over the links that transmit."""
+    def send(self, channel: Ints, succeeded: Bools) -> Bools:
+        """Move packets over the links that transmit, and return whether each is reversed."""
         link, offers = np.flatnonzero(channel >= 0), self._offers
-        arc = (link + len(channel) * self.is_reversed[link]).astype(np.int32)
+        arc = (link + len(channel) * self._is_reversed[link]).astype(np.int32)
         sends = Sends(
             np.array([0, len(link)]), arc, channel[link], offers.capacity[arc], succeeded[link]
         )
         self.queues.send(sends, offers.score)
+        return arc >= len(channel)
 
     def book(self, promised: Floats, delivered: Floats) -> None:
         if self._minimums is not None:
@@ -89,7 +84,8 @@ def open_routes(traffic: Traffic, rule: int) -> Routes:
     destination, arc = np.arange(count).repeat(len(usable)), np.tile(usable, count)
     routes = build_routes(traffic.table, traffic.arcs, destination, arc, np.ones(len(arc)))
     leads_there = np.isfinite(_compass_for(traffic, routes).distance[routes.following])
-    destination, arc = routes.destination[routes.origin[leads_there]], routes.arc[leads_there]
+    destination = routes.destination[routes.origin[leads_there]].astype(int)
+    arc = routes.arc[leads_there].astype(int)
     return (
         routes
         if leads_there.all()
@@ -121,8 +117,9 @@ def _compass_for(traffic: Traffic, routes: Routes) -> Compass:
         order=np.arange(stations),
         distance=np.append(np.full(stations, np.inf), 0),
         is_bulk=np.zeros(count, np.int64),
+        arrived=np.zeros(count),
         length=np.tile(typical * goodput.max() / np.maximum(goodput, 1e-30), (2, 1)),
-        busy=np.zeros(len(speed) + 1),
+        busy=np.zeros((2, len(speed) + 1)),
         speed=np.append(speed, speed @ is_gateway + 1e-9),
         goodput=goodput,
         typical=typical,

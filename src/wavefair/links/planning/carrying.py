@@ -73,8 +73,8 @@ def collection_frame(
     """
     arcs, links, is_routed = traffic.arcs, len(traffic.floor), routes.entry != NO_ROUTE
     held = np.bincount(routes.entry[is_routed], packets[is_routed], len(routes.node) + 1)
-    left, rows, is_reversed = np.ceil(routes.hop_loads(packets) - 1e-9), [], []
-    rows += [np.full(links, IDLE, np.int8)] * brief.reserved
+    left, is_reversed = np.ceil(routes.hop_loads(packets) - 1e-9), []
+    rows: list[Ints] = [np.full(links, IDLE, np.int8)] * brief.reserved
     while held[:DELIVERED].any():
         ready = np.minimum(left, held[routes.origin])
         if len(rows) >= longest or not ready.any():

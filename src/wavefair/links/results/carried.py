@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from wavefair.links.results.delivery import Delivery, replay, sends_of
 from wavefair.links.results.diagnosis import Bottleneck, Diagnosis
 from wavefair.links.results.score import score
 from wavefair.links.traffic.next_hops import Route, next_hops
+from wavefair.links.traffic.queues import Queues
 from wavefair.links.traffic.routes import NO_ROUTE, Routes
 from wavefair.links.traffic.traffic import Traffic
 
@@ -35,6 +36,10 @@ class Carried:
     delivery: Delivery
     routes: Routes | None = None
     shares: Floats | None = None
+
+    @classmethod
+    def of(cls, traffic: Traffic, queues: Queues) -> Self:
+        return cls(traffic, Delivery.of(queues, traffic.table.is_gateway))
 
     @cached_property
     def link_loads(self) -> Floats:
@@ -153,9 +158,9 @@ class Carried:
     def to_dict(self, slot_ms: float | None = None) -> dict[str, Any]:
         traffic, table, nodes = self.traffic, self.traffic.table, self.delivery.nodes
         totals, per_flow = self.delivery.totals(), self.delivery.per_flow()
-        columns = {
+        columns: dict[str, Any] = {
             "demand": table.demand,
-            "deadline": np.where(np.isfinite(table.deadline), table.deadline, None),
+            "deadline": np.array([int(each) if each < np.inf else None for each in table.deadline]),
             "in_time": self.delivery.reliability,
             "met": ~self.is_failing,
             "ruled_out": traffic.is_stranded | traffic.is_ruled_out,
@@ -194,7 +199,8 @@ class Carried:
     @property
     def _room(self) -> Floats:
         """What each arc's cells carry, over its load."""
-        loads, carried = self.link_loads.ravel(), np.ravel(self.shares) * self.traffic.arcs.goodput
+        assert self.shares is not None
+        loads, carried = self.link_loads.ravel(), self.shares.ravel() * self.traffic.arcs.goodput
         return np.divide(carried, loads, out=np.full(len(loads), np.inf), where=loads > 0)
 
 

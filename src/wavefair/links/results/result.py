@@ -39,7 +39,7 @@ class Scored:
 
     @property
     def slots(self) -> int:
-        return self.transmissions.slots
+        return self.score.slots
 
     @cached_property
     def required(self) -> Ints:
@@ -91,7 +91,7 @@ class Scored:
     @property
     def collisions(self) -> int:
         """How many transmissions failed."""
-        return len(self.transmissions) - int(self.successes.sum())
+        return self.score.failures
 
     @property
     def _falls_short(self) -> bool:

@@ -31,61 +31,74 @@ class Score:
         The rates of the successes, summed, per slot.
     """
 
+    slots: int
     succeeded: Bools
     successes: Ints
+    failures: int
     longest_wait: Floats
     throughput: float
 
 
-def score(
-    interference: Interference,
-    transmissions: Transmissions,
-    *,
-    rates: Floats | None = None,
-) -> Score:
-    """Score a schedule.
+class Scorer:
+    """Scores a schedule a stretch of slots at a time, so that a long one need not be kept.
 
     Parameters
     ----------
     rates : (slots, num_links)
         In place of the weights. A transmission at rate 0 fails.
     """
-    network, sent, count = interference.network, transmissions, interference.network.num_links
-    succeeded = np.ones(len(sent), dtype=bool) if rates is None else rates[sent.slot, sent.link] > 0
-    tallies = np.zeros((4, count), np.int64)
-    scratch = (
-        np.full(count, IDLE, np.int8),
-        np.empty(len(interference.links.at_node.start) - 1, np.int32),
-        np.empty(count, dtype=bool),
-    )
-    links = Lists(sent.slot_starts(), np.ascontiguousarray(sent.link, np.int32))
-    channels = np.ascontiguousarray(sent.channel, np.int8)
-    _tally(interference.links, interference.usable, links, channels, scratch, succeeded, tallies)
-    successes, longest, first, after_last = tallies
-    longest = np.maximum(longest, sent.slots - after_last + first * sent.repeats, dtype=float)
-    longest[(successes == 0) & sent.repeats] = np.inf
-    if rates is None:
-        carried = network.weights @ successes
-    else:
-        carried = rates[sent.slot[succeeded], sent.link[succeeded]].sum(dtype=np.float64)
-    return Score(succeeded, successes, longest, float(carried) / sent.slots)
+
+    def __init__(self, interference: Interference, rates: Floats | None = None) -> None:
+        self._interference, self._rates = interference, rates
+        self._tallies = np.zeros((4, interference.network.num_links), np.int64)
+        self._slots, self._attempts, self._carried = 0, 0, 0.0
+
+    def add(self, sent: Transmissions) -> Bools:
+        """Take the next slots, and return which of their transmissions succeeded."""
+        links, usable = self._interference.links, self._interference.usable
+        rates = None if self._rates is None else self._rates[self._slots + sent.slot, sent.link]
+        succeeded = np.ones(len(sent), dtype=bool) if rates is None else rates > 0
+        scratch = (
+            np.full(len(usable), IDLE, np.int8),
+            np.empty(len(links.at_node.start) - 1, np.int32),
+            np.empty(len(usable), dtype=bool),
+        )
+        rows = Lists(sent.slot_starts(), np.ascontiguousarray(sent.link, np.int32))
+        stretch = self._slots, rows, np.ascontiguousarray(sent.channel, np.int8)
+        _tally(links, usable, stretch, scratch, succeeded, self._tallies)
+        self._slots, self._attempts = self._slots + sent.slots, self._attempts + len(sent)
+        self._carried += 0 if rates is None else float(rates[succeeded].sum(dtype=np.float64))
+        return succeeded
+
+    def total(self, succeeded: Bools, *, repeats: bool) -> Score:
+        successes, longest, first, after_last = self._tallies
+        longest = np.maximum(longest, self._slots - after_last + first * repeats, dtype=float)
+        longest[(successes == 0) & repeats] = np.inf
+        weights = self._interference.network.weights
+        carried = float(weights @ successes) if self._rates is None else self._carried
+        failures = self._attempts - int(successes.sum())
+        return Score(self._slots, succeeded, successes, failures, longest, carried / self._slots)
+
+
+def score(interference: Interference, sent: Transmissions, *, rates: Floats | None = None) -> Score:
+    scorer = Scorer(interference, rates)
+    return scorer.total(scorer.add(sent), repeats=sent.repeats)
 
 
 @lean_kernel
 def _tally(
     net: Contention,
     usable: Bools,
-    links: Lists,
-    channels: Ints,
+    stretch: tuple[int, Lists, Ints],
     scratch: tuple[Ints, Ints, Bools],
     succeeded: Bools,
     tallies: Ints,
 ) -> None:
     """Strike out each slot's failures, and tally each link's successes and waits."""
-    channel, senders, clear = scratch
-    for slot in range(len(links.start) - 1):
-        entries = range(links.start[slot], links.start[slot + 1])
-        if links.start[slot] == links.start[slot + 1]:
+    (channel, senders, clear), (first_slot, links, channels) = scratch, stretch
+    for row in range(len(links.start) - 1):
+        slot, entries = first_slot + row, range(links.start[row], links.start[row + 1])
+        if links.start[row] == links.start[row + 1]:
             continue
         for entry in entries:
             channel[links.items[entry]] = channels[entry]

@@ -258,7 +258,9 @@ class FlowProgram:
         return 1 / float(self.limits.groups.loads(self._shares(self.shortest)).max())
 
     def _shares(self, routes: Routes) -> Floats:
-        return np.bincount(self.limits.member, self.airtime(routes), len(self.limits.floor))
+        return np.bincount(self.limits.member, self.airtime(routes), len(self.limits.floor)).astype(
+            float
+        )
 
     def _grow(self, airtime: Floats) -> bool:
         """Add the groups that this airtime overloads, and say whether there were any."""

@@ -5,7 +5,7 @@ packets from one station over an arc to the next. Packets from the gateways star
 that every gateway can send from, since a wire joins them.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -60,7 +60,7 @@ class Routes(NamedTuple):
 
     def path_sums(self, values: Floats) -> Floats:
         """Return the mean sum of (num_hops,) values along each flow's paths."""
-        sums = np.zeros(len(self.node) + 1)  # the last stays 0, for `DELIVERED` and `NO_ROUTE`
+        sums: Any = np.zeros(len(self.node) + 1)  # the last stays 0, for a station of -1
         for _ in range(len(self.node)):
             after = np.bincount(
                 self.origin, self.share * (values + sums[self.following]), len(sums)

@@ -86,7 +86,7 @@ def tree_amounts(bundle: Bundle, tree: Tree, demand: Floats) -> tuple[Ints, Floa
         sums += np.bincount(above[below], sums[below], len(sums))
         above[below] = above[above[below]]
     is_used = (tree.via >= 0) & (sums > 0)
-    return tree.via[is_used], sums[is_used]
+    return tree.via[is_used], sums[is_used].astype(float)
 
 
 def routes_along(

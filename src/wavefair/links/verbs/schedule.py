@@ -1,7 +1,8 @@
 """Scheduling over a horizon, in one call."""
 
-from collections.abc import Iterator
-from dataclasses import replace
+import math
+from collections.abc import Iterable, Iterator
+from itertools import islice
 from typing import Unpack
 
 import numpy as np
@@ -11,10 +12,10 @@ from wavefair.core.files import FilePath
 from wavefair.core.limits import MAX_FLOWS
 from wavefair.core.policies import name_of
 from wavefair.core.recording import Recorder
-from wavefair.core.types import Ints
+from wavefair.core.types import Floats
 from wavefair.links.model.minimums import MinShare, check_slots, required_slots, with_waits
 from wavefair.links.model.network import Network
-from wavefair.links.model.transmissions import IDLE, Transmissions
+from wavefair.links.model.transmissions import Transmissions
 from wavefair.links.online.hop_values import PROGRESS
 from wavefair.links.online.ledger import PERIOD
 from wavefair.links.online.packets import PacketDemand, open_routes
@@ -24,16 +25,17 @@ from wavefair.links.planning.frames import Brief
 from wavefair.links.proofs.relaxation import grant
 from wavefair.links.radio.interference import RadioOptions
 from wavefair.links.results.carried import Carried
-from wavefair.links.results.delivery import Delivery
 from wavefair.links.results.diagnosis import Diagnosis
 from wavefair.links.results.result import LinkResult
-from wavefair.links.results.score import checked_trace, score
+from wavefair.links.results.score import Scorer, checked_trace
 from wavefair.links.traffic.arrivals import checked_arrivals
 from wavefair.links.traffic.flows import Flows
 from wavefair.links.traffic.traffic import Traffic
 from wavefair.models.store import Model
 
 _TRAFFIC_SLOTS = 1000
+_AT_ONCE = 1_000_000  # links times slots
+_KEPT_WITH_FLOWS = 500_000
 
 
 def schedule(
@@ -62,7 +64,8 @@ def schedule(
     flows
         Route and schedule these packets from their queues. Links then need no minimum.
     keep_moves
-        Keep every move of packets, for `write_packets`.
+        Keep every move of packets, for `write_packets`. Without it, a run with flows also keeps
+        only its first half million or so transmissions, so that its memory does not grow.
     rates, available : (slots, num_links)
         What `Scheduler.step` is handed in each slot.
     """
@@ -88,36 +91,18 @@ def schedule(
         **radio,
     )
     interference, shares, ledger = scheduler.interference, scheduler.shares, scheduler.ledger
-    packets = None
-    if flows is not None:
-        traffic = Traffic(interference, flows, shares)
-        rule = getattr(scheduler.policy, "packet_rule", PROGRESS)
-        queues = traffic.queues(
-            open_routes(traffic, rule), slots=slots, seed=seed, keeps_moves=keep_moves
-        )
-        scheduler.demand = packets = PacketDemand(
-            traffic, queues, rule, ledger if shares.any() else None
-        )
-    recorder, reversed_ = (
-        Recorder(range(slots), network.num_links, lambda: scheduler.multipliers),
-        [],
-    )
-
-    def decisions() -> Iterator[Ints]:
-        for slot in recorder:
-            rates_now, up_now = (
-                None if trace is None else trace[slot] for trace in (rate_trace, up_trace)
-            )
-            channel = scheduler.step(rates_now, up_now).channel
-            if packets is not None:
-                packets.send(channel, interference.successes(channel))
-                reversed_.append(packets.is_reversed[channel != IDLE])
-            yield channel
-
-    transmissions = Transmissions.from_channels(decisions(), repeats=False)
-    if packets is not None:
-        transmissions = replace(transmissions, is_reversed=np.concatenate(reversed_))
-    scored = score(interference, transmissions, rates=rate_trace)
+    packets = None if flows is None else _packets_for(scheduler, flows, slots, seed, keep_moves)
+    recorder = Recorder(range(slots), network.num_links, lambda: scheduler.multipliers)
+    scorer, kept, room = Scorer(interference, rate_trace), [], math.inf
+    if packets is not None and not keep_moves:
+        room = _KEPT_WITH_FLOWS
+    for sent in _stretches(scheduler, packets, recorder, (rate_trace, up_trace)):
+        succeeded = scorer.add(sent)
+        if room > 0:
+            kept.append((sent, succeeded))
+        room -= len(sent)
+    transmissions = Transmissions.joined([sent for sent, _ in kept])
+    scored = scorer.total(np.concatenate([succeeded for _, succeeded in kept]), repeats=False)
     needed = with_waits(shares, max_wait, slots)
     required = required_slots(needed, slots)
     granted, groups = ledger.granted, ledger.proven
@@ -130,11 +115,7 @@ def schedule(
         scored,
         min_share=shares,
         max_wait=max_wait,
-        carried=None
-        if packets is None
-        else Carried(
-            packets.traffic, Delivery.of(packets.queues, packets.traffic.table.is_gateway)
-        ),
+        carried=None if packets is None else Carried.of(packets.traffic, packets.queues),
         policy=name_of(policy),
         seed=seed,
         granted=granted,
@@ -142,6 +123,44 @@ def schedule(
         decision_time_s=recorder.slot_time_s,
         multiplier_history=recorder.history(),
     )
+
+
+def _packets_for(
+    scheduler: Scheduler, flows: Flows, slots: int, seed: int, keeps_moves: bool
+) -> PacketDemand:
+    """Hand the scheduler the flows' queues as its demand."""
+    traffic = Traffic(scheduler.interference, flows, scheduler.shares)
+    rule = getattr(scheduler.policy, "packet_rule", PROGRESS)
+    queues = traffic.queues(
+        open_routes(traffic, rule), slots=slots, seed=seed, keeps_moves=keeps_moves
+    )
+    minimums = scheduler.ledger if scheduler.shares.any() else None
+    scheduler.demand = packets = PacketDemand(traffic, queues, rule, minimums)
+    return packets
+
+
+def _stretches(
+    scheduler: Scheduler,
+    packets: PacketDemand | None,
+    slots: Iterable[int],
+    traces: tuple[Floats | None, ...],
+) -> Iterator[Transmissions]:
+    """Decide the slots, and yield their transmissions some slots at a time."""
+    length, slots = max(1, _AT_ONCE // scheduler.network.num_links), iter(slots)
+    while True:
+        rows, is_reversed = [], []
+        for slot in islice(slots, length):
+            rows.append(
+                scheduler.step(*(None if each is None else each[slot] for each in traces)).channel
+            )
+            if packets is not None:
+                is_reversed.append(
+                    packets.send(rows[-1], scheduler.interference.successes(rows[-1]))
+                )
+        if not rows:
+            return
+        sent = Transmissions.from_channels(rows)
+        yield sent.reversing(np.concatenate(is_reversed)) if is_reversed else sent
 
 
 def _slots_for(flows: Flows) -> int:

@@ -40,7 +40,7 @@ def _collection(brief: Brief, traffic: Traffic, slots: int | None) -> Transmissi
         return None
     if arrivals is not None:
         first = arrivals[arrivals[:, 0] == 0]
-        packets = np.bincount(first[:, 1], first[:, 2], len(table.demand))
+        packets = np.bincount(first[:, 1], first[:, 2], len(table.demand)).astype(float)
     else:
         packets = (table.demand * (slots or 0) / traffic.arcs.packet).round(2)
         if np.isfinite(table.deadline).any() or (packets[table.demand > 0] != 1).any():
@@ -106,7 +106,9 @@ def _within(brief: Brief, shares: Floats, load: Floats, length: int) -> Floats:
     least = required_slots(1.05 * load.reshape(2, -1), length)
     cells = np.maximum(np.ceil(shares * length - 0.3), least)
     members = brief.groups.members
-    for group in np.flatnonzero(brief.groups.loads(cells.sum(axis=0)) > length - brief.reserved):
+    for group in np.flatnonzero(
+        brief.groups.loads(cells.sum(axis=0)) > length - brief.reserved
+    ).tolist():
         links = members.get(group)
         while (
             cells[:, links].sum() > brief.groups.capacity[group] * (length - brief.reserved)
