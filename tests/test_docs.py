@@ -9,7 +9,9 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/scheduling.md", "docs/planning.md"])
+@pytest.mark.parametrize(
+    "page", ["README.md", "docs/scheduling.md", "docs/planning.md", "docs/traffic.md"]
+)
 def test_the_python_examples_run(page):
     examples = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
     assert examples

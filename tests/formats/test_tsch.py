@@ -1,14 +1,18 @@
 import json
 import shutil
 import subprocess
+from collections import Counter
 from pathlib import Path
 
 import pytest
 
 from wavefair.core.errors import InputError
+from wavefair.formats.schedules.packets import routes_with_cells
 from wavefair.formats.schedules.schedule import read_schedule
 from wavefair.formats.schedules.tsch import write_tsch
 from wavefair.links.model.network import Network
+from wavefair.links.traffic.flows import Flows
+from wavefair.links.traffic.next_hops import Route
 from wavefair.links.verbs.check import check
 from wavefair.links.verbs.plan import plan
 from wavefair.links.verbs.tsch import Tsch
@@ -77,13 +81,18 @@ def test_the_json_reads_back_unless_its_two_ends_disagree(tmp_path):
         read_schedule(path, RING)
 
 
-@pytest.mark.skipif(not shutil.which("cc"), reason="needs a C compiler")
+def build(folder, *settings):
+    if not shutil.which("cc"):
+        pytest.skip("needs a C compiler")
+    flags = ["-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror", f"-I{CONTIKI}", f"-I{folder}"]
+    command = ["cc", *flags, *settings, CONTIKI / "main.c", "-o", folder / "node"]
+    return subprocess.run(command, capture_output=True, text=True).stderr
+
+
 def test_the_c_compiles_and_installs_exactly_the_planned_cells(tmp_path):
     result = Tsch().plan(RING, slots=7, **RADIO)
     write_tsch(Tsch().slotframe(result), tmp_path / "cells.c")
-    build = ["cc", "-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror", f"-I{CONTIKI}"]
-    build += [f"-I{tmp_path}", CONTIKI / "main.c", "-o", tmp_path / "node"]
-    subprocess.run(build, check=True)
+    assert not build(tmp_path)
     calls = subprocess.check_output([tmp_path / "node"]).decode().splitlines()
 
     expected = [f"{name}|7|0|0|15|1|everyone" for name in NAMES]
@@ -94,5 +103,60 @@ def test_the_c_compiles_and_installs_exactly_the_planned_cells(tmp_path):
             f"{target}|7|{slot}|{channel}|2|0|{source}",
         ]
     assert sorted(calls) == sorted(expected)
-    too_small = subprocess.run([*build, "-DTSCH_SCHEDULE_MAX_LINKS=2"], capture_output=True)
-    assert b"Set TSCH_SCHEDULE_CONF_MAX_LINKS" in too_small.stderr
+
+
+@pytest.mark.parametrize(
+    ("setting", "message"),
+    [
+        ("TSCH_SCHEDULE_MAX_LINKS=2", "Set TSCH_SCHEDULE_CONF_MAX_LINKS"),
+        ("TSCH_PACKET_EB_WITH_SLOTFRAME_AND_LINK=1", "joining erases"),
+        ("SEQUENCE=20", "HOPPING_SEQUENCE_needs_2_channels"),
+        ("SEQUENCE=20,25,26,20", None),
+        ("SEQUENCE=11,12,13,14,15,16,17", None),
+        ("JOINED_LENGTH=1", None),
+    ],
+)
+def test_the_c_refuses_firmware_that_would_break_the_frame(tmp_path, setting, message):
+    write_tsch(Tsch().slotframe(Tsch().plan(RING, slots=7, **RADIO)), tmp_path / "cells.c")
+    errors = build(tmp_path, f"-D{setting}")
+    if message:
+        assert message in errors
+    else:
+        run = subprocess.run([tmp_path / "node"], capture_output=True)
+        assert (errors, run.returncode, run.stdout) == ("", 1, b"")
+
+
+@pytest.mark.parametrize("leaves", [14, 15])
+def test_the_c_needs_a_queue_for_each_receiver_and_two_more(tmp_path, leaves):
+    network = Network.from_links([("hub", leaf) for leaf in range(leaves)])
+    write_tsch(Tsch().slotframe(Tsch().plan(network)), tmp_path / "cells.c")
+    assert ("NBR_TABLE_CONF_MAX_NEIGHBORS to at least 17" in build(tmp_path)) == (leaves == 15)
+
+
+def test_both_files_hold_the_next_hops_up_and_down(tmp_path):
+    network = Network.from_links([("g", "a"), ("a", "b")])
+    result = Tsch().plan(network, flows=Flows(gateways=["g"], demand=0.05, downlink=0.02))
+    for name in "cells.c", "cells.json":
+        write_tsch(Tsch().slotframe(result), tmp_path / name)
+    expected = {
+        Route("b", "*", "a"),
+        Route("a", "*", "g"),
+        Route("g", "a", "a", 1.0, True),
+        Route("g", "b", "a", 1.0, True),
+        Route("a", "b", "b", 1.0, True),
+    }
+    assert set(routes_with_cells(tmp_path / "cells.json", network)) == expected
+    assert not build(tmp_path)
+    asked = {(2, 65535, 0): 1, (1, 65535, 0): 0, (0, 2, 1): 1, (1, 2, 1): 2, (1, 2, 0): -1}
+    for question, answer in asked.items():
+        hops = subprocess.check_output([tmp_path / "node", *map(str, question)]).split()
+        assert set(map(int, hops)) == {answer}
+
+
+def test_the_c_splits_a_flow_by_its_shares(tmp_path):
+    slotframe = Tsch().slotframe(Tsch().plan(star(3)))
+    slotframe.routes["hub"].extend([Route("hub", "*", 0, 0.25), Route("hub", "*", 1, 0.75)])
+    write_tsch(slotframe, tmp_path / "cells.c")
+    assert not build(tmp_path)
+    hops = subprocess.check_output([tmp_path / "node", "1", "65535", "0"]).split()
+    assert Counter(map(int, hops)) == {0: 256, 2: 768}

@@ -39,19 +39,23 @@ def check(
     It fails on a collision, a missed minimum, too long a wait or a flow that falls short.
     Give the options that it was made with.
     """
-    from wavefair.formats.schedules.packets import read_routes
+    from wavefair.formats.schedules.packets import read_routes, routes_with_cells
     from wavefair.formats.schedules.rates import read_rates
     from wavefair.formats.schedules.schedule import read_schedule
     from wavefair.links.verbs.check import check as check_schedule
 
     run = prepare(network, options, inputs=[schedule, rates, routes], outputs={})
     transmissions = read_schedule(schedule, run.network, slots=slots)
+    keywords = run.keywords()
+    if routes:
+        keywords["routes"] = read_routes(routes, run.network)
+    elif keywords.get("flows"):
+        keywords["routes"] = routes_with_cells(schedule, run.network)
     result = check_schedule(
         run.network,
         replace(transmissions, repeats=False) if once else transmissions,
-        routes=read_routes(routes, run.network) if routes else None,
         rates=read_rates(rates, run.network, slots=transmissions.slots) if rates else None,
-        **run.keywords(),
+        **keywords,
     )
     if result.links_late and result.transmissions.repeats:
         tell("Waits run on into the next repetition. If the schedule is not repeated, pass --once.")

@@ -1,9 +1,16 @@
-/* Installs each node's cells in turn, and prints a line for every call. */
+/* Installs each node's cells in turn, and prints a line for every call.
+ * Given a node, a target and a flag, it prints that node's next hop for every 64th draw. */
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "cells.c"
 
 const linkaddr_t tsch_broadcast_address = { -1 };
+#ifndef JOINED_LENGTH
+#define JOINED_LENGTH 0
+#endif
+uint8_t tsch_hopping_sequence[16] = { 11, 12, 13, 14 };
+struct tsch_asn_divisor_t tsch_hopping_sequence_length = { JOINED_LENGTH };
 static struct tsch_slotframe slotframe;
 static struct tsch_link added;
 static uint16_t node;
@@ -23,8 +30,12 @@ struct tsch_link *tsch_schedule_add_link(struct tsch_slotframe *frame, uint8_t o
   return do_remove ? &added : NULL;
 }
 
-int main(void) {
+int main(int count, char **words) {
   linkaddr_t addresses[WAVEFAIR_NUM_NODES];
+  for(long draw = 63; count == 4 && draw < 65536; draw += 64) {
+    printf("%d\n", (int)wavefair_next_hop(atoi(words[1]), atoi(words[2]), atoi(words[3]), draw));
+  }
+  if(count == 4) return 0;
   for(node = 0; node < WAVEFAIR_NUM_NODES; node++) addresses[node].number = node;
   for(node = 0; node < WAVEFAIR_NUM_NODES; node++) {
     if(!wavefair_install(node, addresses)) return 1;

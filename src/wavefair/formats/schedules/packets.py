@@ -5,12 +5,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from wavefair.core.errors import InputError
-from wavefair.core.files import FilePath, check_ending
+from wavefair.core.files import FilePath, check_ending, suffix_of
 from wavefair.core.types import Floats
 from wavefair.formats.schedules.link_ids import nodes_in
-from wavefair.formats.source import writing_text
+from wavefair.formats.schedules.tsch import is_tsch, next_hop_rows
+from wavefair.formats.source import decode, naming, read_bytes, writing_text
+from wavefair.formats.tables.records import parse_json
 from wavefair.formats.tables.spreadsheet import csv_cells
-from wavefair.formats.tables.table import read_columns
+from wavefair.formats.tables.table import Table, read_columns
 from wavefair.links.model.network import Network
 from wavefair.links.traffic.next_hops import Route
 
@@ -54,7 +56,20 @@ def write_routes(result: "LinkResult", path: FilePath) -> None:
 
 def read_routes(path: FilePath, network: Network) -> list[Route]:
     """Read `node`, `target`, `next_hop`, and optionally `share` and `from_gateways`."""
-    rows = read_columns(path, *((name,) for name in Route._fields[:3]))
+    return _routes(read_columns(path, *((name,) for name in Route._fields[:3])), network)
+
+
+def routes_with_cells(path: FilePath, network: Network) -> list[Route] | None:
+    """Return the next hops that a file of TSCH cells holds, or None for any other schedule."""
+    if suffix_of(path) != ".json":
+        return None
+    with naming(path):
+        document = parse_json(decode(path, read_bytes(path)))
+        rows = next_hop_rows(path, document) if is_tsch(document) else None
+        return None if rows is None else _routes(rows, network)
+
+
+def _routes(rows: Table, network: Network) -> list[Route]:
     node, target, next_hop = (
         nodes_in(rows, network, rows.index(name), or_any_gateway=name == "target")
         for name in Route._fields[:3]

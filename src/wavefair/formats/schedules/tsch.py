@@ -12,6 +12,7 @@ from wavefair.formats.tables.records import check_version, table_of_records
 from wavefair.formats.tables.table import Table
 
 if TYPE_CHECKING:
+    from wavefair.links.traffic.next_hops import Route
     from wavefair.links.verbs.tsch import Cell, Slotframe
 
 FORMAT, VERSION = "wavefair-tsch", 1
@@ -48,6 +49,17 @@ def sent_cells(path: FilePath, document: Any) -> Table:
     return table_of_records(path, [dict(zip(fields, row, strict=True)) for row in sent], "TX cell")
 
 
+def next_hop_rows(path: FilePath, document: Any) -> Table | None:
+    """Return a row for each next hop, if the document lists any."""
+    with damaged("a list of next hops for each node"):
+        hops = [
+            {"node": node["id"], **hop}
+            for node in document["nodes"]
+            for hop in node.get("next_hops", ())
+        ]
+    return table_of_records(path, hops, "next hop") if hops else None
+
+
 def _json_lines(slotframe: "Slotframe") -> Iterator[str]:
     opening = {
         "format": FORMAT,
@@ -58,8 +70,16 @@ def _json_lines(slotframe: "Slotframe") -> Iterator[str]:
     yield json.dumps(opening)[:-1] + ', "nodes": ['
     for place, (node, cells) in enumerate(slotframe.cells.items()):
         yield f'{"," if place else ""}\n {{"id": {json.dumps(str(node))}, "cells": [\n  '
-        yield ",\n  ".join(map(_cell_json, cells)) + "]}"
+        yield ",\n  ".join(map(_cell_json, cells))
+        hops = [_hop_json(route) for route in slotframe.routes[node]]
+        yield f'],\n  "gateway": {json.dumps(node in slotframe.gateways)}, '
+        yield f'"next_hops": {json.dumps(hops)}}}'
     yield "\n]}\n"
+
+
+def _hop_json(route: "Route") -> dict[str, Any]:
+    ends = {"target": str(route.target), "next_hop": str(route.next_hop)}
+    return ends | {"share": route.share, "from_gateways": route.from_gateways}
 
 
 def _cell_json(cell: "Cell") -> str:

@@ -5,7 +5,6 @@ a hop takes about ``tries / x`` slots at worst. The least sum of cells that keep
 its budget then has x in proportion to the root of tries times the prices of the hop's flows.
 """
 
-import os
 from copy import copy
 from typing import Self
 
@@ -17,15 +16,13 @@ from wavefair.links.traffic.flow_program import FlowProgram
 from wavefair.links.traffic.routes import NO_ROUTE, Routes
 from wavefair.links.traffic.traffic import Traffic
 
-_T = [float(x) for x in os.environ.get("DT", "5,1.4,.4,.5,.95").split(",")]
-
-SAFETY = _T[0]
+SAFETY = 5.0
 """Plans aim at this many times fewer misses than are allowed, so that any trial passes."""
 
-_OPTIMISM = _T[1]  # no packet is unlucky on all its hops
-_UNLUCKY = _T[2]  # the part of a packet's bad luck that one hop is taken to bear
+_OPTIMISM = 1.4  # no packet is unlucky on all its hops
+_UNLUCKY = 0.4  # the part of a packet's bad luck that one hop is taken to bear
 _USUAL_TRIES = 8  # after which radios commonly give a packet up
-_FULLEST = _T[4]  # of a node's or clique's slots, which leaves room to round and to spread
+_FULLEST = 0.95  # of a node's or clique's slots, which leaves room to round and to spread
 _LATE_COST = 20.0  # against the share of cells, for a flow that takes twice its budget
 _REROUTINGS, _WORK = 500, 3_000_000  # at most so many, or this over the arcs and hops
 
@@ -69,10 +66,10 @@ class DelayModel:
             for _ in range(2):
                 self.crowding = np.bincount(
                     members.items, self._group_prices[members.owners], len(link) // 2
-                )[link]
+                ).astype(float)[link]
                 # Half the cells that the load takes still serve a packet's own tries.
                 useful = np.maximum(np.sqrt(wish / (1 + self.crowding)), 0.65 * load)
-                self.shares = (useful + _T[3] * load).reshape(2, -1)
+                self.shares = (useful + load / 2).reshape(2, -1)
                 excess = self._groups.loads(self.shares.sum(axis=0)) / _FULLEST
                 self._group_prices = (self._group_prices * excess.clip(0.7, 1.4) ** 3).clip(
                     1e-2, 1e9

@@ -2,7 +2,7 @@
 
 import logging
 import math
-from collections.abc import Hashable, Mapping
+from collections.abc import Collection, Hashable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Literal, NamedTuple
 
@@ -16,6 +16,7 @@ from wavefair.links.model.network import Network
 from wavefair.links.results.result import LinkResult, Scored
 from wavefair.links.results.score import score
 from wavefair.links.traffic.flows import Flows
+from wavefair.links.traffic.next_hops import Route
 from wavefair.links.verbs.plan import plan
 from wavefair.links.verbs.schedule import schedule
 
@@ -36,11 +37,16 @@ class Cell(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Slotframe:
-    """Every node's cells, in order of slot. Each begins with the shared cell at (0, 0)."""
+    """Every node's cells, in order of slot. Each begins with the shared cell at (0, 0).
+
+    With traffic, `routes` holds the next hops that the cells were planned for.
+    """
 
     length: int
     hopping_length: int
     cells: Mapping[Hashable, list[Cell]]
+    routes: Mapping[Hashable, list[Route]]
+    gateways: Collection[Hashable]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -138,7 +144,11 @@ class Tsch:
             source, target = ends[arc]
             cells[source].append(Cell(slot, channel, "TX", target))
             cells[target].append(Cell(slot, channel, "RX", source))
-        return Slotframe(sent.slots, self.hopping_length, cells)
+        routes: dict[Hashable, list[Route]] = {node: [] for node in network.nodes}
+        for route in result.carried.next_hops if result.carried else ():
+            routes[route.node].append(route)
+        gateways = set(result.carried.traffic.flows.gateways if result.carried else ())
+        return Slotframe(sent.slots, self.hopping_length, cells, routes, gateways)
 
     def _check(self, network: Network, slots: int | None, channels: int) -> None:
         if network.conflicts is not None:
