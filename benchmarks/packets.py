@@ -21,7 +21,8 @@ def largest_part(network):
     graph = coo_array((np.ones(network.num_links), network.ends.T), (network.num_nodes,) * 2)
     part = connected_components(graph)[1]
     kept = network.subset(part[network.ends[:, 0]] == np.bincount(part).argmax())
-    return wf.Network.from_links(kept.link_ends, weights=kept.weights, delivery=kept.delivery)
+    values = {name: getattr(kept, name) for name in ("weights", "delivery", "radios")}
+    return wf.Network.from_links(kept.link_ends, **values)
 
 
 def real_meshes():
@@ -143,9 +144,13 @@ def star():
 
 def speed():
     header("`schedule`", "Time", "Per slot", "Peak memory")
-    setup = "import sys; sys.path.append('benchmarks')\nfrom packet_cases import *\nn, o, _ = study_case(fresh_network(0, 100), 0, 40)\nwf.schedule(n, **o)\n"
+    setup = (
+        "import sys; sys.path.append('benchmarks')\nfrom packet_cases import *\n"
+        "n, o, _ = study_case(fresh_network(0, 100), 0, 40)\nwf.schedule(n, **o)\n"
+    )
     large = (
-        "n = wf.generate_network(links=18_300)\ngateways = n.nodes[250 :: len(n.nodes) // 20][:20]\n"
+        "n = wf.generate_network(links=18_300)\n"
+        "gateways = n.nodes[250 :: len(n.nodes) // 20][:20]\n"
         "o = {'flows': wf.Flows(gateways=gateways, demand=0.001, pattern='poisson')}"
     )
     for name, more, slots in (

@@ -35,6 +35,7 @@ from .formats.schedules.packets import write_packets as write_packets
 from .formats.schedules.packets import write_routes as write_routes
 from .formats.schedules.rates import read_rates as read_rates
 from .formats.schedules.schedule import read_schedule as read_schedule
+from .formats.schedules.schedule import read_start as read_start
 from .formats.schedules.schedule import write_schedule as write_schedule
 from .formats.schedules.tsch import write_tsch as write_tsch
 from .links.model.generator import generate_network as generate_network

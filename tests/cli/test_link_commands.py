@@ -68,14 +68,14 @@ def test_nodes_at_one_position_work_under_range_interference(wavefair):
         )
 
 
-@pytest.mark.parametrize("command", ["schedule", "plan"])
-def test_traffic_sets_the_minimums_of_every_command(wavefair, path_csv, command):
+@pytest.mark.parametrize(("command", "out"), [("schedule", "s.json"), ("plan", "s.csv")])
+def test_traffic_sets_the_minimums_of_every_command(wavefair, path_csv, command, out):
     options = ["--gateway", "a", "--json", "--demand"]
-    made = wavefair(command, path_csv, "--slots", 20, "--out", "s.csv", *options, 0.2)
+    made = wavefair(command, path_csv, "--slots", 20, "--out", out, *options, 0.2)
     traffic = json.loads(made.stdout)["traffic"]
     assert [traffic["max_demand"], traffic["carried_demand"]] == pytest.approx([0.2, 0.2])
-    assert wavefair("check", path_csv, "s.csv", *options, 0.2).returncode == 0
-    assert wavefair("check", path_csv, "s.csv", *options, 0.21).returncode == 1
+    assert wavefair("check", path_csv, out, *options, 0.2).returncode == 0
+    assert wavefair("check", path_csv, out, *options, 0.21).returncode == 1
 
 
 def test_check_turns_a_good_hand_written_frame_into_tsch_cells(wavefair, path_csv):

@@ -51,6 +51,27 @@ def test_stranded_nodes_are_named_and_never_met(run, verb):
     assert run("check island.csv f.csv --gateway gw --demand 0.1").returncode == 1
 
 
+def test_check_gives_tsch_cells_the_radios_tries_and_the_files_routes(run):
+    Path("weak.csv").write_text("source,target,pdr\ngw,a,0.2\n")
+    assert "out of reach" in run("plan weak.csv --gateway gw --demand 0.01 --tsch c.json").stdout
+    assert run("check weak.csv c.json --gateway gw --demand 0.01").returncode == 1
+    run("plan chain.csv --gateway gw --demand 0.01 --tsch c.json")
+    assert run("check chain.csv c.json --gateway gw --demand 0.01").returncode == 0
+    cells = json.loads(Path("c.json").read_text())
+    cells["nodes"][2]["next_hops"] = []
+    Path("c.json").write_text(json.dumps(cells))
+    assert run("check chain.csv c.json --gateway gw --demand 0.01").returncode == 1
+
+
+def test_plan_repairs_tsch_cells_and_lists_failures(run):
+    run("plan fork.csv --gateway gw --demand 0.01 --slots 31 --tsch c.json")
+    Path("fork.csv").write_text(FILES["fork.csv"].replace("h,l2", "l1,l2"))
+    command = "plan fork.csv --gateway gw --demand 0.01 --start c.json --tsch d.json --failures"
+    result = json.loads(run(f"{command} --json").stdout)
+    assert (result["status"], result["changed_nodes"]) == ("met", ["h", "l1", "l2"])
+    assert len(result["traffic"]["failures"]) == 9
+
+
 def test_the_limit_named_is_the_traffics(run):
     [limit] = json.loads(run("plan fork.csv --gateway gw --demand 0.05 --json").stdout)[
         "limited_by"
@@ -66,7 +87,8 @@ def test_downlink_cells_point_away_from_the_gateway(run):
 
 def test_given_arrivals_move_as_by_hand(run):
     done = run(
-        "schedule chain.csv --gateway gw --flows flows.csv --arrivals arrivals.csv --packets p.csv --slot-ms 10 --json"
+        "schedule chain.csv --gateway gw --flows flows.csv --arrivals arrivals.csv "
+        "--packets p.csv --slot-ms 10 --json"
     )
     traffic = json.loads(done.stdout)["traffic"]
     assert (traffic["arrived"], traffic["delivered"], traffic["flows"][0]["deadline"]) == (3, 3, 20)
@@ -123,7 +145,8 @@ def test_studies_take_traffic_and_rate_traces(run):
     ]
     assert all(row["delivered_percent"] > 80 and row["mean_delay"] < 4 for row in means)
     Path("study.toml").write_text(
-        'policy = ["learned", "plan"]\ngateway = ["gw"]\nflows = "flows.csv"\n[[networks]]\nfiles = "chain.csv"\n'
+        'policy = ["learned", "plan"]\ngateway = ["gw"]\nflows = "flows.csv"\n'
+        '[[networks]]\nfiles = "chain.csv"\n'
     )
     assert json.loads(run("sweep study.toml --workers 1 --json").stdout)["failed"] == 0
     assert json.loads(run("sweep study.toml --workers 1 --json").stdout)["resumed"] == 2

@@ -43,14 +43,15 @@ def check(
     from wavefair.formats.schedules.rates import read_rates
     from wavefair.formats.schedules.schedule import read_schedule
     from wavefair.links.verbs.check import check as check_schedule
+    from wavefair.links.verbs.tsch import Tsch
 
     run = prepare(network, options, inputs=[schedule, rates, routes], outputs={})
     transmissions = read_schedule(schedule, run.network, slots=slots)
     keywords = run.keywords()
+    if keywords.get("flows") and (own := routes_with_cells(schedule, run.network)) is not None:
+        keywords |= {"routes": own or None, "flows": Tsch().limited(keywords["flows"])}
     if routes:
         keywords["routes"] = read_routes(routes, run.network)
-    elif keywords.get("flows"):
-        keywords["routes"] = routes_with_cells(schedule, run.network)
     result = check_schedule(
         run.network,
         replace(transmissions, repeats=False) if once else transmissions,

@@ -93,6 +93,9 @@ class Radio:
     channels: Annotated[
         int | None, Option(metavar="N", help="Orthogonal channels; by default 1.")
     ] = None
+    radios: Annotated[
+        int | None, Option(metavar="N", help="Radios or sectors at each node; by default 1.")
+    ] = None
     interference_range_m: Annotated[
         float | None, Option(metavar="R", help="For range: how far a sender disturbs a receiver.")
     ] = None

@@ -120,7 +120,8 @@ def prepare(
     for content in ("packets", "routes"):
         if outputs.get(content) and (not given(traffic) or (cells and content == "packets")):
             raise InputError(
-                f"--{content} needs traffic{', without --tsch' * bool(cells)}. Add --flows, or --gateway and --demand."
+                f"--{content} needs traffic{', without --tsch' * bool(cells)}. "
+                "Add --flows, or --gateway and --demand."
             )
     radios = _radios(options.tsch)
     network = _example(reading) if path is None else reading.read(path)

@@ -22,6 +22,12 @@ def plan(
         float | None,
         Option(metavar="S", help="Stop improving after S seconds. Runs may then differ."),
     ] = None,
+    start: Annotated[
+        Path | None, Option(metavar="FILE", help="Change this frame at as few nodes as will do.")
+    ] = None,
+    failures: Annotated[
+        bool, Option("--failures", help="Give the demand left after each single failure.")
+    ] = False,
     out: ScheduleOut = None,
     report: Report = None,
     routes: Annotated[
@@ -30,17 +36,20 @@ def plan(
     options: LinkOptions,
 ) -> None:
     """Find the best repeating frame, with a proven bound."""
+    from wavefair.formats.schedules.schedule import read_start
     from wavefair.links.verbs.plan import plan as plan_frame
 
     run = prepare(
         network,
         options,
-        inputs=[],
+        inputs=[start],
         outputs={"a schedule": out, "a report": report, "routes": routes},
     )
     result = (run.tsch.plan if run.tsch else plan_frame)(
         run.network,
         slots=slots,
+        start=read_start(start, run.network) if start else None,
+        failures=failures,
         time_limit_s=time_limit_s,
         **run.keywords(),
     )

@@ -36,7 +36,7 @@ class Demand(Protocol):
     """Prices each slot, then books it. The loops call the two in turn."""
 
     def price(self, is_up: Bools, rates: Floats | None = None) -> Prices:
-        """Price the next slot, in which only the claimants that are up can be served, at `rates`."""
+        """Price the next slot, in which the claimants that are up can be served at `rates`."""
 
     def book(self, promised: Floats, delivered: Floats) -> None:
         """Record what that slot's transmissions should have carried, and what arrived."""

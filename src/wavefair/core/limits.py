@@ -8,7 +8,7 @@ MAX_LINKS = 5_000_000
 MAX_CONFLICTS = 100_000_000
 MAX_SLOTS = 1_000_000
 MAX_LINK_SLOTS = 2_000_000_000
-MAX_CHANNELS = 64
+MAX_CHANNELS = MAX_RADIOS = 64
 MAX_FLOWS = 200_000
 MAX_OVERLOAD = 1000  # a flow's demand over the fastest link's rate
 MAX_PACKETS = 10**9  # of one flow in one slot

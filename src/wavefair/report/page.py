@@ -59,7 +59,7 @@ _SVG_SETTINGS: Any = {
 
 
 def write_report(result: Result, path: FilePath, *, slot_ms: float | None = None) -> None:
-    """Write the page for a result of `schedule`, `plan` or `allocate`. `slot_ms` adds milliseconds."""
+    """Write the page for a result of `schedule`, `plan` or `allocate`; `slot_ms` adds times."""
     check_ending(path, "a report")
     page = "\n".join(_parts(result, slot_ms))
     with writing_text(path) as file:

@@ -11,10 +11,11 @@ from wavefair.report.tables import MAX_ROWS, Table
 
 def key_figures(carried: Carried, slot_ms: float | None) -> dict[str, str]:
     traffic, totals, fails = carried.traffic, carried.delivery.totals(), carried.is_failing
+    hedge = "" if traffic.fits_exactly else ", at most"
     figures = {
         "flows get through": f"{np.count_nonzero(~fails):,} of {len(fails):,}",
         "of the packets delivered": percent(totals["delivered_part"] or 0),
-        f"this demand would fit{', at most' * (not traffic.fits_exactly)}": f"{traffic.max_scale:.3g} times",
+        f"this demand would fit{hedge}": f"{traffic.max_scale:.3g} times",
     }
     if totals["delivered"]:
         figures["mean delay"] = timed(totals["mean_delay"], slot_ms)
@@ -47,3 +48,15 @@ def answers(carried: Carried, slot_ms: float | None) -> Iterator[Table]:
     yield Table(
         f"Nodes without a route: {len(stranded):,}", ("nodes",), [(names,)] * bool(stranded), 1
     )
+    rows = [
+        (each.change, f"{each.max_demand:.4g}", f"+{each.added_demand / traffic.max_demand:.1%}")
+        for each in carried.upgrades[:5]
+    ]
+    yield Table("What to upgrade", ("change", "demand that then fits", "gain"), rows, len(rows))
+    failures = carried.failures or []
+    rows = [
+        (f"{each.kind} {each.place}", percent(each.carried), f"{len(each.stranded):,}")
+        for each in failures[:MAX_ROWS]
+    ]
+    header_row = ("what fails", "of the demand still fits", "nodes stranded")
+    yield Table("The worst single failures", header_row, rows, len(failures))

@@ -13,7 +13,7 @@ from wavefair.formats.networks.positions import LATITUDE, LONGITUDE, X, Y
 from wavefair.formats.source import PlacedError
 from wavefair.formats.tables.spreadsheet import csv_cells
 from wavefair.formats.tables.table import Table, read_table
-from wavefair.links.model.network import Network
+from wavefair.links.model.network import LINK_FIELDS, Network
 
 _POSITION_COLUMNS = (*NODE_ID, *X, *Y, *LATITUDE, *LONGITUDE)
 
@@ -40,7 +40,7 @@ def read_link_table(path: FilePath, content: bytes | str) -> Listing:
 def read_node_table(path: FilePath) -> Table:
     """Read a table of node ids and their attributes."""
     table = read_table(
-        path, known_columns=(*_POSITION_COLUMNS, "demand", "gateway"), max_rows=MAX_NODES
+        path, known_columns=(*_POSITION_COLUMNS, "demand", "gateway", "radios"), max_rows=MAX_NODES
     )
     nodes = _below_positions(table) or table.below_header(NODE_ID)
     if nodes is None or nodes.find(*NODE_ID) is None:
@@ -54,6 +54,8 @@ def csv_lines(network: Network) -> Iterator[str]:
         raise InputError("A conflict graph has no nodes to list. Write it as .json.")
     sources, targets = np.array(csv_cells(network.nodes), object)[network.ends.T].tolist()
     columns = {"source": sources, "target": targets}
+    if network.radios is not None:
+        columns |= zip(LINK_FIELDS[2:], map(csv_cells, network.radios.T.tolist()), strict=True)
     if (network.weights != 1).any():
         columns["weight"] = list(map(repr, network.weights.tolist()))
     if not np.isnan(network.min_share).all():

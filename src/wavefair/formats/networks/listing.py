@@ -4,10 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
+from numpy.typing import NDArray
 
 from wavefair.core.files import FilePath
+from wavefair.core.limits import MAX_RADIOS
 from wavefair.core.types import Floats, Ints
 from wavefair.core.words import counted
+from wavefair.formats.tables.spreadsheet import unescaped
 from wavefair.formats.tables.table import Table
 from wavefair.links.model.network import Signals
 
@@ -27,6 +30,10 @@ TARGET = (
     "node2",
     "node_b",
     "v",
+)
+RADIOS = tuple(
+    tuple(f"{end}_{kind}" for kind in ("radio", "sector") for end in ends)
+    for ends in (("source", "src", "from", "tx"), ("target", "dst", "to", "rx"))
 )
 NODE_ID = ("id", "node_id", "node", "name", "node_name", "label", "site", "site_id", "hostname")
 
@@ -105,6 +112,30 @@ class Listing:
         found = [index.setdefault(node, len(index)) for node in ids]
         self.nodes = list(index)
         return np.array(found, np.int32)
+
+
+def radios_in(rows: Table) -> NDArray[np.str_] | None:
+    """Return (num_rows, 2) names of radios, or None if no row has any."""
+    columns = [rows.find(*names) for names in RADIOS]
+    if columns == [None, None]:
+        return None
+    codes = [np.zeros(len(rows), int) if each is None else rows.column(each) for each in columns]
+    present, places = np.unique(codes, return_inverse=True)
+    texts = [rows.texts[code] for code in present.tolist()]
+    names = np.array(unescaped(texts) if rows.noun == "row" else texts, str)
+    return names[places.reshape(2, -1).T] if present.any() else None
+
+
+def radio_counts_of(listing: Listing) -> Ints | None:
+    """Return each node's `radios`, with 0 where no table gives any."""
+    counts = np.zeros(len(listing.nodes), int)
+    for table, nodes in listing.node_tables:
+        if (column := table.find("radios", "sectors")) is not None:
+            is_given = table.column(column) > 0
+            rows = table.take(is_given)
+            counts[nodes[is_given]] = own = rows.counts(column, MAX_RADIOS + 1)
+            rows.require(own > 0, column, "give at least 1")
+    return counts if counts.any() else None
 
 
 def pair_keys(ends: Ints, size: int) -> Ints:

@@ -20,7 +20,7 @@ from wavefair.formats.networks.conflicts.sparse_matrix import read_matrix_market
 from wavefair.formats.networks.filters import Where, parse_conditions, passing
 from wavefair.formats.networks.graph_markup import read_gml, read_graphml
 from wavefair.formats.networks.link_table import csv_lines, read_link_table, read_node_table
-from wavefair.formats.networks.listing import Listing, some
+from wavefair.formats.networks.listing import Listing, radio_counts_of, radios_in, some
 from wavefair.formats.networks.node_link import json_lines, read_node_link
 from wavefair.formats.networks.positions import link_by_radius, positions_of
 from wavefair.formats.networks.quality import signals_of
@@ -124,6 +124,8 @@ def read_network(
             weights=chosen_weights(listing, kept, weight, directed=one_way),
             min_share=np.nan if listing.links is None else link_min_share(listing.links.take(kept)),
             delivery=chosen_delivery(listing, kept, weight),
+            radios=None if listing.links is None else radios_in(listing.links.take(kept)),
+            radio_counts=radio_counts_of(listing),
             directed=one_way,
         )
         if not network.num_links:
@@ -139,8 +141,12 @@ def write_network(network: Network, path: FilePath) -> None:
     lines = network_lines(network, check_ending(path, "a network"))
     with writing_text(path) as file:
         file.writelines(lines)
-    if suffix_of(path) == ".csv" and (network.signals is not None or network.directed):
-        _log.warning("A CSV file holds no signal strengths or directed flag; .json keeps them.")
+    if suffix_of(path) == ".csv" and (
+        network.signals is not None or network.directed or network.radio_counts is not None
+    ):
+        _log.warning(
+            "A CSV file holds no signals, directed flag or radio counts; .json keeps them."
+        )
 
 
 def network_lines(network: Network, suffix: str) -> Iterator[str]:
@@ -190,6 +196,9 @@ def _in_both_directions(network: Network) -> Network:
         min_share=network.min_share.repeat(2),
         directed=True,
         link_names=(),
+        radios=None
+        if network.radios is None
+        else np.hstack([network.radios, network.radios[:, ::-1]]).reshape(-1, 2),
         delivery=None
         if network.delivery is None
         else np.hstack([network.delivery, network.delivery[:, ::-1]]).reshape(

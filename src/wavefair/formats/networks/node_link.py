@@ -17,7 +17,7 @@ from wavefair.formats.networks.quality import RSSI, mean_signals
 from wavefair.formats.networks.values import link_min_share, link_weights
 from wavefair.formats.source import damaged
 from wavefair.formats.tables.records import check_version, member, parse_json, table_of_records
-from wavefair.links.model.network import Network
+from wavefair.links.model.network import LINK_FIELDS, Network
 
 FORMAT, VERSION = "wavefair-network", 1
 
@@ -73,10 +73,15 @@ def json_lines(network: Network) -> Iterator[str]:
         values["deliveries"] = [
             json.dumps(each).replace("NaN", "null") for each in network.delivery.tolist()
         ]
+    if network.radios is not None:
+        for field, radios in zip(LINK_FIELDS[2:], network.radios.T.tolist(), strict=True):
+            values[field] = list(map(json.dumps, radios))
     lists: dict[str, dict[str, Any]] = {}
     if network.conflicts is None:
         axes = () if network.positions_m is None else map(_numbers, network.positions_m.T)
         lists["nodes"] = {"id": names, **dict(zip("xyz", axes, strict=False))}
+        if network.radio_counts is not None:
+            lists["nodes"]["radios"] = [each or "null" for each in network.radio_counts.tolist()]
         lists["links"] = (
             dict(zip(("source", "target"), names[network.ends.T], strict=True)) | values
         )

@@ -71,7 +71,7 @@ def load_flows(
 def read_demands(
     path: FilePath, network: Network | None = None
 ) -> tuple[dict[Any, NodeDemand | float], list[Any]]:
-    """Return the `node_demands` and the `gateways` of `Flows`, from a table with a row for each node.
+    """Return the `node_demands` and the `gateways` of `Flows`, from a table of nodes.
 
     Beside `id` it has any of `demand`, `downlink`, `deadline`, `reliability`, and `gateway`, which
     holds 1 or 0. Empty cells take the common value. With `network`, unknown nodes are refused.
@@ -143,7 +143,7 @@ def _promises(rows: Table) -> tuple[list[Any], list[Any]]:
     if (column := rows.find("deadline", "deadline_ms")) is not None:
         in_slots = rows.unit(column) in ("", "slot", "slots") and rows.find("deadline_ms") is None
         is_good = (rows.column(column) == 0) | (in_slots & (rows.numbers(column) % 1 == 0))
-        rows.require(is_good, column, "give a whole number of slots")
+        rows.require(is_good, column, "name the column deadline, and give whole slots")
     deadlines = _optional(rows, ("deadline", "deadline_slots"), 1, MAX_SLOTS)
     return [each and int(each) for each in deadlines], _optional(rows, ("reliability",), 0, 1)
 

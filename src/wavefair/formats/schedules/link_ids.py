@@ -7,9 +7,9 @@ import numpy as np
 from wavefair.core.errors import InputError
 from wavefair.core.files import FilePath
 from wavefair.core.types import Ints
-from wavefair.formats.networks.listing import SOURCE, TARGET, pair_keys
+from wavefair.formats.networks.listing import SOURCE, TARGET, pair_keys, radios_in
 from wavefair.formats.tables.table import Table, read_columns
-from wavefair.links.model.network import Network
+from wavefair.links.model.network import LINK_FIELDS, Network
 from wavefair.links.traffic.flows import ANY_GATEWAY
 
 SLOT = ("slot", "timeslot", "slot_offset")
@@ -19,7 +19,9 @@ _UNKNOWN, _AMBIGUOUS = -1, -2
 
 
 def link_fields(network: Network) -> tuple[str, ...]:
-    return ("source", "target") if network.conflicts is None else ("link",)
+    if network.conflicts is not None:
+        return ("link",)
+    return LINK_FIELDS[: 2 if network.radios is None else 4]
 
 
 def read_slot_table(path: FilePath, network: Network, content: bytes | str | None = None) -> Table:
@@ -63,7 +65,53 @@ def arcs_in(rows: Table, network: Network) -> Ints:
             f"the network has no link from {source!r} to {target!r}. Correct it, or read the "
             "network with the options that it was scheduled with.",
         )
+    if network.radios is not None and network.is_parallel.any():
+        radios = np.vstack([network.radios, network.radios[:, ::-1]])[: len(ends)]
+        named = radios_in(rows)
+        for row in np.flatnonzero(network.is_parallel[found % network.num_links]).tolist():
+            arcs = np.flatnonzero(keys == wanted[row])
+            is_same = (radios[arcs] == "") | (named is not None and radios[arcs] == named[row])
+            if not is_same.all(axis=1).any():
+                raise rows.error(
+                    row, "several links join these nodes. Name one's source_radio and target_radio."
+                )
+            found[row] = arcs[
+                (is_same.all(axis=1) * (3 - (radios[arcs] == "").sum(axis=1))).argmax()
+            ]
     return found.astype(np.int32)
+
+
+def radio_numbers(rows: Table, network: Network, arcs: Ints) -> Ints | None:
+    """Return (num_links, 2): the numbers that the rows give each link's radios, or -1."""
+    if network.conflicts is not None or (named := radios_in(rows)) is None:
+        return None
+    is_reversed, link = np.divmod(arcs, network.num_links)
+    names, places = np.unique(named, return_inverse=True)
+    number = np.array([int(name) if name.isdecimal() and len(name) < 9 else -1 for name in names])
+    given = number[places.reshape(-1, 2)]
+    given = np.where(is_reversed[:, None], given[:, ::-1], given)
+    found = np.full((network.num_links, 2), -1)
+    found[link] = given
+    for row in np.flatnonzero((found[link] != given).any(axis=1))[:1]:
+        raise rows.error(row, "a later row puts this link on another radio. Keep it on one.")
+    return found
+
+
+def earlier_network(rows: Table, network: Network) -> Network:
+    """Return the links that the rows name, whether or not `network` still has them."""
+    if network.conflicts is not None:
+        known = {str(name): name for name in network.link_names}
+        return Network.from_conflicts(
+            [known.get(each, each) for each in rows.ids(rows.index(*LINK))[0]], []
+        )
+    ids, pairs = rows.ids(rows.index(*SOURCE), rows.index(*TARGET))
+    known = {str(node): node for node in network.nodes}
+    return Network.from_indices(
+        [known.get(each, each) for each in ids],
+        pairs,
+        directed=network.directed,
+        radios=radios_in(rows),
+    )
 
 
 def _find(rows: Table, names: Sequence[Hashable], kind: str, *columns: int) -> Ints:

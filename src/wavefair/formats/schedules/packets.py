@@ -65,8 +65,10 @@ def routes_with_cells(path: FilePath, network: Network) -> list[Route] | None:
         return None
     with naming(path):
         document = parse_json(decode(path, read_bytes(path)))
-        rows = next_hop_rows(path, document) if is_tsch(document) else None
-        return None if rows is None else _routes(rows, network)
+        if not is_tsch(document):
+            return None
+        rows = next_hop_rows(path, document)
+        return [] if rows is None else _routes(rows, network)
 
 
 def _routes(rows: Table, network: Network) -> list[Route]:

@@ -13,7 +13,14 @@ from wavefair.core.errors import InputError, check_count
 from wavefair.core.files import FilePath, check_ending, suffix_of
 from wavefair.core.limits import MAX_CHANNELS, MAX_FILE_BYTES, MAX_SLOTS
 from wavefair.formats.schedules import tsch
-from wavefair.formats.schedules.link_ids import SLOT, arcs_in, link_fields, read_slot_table
+from wavefair.formats.schedules.link_ids import (
+    SLOT,
+    arcs_in,
+    earlier_network,
+    link_fields,
+    radio_numbers,
+    read_slot_table,
+)
 from wavefair.formats.source import (
     MAX_UNPACKED_BYTES,
     decode,
@@ -27,6 +34,7 @@ from wavefair.formats.tables.spreadsheet import csv_cells
 from wavefair.formats.tables.table import Table
 from wavefair.links.model.network import Network
 from wavefair.links.model.transmissions import Transmissions
+from wavefair.links.planning.repair import Start
 
 if TYPE_CHECKING:
     from wavefair.links.results.result import LinkResult
@@ -57,28 +65,41 @@ def read_schedule(path: FilePath, network: Network, *, slots: int | None = None)
         Its length. By default the length that the file states, or else up to its last slot.
     """
     with naming(path):
-        rows, stated, repeats = _read_rows(path, network)
-        slots = (
-            check_count("slots", stated, most=MAX_SLOTS)
-            if slots is None and stated is not None
-            else slots
-        )
+        return _transmissions(*_read_rows(path, network), network, slots)
+
+
+def read_start(path: FilePath, network: Network) -> Start:
+    """Read a frame for `plan` to start from. It may name links that the network has lost."""
+    with naming(path):
+        rows, stated, _ = _read_rows(path, network)
         if not len(rows):
-            if slots is None:
-                raise InputError("it lists no transmission. Add some, or give `slots`.")
-            nothing = np.empty(0, np.int32)
-            return Transmissions(slots, nothing, nothing, nothing.astype(np.int8))
-        slot = rows.counts(rows.index(*SLOT), MAX_SLOTS)
-        slots = (
-            int(slot.max()) + 1 if slots is None else check_count("slots", slots, most=MAX_SLOTS)
-        )
-        rows.require(slot < slots, rows.index(*SLOT), f"{slots} slots count from 0 to {slots - 1}")
-        column = rows.find("channel", "channel_offset")
-        channel = np.zeros(len(rows)) if column is None else rows.counts(column, MAX_CHANNELS)
-        is_reversed, link = np.divmod(arcs_in(rows, network), network.num_links)
+            raise InputError("it lists no transmission to start from.")
+        earlier = earlier_network(rows, network)
+        return Start.of(_transmissions(rows, stated, True, earlier, None), earlier, network)
+
+
+def _transmissions(
+    rows: Table, stated: Any, repeats: bool, network: Network, slots: int | None
+) -> Transmissions:
+    slots = (
+        check_count("slots", stated, most=MAX_SLOTS)
+        if slots is None and stated is not None
+        else slots
+    )
+    if not len(rows):
+        if slots is None:
+            raise InputError("it lists no transmission. Add some, or give `slots`.")
+        nothing = np.empty(0, np.int32)
+        return Transmissions(slots, nothing, nothing, nothing.astype(np.int8))
+    slot = rows.counts(rows.index(*SLOT), MAX_SLOTS)
+    slots = int(slot.max()) + 1 if slots is None else check_count("slots", slots, most=MAX_SLOTS)
+    rows.require(slot < slots, rows.index(*SLOT), f"{slots} slots count from 0 to {slots - 1}")
+    column = rows.find("channel", "channel_offset")
+    channel = np.zeros(len(rows)) if column is None else rows.counts(column, MAX_CHANNELS)
+    is_reversed, link = np.divmod(arcs := arcs_in(rows, network), network.num_links)
     order = np.argsort(slot.astype(np.int64) * network.num_links + link, kind="stable")
     sent = Transmissions(slots, slot, link, channel.astype(np.int8), repeats, is_reversed > 0)
-    return sent.take(order)
+    return sent.take(order).on_radios(radio_numbers(rows, network, arcs))
 
 
 def _read_rows(path: FilePath, network: Network) -> tuple[Table, Any, bool]:
@@ -148,6 +169,9 @@ def _rows(
             network.ends if sent.is_reversed is None else np.r_[network.ends, network.ends[:, ::-1]]
         )
         ids = np.array(spell(network.nodes), object)[ends.T].tolist()
+        if network.radios is not None:
+            radios = np.r_[network.radios, network.radios[:, ::-1]][: len(ends)]
+            ids += map(spell, radios.T.tolist())
     else:
         ids = [spell(network.link_names)]
     endings = np.array([ending % each for each in zip(*ids, strict=True)], object)

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from wavefair.core.errors import InputError
 from wavefair.core.types import Bools
 from wavefair.links.model.network import Network, Signals
+from wavefair.links.model.radios import unassigned
 
 
 def with_links(
@@ -24,6 +25,7 @@ def with_links(
     """Return the network with more links after its own. New nodes have no position."""
     if network.conflicts is not None:
         raise InputError("A conflict graph has no nodes to link. Pass a new graph to update().")
+    network = unassigned(network)
     added = Network.from_links(
         links,
         ids=ids,
@@ -52,6 +54,12 @@ def with_links(
         else np.concatenate(
             [network.delivery, np.ones((added.num_links, *network.delivery.shape[1:]))]
         ),
+        radios=None
+        if network.radios is None
+        else np.concatenate([network.radios, np.full((added.num_links, 2), "")]),
+        radio_counts=None
+        if network.radio_counts is None
+        else np.pad(network.radio_counts, (0, added.num_nodes - network.num_nodes)),
         link_names=network.link_ids + added.link_ids if len(network.link_names) + len(ids) else (),
     )
 
@@ -85,5 +93,6 @@ def with_only_nodes(network: Network, stays: Bools) -> Network:
         nodes=list(compress(network.nodes, stays)),
         ends=renumbered[network.ends],
         positions_m=None if network.positions_m is None else network.positions_m[stays],
+        radio_counts=None if network.radio_counts is None else network.radio_counts[stays],
         signals=signals,
     )

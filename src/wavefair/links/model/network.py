@@ -7,12 +7,14 @@ from itertools import chain
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
-from wavefair.core.errors import InputError
-from wavefair.core.limits import MAX_CONFLICTS, MAX_LINKS, check_limit
-from wavefair.core.types import Floats, Ints
+from wavefair.core.errors import InputError, check_count
+from wavefair.core.limits import MAX_CONFLICTS, MAX_LINKS, MAX_RADIOS, check_limit
+from wavefair.core.types import Bools, Floats, Ints
 from wavefair.core.words import counted
+
+LINK_FIELDS = ("source", "target", "source_radio", "target_radio")
 
 
 class Signals(NamedTuple):
@@ -46,6 +48,12 @@ class Network:
         For a conflict graph: pairs of link indices, each pair once.
     link_names
         The user's link ids; empty where each link goes by its ends.
+    radios : (num_links, 2)
+        The name of the radio at each end, within its node; empty where it has none.
+    radio_counts : (num_nodes,)
+        For a node without named radios, how many it has; 0 where the run's `radios` applies.
+    is_assigned : (num_links, 2)
+        The ends whose radio was chosen for the user.
     notes
         What was merged or dropped on the way in.
     """
@@ -60,6 +68,9 @@ class Network:
     conflicts: Ints | None = None
     link_names: Sequence[Hashable] = ()
     delivery: Floats | None = None
+    radios: NDArray[np.str_] | None = None
+    radio_counts: Ints | None = None
+    is_assigned: Bools | None = None
     notes: tuple[str, ...] = field(default=())
 
     def __post_init__(self) -> None:
@@ -71,6 +82,8 @@ class Network:
         object.__setattr__(self, "min_share", per_link("min_share", self.min_share, count))
         if self.delivery is not None:
             object.__setattr__(self, "delivery", _checked_delivery(self.delivery, count))
+        if self.radios is not None:
+            object.__setattr__(self, "radios", _checked_radios(self.radios, count))
         for link in np.flatnonzero(~np.isfinite(self.weights) | (self.weights < 0))[:1].tolist():
             raise InputError(
                 f"Link {self.describe_link(link)} has weight {self.weights[link]:g}; "
@@ -95,6 +108,8 @@ class Network:
         weights: ArrayLike = 1.0,
         min_share: ArrayLike = np.nan,
         delivery: ArrayLike | None = None,
+        radios: ArrayLike | None = None,
+        radio_counts: Mapping[Any, int] | None = None,
         directed: bool = False,
         nodes: Iterable[Hashable] = (),
         positions_m: Mapping[Any, Sequence[float]] | None = None,
@@ -108,6 +123,11 @@ class Network:
         ----------
         ids
             A name for each link, which it keeps when its ends change. By default, its ends.
+        radios
+            For each link, the names of its source's and its target's radio. Links on different
+            radios do not merge.
+        radio_counts
+            By node, how many radios it has. Its links are then dealt out to them.
         nodes
             Nodes to keep even if they have no link.
         positions_m
@@ -122,9 +142,16 @@ class Network:
         known = dict.fromkeys(chain(nodes, flat, chain.from_iterable(rssi_dbm or ())))
         index = {node: position for position, node in enumerate(known)}
         ends = np.fromiter(map(index.__getitem__, flat), np.int32, len(flat)).reshape(-1, 2)
+        counts = np.zeros(len(index), int)
+        for node, count in (radio_counts or {}).items():
+            if node not in index:
+                raise InputError(f"The network has no node {node!r} to give radios.")
+            counts[index[node]] = check_count(f"radios of {node!r}", count, most=MAX_RADIOS)
         return cls.from_indices(
             list(known),
             ends,
+            radios=radios,
+            radio_counts=counts if radio_counts else None,
             ids=ids,
             delivery=delivery,
             weights=weights,
@@ -144,6 +171,8 @@ class Network:
         weights: ArrayLike = 1.0,
         min_share: ArrayLike = np.nan,
         delivery: ArrayLike | None = None,
+        radios: ArrayLike | None = None,
+        radio_counts: Ints | None = None,
         directed: bool = False,
         positions_m: Floats | None = None,
         signals: Signals | None = None,
@@ -157,11 +186,12 @@ class Network:
             *values,
             link_names=ids,
             delivery=None if delivery is None else np.asarray(delivery),
+            radios=None if radios is None else np.asarray(radios),
         )
         raw._with_checked_shares()
         kept = np.flatnonzero(ends[:, 0] != ends[:, 1])
-        pairs = ends[kept] if directed else np.sort(ends[kept], axis=1)
-        keys = pairs[:, 0].astype(np.int64) * len(nodes) + pairs[:, 1]
+        pairs = raw.radio_ends[kept] if directed else np.sort(raw.radio_ends[kept], axis=1)
+        keys = pairs[:, 0].astype(np.int64) * raw.num_radios + pairs[:, 1]
         _, first, group = np.unique(keys, return_index=True, return_inverse=True)
         order = np.argsort(first)
 
@@ -192,6 +222,8 @@ class Network:
             positions_m=positions_m,
             signals=signals,
             delivery=delivery,
+            radios=None if raw.radios is None else raw.radios[kept[first[order]]],
+            radio_counts=radio_counts,
             link_names=[ids[link] for link in kept[first[order]]] if len(ids) else (),
             notes=tuple(notes),
         )
@@ -233,8 +265,41 @@ class Network:
 
     @cached_property
     def link_ids(self) -> tuple[Any, ...]:
-        """Each link's stable id: its name if links have names, else (source, target)."""
-        return tuple(self.link_names) or self.link_ends
+        """Each link's stable id: its name if links have names, else (source, target).
+
+        Where several links join two nodes, the names of their two radios follow.
+        """
+        if len(self.link_names) or self.radios is None:
+            return tuple(self.link_names) or self.link_ends
+        own = np.where(False if self.is_assigned is None else self.is_assigned, "", self.radios)
+        return tuple(
+            pair + tuple(names) * is_parallel
+            for pair, names, is_parallel in zip(
+                self.link_ends, own.tolist(), self.is_parallel.tolist(), strict=True
+            )
+        )
+
+    @cached_property
+    def is_parallel(self) -> Bools:
+        """Whether another link joins the same nodes, in the same direction if links have one."""
+        if self.radios is None:
+            return np.zeros(self.num_links, bool)
+        pairs = self.ends if self.directed else np.sort(self.ends, axis=1)
+        _, group, sizes = np.unique(pairs, axis=0, return_inverse=True, return_counts=True)
+        return sizes[group.ravel()] > 1
+
+    @cached_property
+    def radio_ends(self) -> Ints:
+        """(num_links, 2): each link's radios, numbered across the network."""
+        if self.radios is None:
+            return self.ends
+        names, number = np.unique(self.radios, return_inverse=True)
+        keys = self.ends.astype(np.int64).ravel() * len(names) + number.ravel()
+        return np.unique(keys, return_inverse=True)[1].reshape(-1, 2).astype(np.int32)
+
+    @property
+    def num_radios(self) -> int:
+        return self.num_nodes if self.radios is None else int(self.radio_ends.max(initial=0)) + 1
 
     @cached_property
     def link_ends(self) -> tuple[tuple[Hashable, Hashable], ...]:
@@ -247,7 +312,8 @@ class Network:
         index = {link: position for position, link in enumerate(self.link_ends)}
         if not self.directed:
             index |= {link[::-1]: position for link, position in index.items()}
-        return index | {name: position for position, name in enumerate(self.link_names)}
+        names = self.link_names if self.radios is None else self.link_ids
+        return index | {name: position for position, name in enumerate(names)}
 
     def find_links(self, link_ids: Iterable[Any]) -> Ints:
         """Return the position of each link, refusing ids that the network lacks."""
@@ -264,7 +330,11 @@ class Network:
         """Name a link for people."""
         if self.conflicts is not None:
             return str(self.link_names[link])
-        source, target = (self.nodes[end] for end in self.ends[link])
+        radios = ("", "") if self.radios is None else self.radios[link]
+        source, target = (
+            f"{self.nodes[end]}{f'/{radio}' * bool(radio)}"
+            for end, radio in zip(self.ends[link], radios, strict=True)
+        )
         return f"{source} {'->' if self.directed else '-'} {target}"
 
     def link_record(self, link: int) -> dict[str, str]:
@@ -272,7 +342,8 @@ class Network:
         if self.conflicts is not None:
             return {"link": str(self.link_names[link])}
         source, target = self.link_ends[link]
-        return {"source": str(source), "target": str(target)}
+        radios = () if self.radios is None else self.radios[link].tolist()
+        return dict(zip(LINK_FIELDS, (str(source), str(target), *radios), strict=False))
 
     def with_values(
         self, *, weights: ArrayLike | None = None, min_share: ArrayLike | None = None
@@ -289,7 +360,10 @@ class Network:
         part: dict[str, Any] = {
             "weights": self.weights[chosen],
             "min_share": self.min_share[chosen],
-            "delivery": None if self.delivery is None else self.delivery[chosen],
+            **{
+                name: None if getattr(self, name) is None else getattr(self, name)[chosen]
+                for name in ("delivery", "radios", "is_assigned")
+            },
             "link_names": [self.link_names[link] for link in chosen]
             if len(self.link_names)
             else (),
@@ -324,6 +398,12 @@ def _checked_delivery(given: ArrayLike, count: int) -> Floats:
         raise InputError(f"delivery needs a ratio from 0 to 1 for each of {count} links.")
     ratios = ratios.reshape(*ratios.shape, *[1] * (3 - ratios.ndim))
     return np.array(np.broadcast_to(ratios, (count, 2, ratios.shape[2])), float)
+
+
+def _checked_radios(given: ArrayLike, count: int) -> NDArray[np.str_]:
+    if np.shape(given) != (count, 2):
+        raise InputError(f"radios needs a pair of names for each of {count} links.")
+    return np.asarray(given).astype(str)
 
 
 def _index_pairs(name: str, pairs: ArrayLike, count: int) -> Ints:

@@ -26,6 +26,8 @@ class Transmissions:
         Whether this is a frame, whose waits run on into its next repetition.
     is_reversed : (num_transmissions,)
         Whether the link's target is the one that sends. None if that is never so.
+    radios : (num_links, 2)
+        Where only their count was given, the number of the radio at each end of each link, or -1.
     """
 
     slots: int
@@ -34,6 +36,7 @@ class Transmissions:
     channel: Ints
     repeats: bool = True
     is_reversed: Bools | None = None
+    radios: Ints | None = None
 
     @classmethod
     def from_channels(cls, rows: Iterable[Ints], *, repeats: bool = True) -> Self:
@@ -70,6 +73,9 @@ class Transmissions:
 
     def reversing(self, is_reversed: Bools) -> Self:
         return replace(self, is_reversed=is_reversed)
+
+    def on_radios(self, radios: Ints | None) -> Self:
+        return replace(self, radios=radios)
 
     def lasting(self, slots: int) -> Self:
         return replace(self, slots=slots)

@@ -23,7 +23,8 @@ from wavefair.links.online.ledger import LinkLedger
 from wavefair.links.online.packets import queue_worth
 from wavefair.links.online.policies import POLICIES
 from wavefair.links.online.policies.base import Policy, Slot
-from wavefair.links.radio.interference import RadioOptions, build_interference
+from wavefair.links.planning.sectors import interference_for
+from wavefair.links.radio.interference import RadioOptions
 from wavefair.models.store import Model
 
 _MEMORY = 0.1  # how much one slot counts in the running mean of the largest rate
@@ -224,7 +225,8 @@ class Scheduler:
             else:
                 common, own = min_share, np.full_like(own, np.nan)
         shares = np.where(np.isnan(own), resolve_shares(network, common), own)
-        interference = build_interference(network, **self._radio)
+        interference = interference_for(network, shares, None, self._radio)
+        network = interference.network
         rule = getattr(self.policy, "rule", DualRule())
         if self._slack_cost is not None:
             rule = replace(rule, slack_cost=self._slack_cost / (network.weights.max() or 1.0))

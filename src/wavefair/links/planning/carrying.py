@@ -1,5 +1,7 @@
 """Frames for routed traffic: cells for each direction of each link, and none for idle links."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from wavefair.core.types import Floats, Ints
@@ -8,19 +10,23 @@ from wavefair.links.model.transmissions import IDLE, Transmissions
 from wavefair.links.planning.covering import regularise
 from wavefair.links.planning.frames import FIRM, Brief, Frame
 from wavefair.links.planning.lengths import Lengths
+from wavefair.links.planning.repair import Start, repair
 from wavefair.links.proofs.capacity import FULL
 from wavefair.links.solvers.local import greedy_slot
+from wavefair.links.traffic.flow_program import FlowProgram
 from wavefair.links.traffic.routes import DELIVERED, NO_ROUTE, Routes
 from wavefair.links.traffic.traffic import Traffic
 
 _HEADROOM = 1.25  # on what each link needs, where there is room: queues are short below 80% load
+_DETOUR = 3  # times longer, for a link without cells, when routes are to change little
+_SPARE = (1.5, 3, 6, 12)  # on the cells that a repair adds, until deadlines and bursts are served
 _CUTS = (0.98, 0.9, 0.75, 0.5)  # of the most that fits, tried in turn when the demand does not
 
 
 def frame_for(
     brief: Brief, traffic: Traffic, slots: int | None, max_wait: int | None
 ) -> Transmissions:
-    """Return a short frame that carries the traffic on its routes, or as much as was found to fit."""
+    """Return a short frame that carries the traffic on its routes, or as much as fits."""
     airtime, room = traffic.airtime, traffic.program.scale_of(traffic.routes)
     is_steady = (
         traffic.flows.pattern == "even" and (traffic.arcs.delivery[airtime.ravel() > 0] == 1).all()
@@ -46,6 +52,46 @@ def frame_for(
         wish = required_slots(min(_HEADROOM, 2 * room) * airtime, length).sum(axis=0)
         frame.sweep(lambda counts, _: FIRM * (counts < frame.granted) + (counts < wish))
     return finished(frame, needed, traffic.floor, max_wait)
+
+
+def mended(
+    brief: Brief, traffic: Traffic, start: Start, max_wait: int | None
+) -> Iterator[tuple[Transmissions, Routes]]:
+    """Yield repairs of a frame: on the routes that change least first, and with ever more cells."""
+    old, arcs, links = start.transmissions, traffic.arcs, len(traffic.floor)
+    had = np.bincount(old.arcs(links), minlength=2 * links)
+    with np.errstate(divide="ignore"):
+        length = np.where(had > 0, 1, _DETOUR) / arcs.goodput
+    nearest = FlowProgram(traffic.table, arcs, traffic.program.limits, length).shortest
+    choices = traffic.routes_within(had / old.slots), nearest, traffic.routes
+    for routes, spare in [*((each, 1) for each in choices), *((nearest, each) for each in _SPARE)]:
+        if ((routes.entry == NO_ROUTE) & traffic.program.is_routed).any():
+            continue
+        airtime = traffic.program.airtime(routes)
+        is_new = required_slots(airtime, old.slots) > had
+        shares = (airtime * np.where(is_new, spare, 1)).reshape(2, -1)
+        needed = required_slots(with_floor(shares, with_waits(traffic.floor, max_wait)), old.slots)
+        needed = np.maximum(needed, had.reshape(2, -1) * (shares > 0) * (spare > 1))
+        frame = Frame(brief, needed.sum(axis=0), old.slots - brief.reserved)
+        frame.worth[:] = 0
+        repair(frame, start, wait_limits(traffic.floor, max_wait, frame.granted, frame.required))
+        if frame.meets_minimums:
+            yield _pointed(frame.transmissions(), old, needed), routes
+
+
+def _pointed(sent: Transmissions, old: Transmissions, needed: Ints) -> Transmissions:
+    """Keep each cell's direction, and turn only as many as the (2, num_links) needs call for."""
+    links = needed.shape[1]
+    key, old_key = (each.slot.astype(np.int64) * links + each.link for each in (sent, old))
+    is_reversed, is_old = np.isin(key, old_key[old.arcs(links) >= links]), np.isin(key, old_key)
+    against = np.bincount(sent.link, is_reversed, links)
+    wanted = against.clip(needed[1], np.bincount(sent.link, minlength=links) - needed[0])
+    for link in np.flatnonzero(wanted != against).tolist():
+        turns = bool(wanted[link] > against[link])
+        cells = np.flatnonzero((sent.link == link) & (is_reversed != turns))
+        count = int(abs(wanted[link] - against[link]))
+        is_reversed[cells[np.argsort(is_old[cells], kind="stable")[:count]]] = turns
+    return sent.reversing(is_reversed)
 
 
 def with_floor(shares: Floats, floor: Floats) -> Floats:

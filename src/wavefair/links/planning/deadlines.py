@@ -13,6 +13,7 @@ import numpy as np
 from wavefair.core.types import Floats
 from wavefair.links.planning.frames import Brief
 from wavefair.links.traffic.flow_program import FlowProgram
+from wavefair.links.traffic.flows import USUAL_TRIES
 from wavefair.links.traffic.routes import NO_ROUTE, Routes
 from wavefair.links.traffic.traffic import Traffic
 
@@ -21,10 +22,9 @@ SAFETY = 5.0
 
 _OPTIMISM = 1.4  # no packet is unlucky on all its hops
 _UNLUCKY = 0.4  # the part of a packet's bad luck that one hop is taken to bear
-_USUAL_TRIES = 8  # after which radios commonly give a packet up
 _FULLEST = 0.95  # of a node's or clique's slots, which leaves room to round and to spread
 _LATE_COST = 20.0  # against the share of cells, for a flow that takes twice its budget
-_REROUTINGS, _WORK = 500, 3_000_000  # at most so many, or this over the arcs and hops
+_REROUTINGS, _WORK = 200, 800_000  # at most so many, or this over the arcs and hops
 
 
 class DelayModel:
@@ -32,6 +32,8 @@ class DelayModel:
 
     Attributes
     ----------
+    trees
+        Those that the routes follow, or None if they may be split.
     budget : (num_flows,)
         The delay that the model may spend on each flow. A replay corrects it.
     shares : (2, num_links)
@@ -42,19 +44,20 @@ class DelayModel:
 
     def __init__(self, brief: Brief, traffic: Traffic, routes: Routes) -> None:
         self._traffic, self._groups, self.routes = traffic, brief.groups, routes
+        self.trees = traffic.program.trees if routes is traffic.program.shortest else None
         self.budget = _OPTIMISM * traffic.table.deadline
         lost = (1 - traffic.arcs.delivery.mean(axis=1)).clip(1e-30, 1 - 1e-9)
         misses = max(1 - float(traffic.table.reliability.max()), 1e-6) / SAFETY
         self.tries: Floats = 1 + _UNLUCKY * np.log(misses) / np.log(lost)
-        self.risk: Floats = lost ** (traffic.flows.tries or _USUAL_TRIES) / misses
+        self.risk: Floats = lost ** (traffic.flows.tries or USUAL_TRIES) / misses
         self._is_timed = np.isfinite(self.budget) & (routes.entry != NO_ROUTE)
         self._flow_prices = 10 * self._is_timed / self.budget**2
         self._group_prices = np.full(brief.groups.size, 1e-2)
         self.crowding: Floats = np.zeros(len(lost))
 
-    def rerouted(self, routes: Routes) -> Self:
+    def rerouted(self, program: FlowProgram) -> Self:
         other = copy(self)
-        other.routes = routes
+        other.routes, other.trees = program.shortest, program.trees
         return other
 
     def solve(self, steps: int) -> Self:
@@ -94,10 +97,11 @@ def best_model(brief: Brief, traffic: Traffic) -> DelayModel:
     length = np.where(arcs.rate > 0, np.sqrt(best.tries) + best.risk, np.inf)
     trial, work = length, 0
     for _ in range(_REROUTINGS):
-        routes = FlowProgram(traffic.table, arcs, traffic.program.limits, trial).shortest
+        program = FlowProgram(traffic.table, arcs, traffic.program.limits, trial)
+        routes = program.shortest
         work += len(arcs.rate) + 10 * len(routes.arc)
         if not np.array_equal(routes.arc, best.routes.arc):
-            model = best.rerouted(routes).solve(40 if trial is length else 10)
+            model = best.rerouted(program).solve(40 if trial is length else 10)
             if model.cost < best.solve(1).cost:
                 best, length = model, trial
         if work > _WORK or brief.is_out_of_time:

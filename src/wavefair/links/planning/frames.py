@@ -148,13 +148,16 @@ class Frame:
         self.counts = (self.channel != IDLE).sum(axis=0).astype(np.float64)
 
     @contextmanager
-    def keeping_best(self) -> Iterator[Callable[[], None]]:
-        """Let the frame get worse for a while, then go back to the best one that was noted."""
-        best, best_merit = self.channel.copy(), self.merit()
+    def keeping_best(self, aims: int | None = None) -> Iterator[Callable[[], None]]:
+        """Let the frame get worse for a while, then go back to the best one that was noted.
+
+        Only the first `aims` parts of the merit count.
+        """
+        best, best_merit = self.channel.copy(), self.merit()[:aims]
 
         def note() -> None:
             nonlocal best_merit
-            if (merit := self.merit()) >= best_merit:
+            if (merit := self.merit()[:aims]) >= best_merit:
                 best[:], best_merit = self.channel, merit
 
         yield note

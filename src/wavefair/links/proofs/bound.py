@@ -13,7 +13,8 @@ import numpy as np
 
 from wavefair.core.programs import Program
 from wavefair.core.types import Floats
-from wavefair.links.proofs.capacity import Groups, overloaded_groups, within_nodes
+from wavefair.links.model.minimums import relative_weights
+from wavefair.links.proofs.capacity import Groups, overloaded_groups, pooled_groups, within_nodes
 from wavefair.links.radio.interference import Interference
 
 _MAX_SIMPLEX_LINKS, _MAX_SIMPLEX_ENTRIES = 2500, 100_000
@@ -37,7 +38,10 @@ def linear_bound(
     *,
     deadline: float = math.inf,
 ) -> Bound:
-    """Bound the mean of `weights` per slot, over all schedules that give each link its share."""
+    """Bound the mean of `weights` per slot, over all schedules that give each link its share.
+
+    Groups that an answer overloads are added until `deadline`.
+    """
     is_small = (
         len(weights) <= _MAX_SIMPLEX_LINKS and len(groups.members.items) <= _MAX_SIMPLEX_ENTRIES
     )
@@ -47,6 +51,12 @@ def linear_bound(
     surplus = weights - np.bincount(members.items, prices[members.owners], len(weights))
     value = prices @ groups.capacity + surplus @ np.where(surplus > 0, interference.usable, shares)
     return Bound(float(value), np.maximum(-surplus, 0), best_shares)
+
+
+def pooled_bound(interference: Interference, shares: Floats) -> Bound:
+    """The same in relative weights, however the links are dealt out to the radios."""
+    weights = relative_weights(interference.network.weights)
+    return linear_bound(interference, pooled_groups(interference), weights, shares, deadline=0)
 
 
 def _simplex(

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wavefair.core.lists import Lists, joined, no_lists
+from wavefair.core.lists import Lists, grouped, joined, no_lists
 from wavefair.core.types import Bools, Floats, Ints
 from wavefair.links.proofs.odd_sets import overloaded_odd_sets
 from wavefair.links.radio.cliques import grow_cliques
@@ -50,6 +50,24 @@ def basic_groups(interference: Interference) -> Groups:
     if not interference.links.rivals.items.size:
         return nodes
     return nodes.plus(_cliques(interference, interference.degree.astype(np.float64)))
+
+
+def pooled_groups(interference: Interference) -> Groups:
+    """Return groups that hold however the links are dealt out to the radios that were counted."""
+    network, groups = interference.network, basic_groups(interference)
+    if network.is_assigned is None or network.radio_counts is None:
+        return groups
+    pool = np.where(network.is_assigned, network.num_radios + network.ends, network.radio_ends)
+    capacity = np.r_[np.ones(network.num_radios, int), network.radio_counts]
+    if interference.name != "shared-node":
+        capacity = np.minimum(capacity, interference.channels)
+    links = np.arange(network.num_links).repeat(2)
+    pools = _groups(grouped(pool.ravel(), links, len(capacity)), capacity, NODE)
+    free = np.flatnonzero(network.is_assigned.all(axis=1))
+    alone = _groups(grouped(np.arange(len(free)), free, len(free)), 1, CLIQUE)
+    return (
+        pools.where(pools.members.sizes > 0).plus(alone).plus(groups.where(groups.kind == CLIQUE))
+    )
 
 
 def overloaded_groups(interference: Interference, shares: Floats) -> Groups:

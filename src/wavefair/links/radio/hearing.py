@@ -89,12 +89,17 @@ def measured_loads(
     entries = heard_mw[listener].tocoo()  # (receiver, disturbing link)
     row, link = entries.coords
     part = entries.data / np.maximum(budget_mw[row], np.finfo(np.float32).tiny)
-    counts = usable[row // 2] & (part > 0) & ~_share_a_node(network.ends, row // 2, link)
+    counts = usable[row // 2] & (part > 0) & ~_share_a_radio(network.radio_ends, row // 2, link)
     drowns = counts & (part > 1)
     load = np.minimum(np.ceil(part[counts] * FULL_LOAD), FULL_LOAD + 1).astype(np.int32)
     sources = csr_array((load, (row[counts], link[counts])), (2 * count, count))
+    if len(beside := _side_by_side(network)):
+        deafening = np.full(len(beside), FULL_LOAD + 1, np.int32)
+        sources = sources.maximum(
+            csr_array((deafening, (2 * beside[:, 0], beside[:, 1])), sources.shape)
+        )
     victims = sources.T.tocsr()
-    rivals = _symmetric(np.column_stack([row[drowns] // 2, link[drowns]]), count)
+    rivals = _symmetric(np.r_[np.column_stack([row[drowns] // 2, link[drowns]]), beside], count)
     return (
         rows_of(rivals),
         Loads(rows_of(victims), victims.data, rows_of(sources), sources.data),
@@ -108,11 +113,22 @@ def _rivals_through(
     paths = sending.sum(axis=0).astype(float) @ (hearing @ receiving.sum(axis=0).astype(float))
     check_limit("conflicts", paths / 2, MAX_CONFLICTS, _TOO_DENSE)
     first, second = (sending @ hearing @ receiving.T).tocoo().coords
-    apart = ~_share_a_node(network.ends, first, second)
-    return rows_of(_symmetric(np.column_stack([first[apart], second[apart]]), network.num_links))
+    apart = ~_share_a_radio(network.radio_ends, first, second)
+    pairs = np.r_[np.column_stack([first[apart], second[apart]]), _side_by_side(network)]
+    return rows_of(_symmetric(pairs, network.num_links))
 
 
-def _share_a_node(ends: Ints, first: Ints, second: Ints) -> Bools:
+def _side_by_side(network: Network) -> Ints:
+    """Return the pairs of links that share a node but no radio, in both orders."""
+    if network.radios is None:
+        return np.empty((0, 2), np.int32)
+    degree, both = np.bincount(network.ends.ravel()), _incidence(network, (0, 1))
+    check_limit("conflicts", int(degree @ degree) / 2, MAX_CONFLICTS, _TOO_DENSE)
+    first, second = (both @ both.T).tocoo().coords
+    return np.column_stack([first, second])[~_share_a_radio(network.radio_ends, first, second)]
+
+
+def _share_a_radio(ends: Ints, first: Ints, second: Ints) -> Bools:
     shared = np.zeros(len(first), dtype=bool)
     for side in ends.T:
         node = side[first]

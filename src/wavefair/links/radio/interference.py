@@ -1,6 +1,6 @@
 """Interference: which links can share a slot."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, TypedDict
 
@@ -11,6 +11,7 @@ from wavefair.core.limits import MAX_CHANNELS, MAX_CONFLICTS, check_limit
 from wavefair.core.lists import grouped
 from wavefair.core.types import Bools, Ints
 from wavefair.links.model.network import Network
+from wavefair.links.model.radios import balanced, with_counts
 from wavefair.links.radio import hearing
 from wavefair.links.radio.contention import (
     Contention,
@@ -30,6 +31,7 @@ class RadioOptions(TypedDict, total=False):
 
     interference: str | None
     channels: int
+    radios: int | None
     interference_range_m: float | None
     sinr_db: float
     noise_dbm: float
@@ -52,6 +54,11 @@ class Interference:
     channels: int
     links: Contention
     usable: Bools
+    options: RadioOptions = field(default_factory=RadioOptions)
+
+    def rebuilt(self, network: Network) -> "Interference":
+        """Return the same model on another network."""
+        return build_interference(network, **self.options)
 
     @cached_property
     def contention(self) -> Contention:
@@ -82,7 +89,7 @@ class Interference:
         found = np.full(self.network.num_links, -1, np.int32)
         if self.network.directed:
             source, target = self.links.ends.astype(np.int64).T
-            size = self.network.num_nodes
+            size = self.network.num_radios
             _, forth, back = np.intersect1d(
                 source * size + target, target * size + source, return_indices=True
             )
@@ -125,6 +132,7 @@ def build_interference(
     *,
     interference: str | None = None,
     channels: int = 1,
+    radios: int | None = None,
     interference_range_m: float | None = None,
     sinr_db: float = 3.0,
     noise_dbm: float = -100.0,
@@ -137,7 +145,10 @@ def build_interference(
         One of `INTERFERENCE_MODELS`. By default `measured` if the network holds signal
         strengths, else `shared-node`. A bare conflict graph uses its own conflicts.
     channels
-        Orthogonal channels. Links that share a node never share a slot.
+        Orthogonal channels. Links that share a radio never share a slot.
+    radios
+        How many each node has, unless the network says. Under `shared-node` they are independent;
+        under the other models they conflict on one channel.
     interference_range_m
         For `range`: how far a sender disturbs a receiver [m].
     sinr_db, noise_dbm
@@ -158,7 +169,8 @@ def build_interference(
             "or use `interference='measured'` on a network with signal strengths."
         )
 
-    ends, num_nodes, rivals, loads = network.ends, network.num_nodes, None, None
+    network = balanced(with_counts(network, radios), np.ones(count))
+    ends, num_nodes, rivals, loads = network.radio_ends, network.num_radios, None, None
     usable = np.ones(count, dtype=bool)
     if network.conflicts is not None:
         if name != "shared-node":
@@ -178,4 +190,11 @@ def build_interference(
     links = build_contention(ends, num_nodes, rivals, loads)
     entries = count + len(links.rivals.items) / 2 + len(links.loads.source_load) / 4
     check_limit("conflicts over all channels", entries * channels, MAX_CONFLICTS, "Use fewer.")
-    return Interference(network, name, channels, links, usable)
+    options = RadioOptions(
+        interference=interference,
+        channels=channels,
+        interference_range_m=interference_range_m,
+        sinr_db=sinr_db,
+        noise_dbm=noise_dbm,
+    )
+    return Interference(network, name, channels, links, usable, options)

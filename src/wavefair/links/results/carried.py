@@ -13,7 +13,8 @@ from wavefair.links.planning.frames import Brief
 from wavefair.links.results.delivery import Delivery, replay, sends_of
 from wavefair.links.results.diagnosis import Bottleneck, Diagnosis
 from wavefair.links.results.score import score
-from wavefair.links.traffic.next_hops import Route, next_hops
+from wavefair.links.results.upgrades import Failure, Upgrade, rank_upgrades
+from wavefair.links.traffic.next_hops import Route, next_hops, routes_from
 from wavefair.links.traffic.queues import Queues
 from wavefair.links.traffic.routes import NO_ROUTE, Routes
 from wavefair.links.traffic.traffic import Traffic
@@ -30,12 +31,15 @@ class Carried:
     routes, shares
         For a frame: the routes that it was replayed on, and its (2, num_links) shares of the
         slots along each link and against it.
+    failures
+        If asked for: what each single failure would leave, worst first.
     """
 
     traffic: Traffic
     delivery: Delivery
     routes: Routes | None = None
     shares: Floats | None = None
+    failures: list[Failure] | None = None
 
     @classmethod
     def of(cls, traffic: Traffic, queues: Queues) -> Self:
@@ -53,6 +57,11 @@ class Carried:
         return [] if self.routes is None else next_hops(self.traffic, self.routes)
 
     @cached_property
+    def upgrades(self) -> list[Upgrade]:
+        """For a frame: what would raise the demand that fits, best first."""
+        return [] if self.routes is None else rank_upgrades(self.traffic)
+
+    @cached_property
     def scale(self) -> float | None:
         """For a frame: the factor on all demands that its cells carry."""
         if self.shares is None:
@@ -64,6 +73,7 @@ class Carried:
         """Whether a flow has no route, too few cells, or too few packets in time."""
         table = self.traffic.table
         fails = (self.delivery.reliability < table.reliability) | self.traffic.is_stranded
+        fails |= self.traffic.is_ruled_out  # whatever a few lucky packets did
         if self.routes is not None and self.traffic.arrivals is None:
             is_choked = self.routes.path_sums(1.0 * (self._room < 1 - 1e-6)[self.routes.arc]) > 0
             fails |= (is_choked | (self.routes.entry == NO_ROUTE)) & (table.demand > 0)
@@ -71,7 +81,7 @@ class Carried:
 
     @cached_property
     def is_met(self) -> bool:
-        if self.is_failing.any():
+        if self.is_failing.any() or not self.delivery.arrived.any():
             return False
         # A short run can hide a queue that grows without end.
         return (
@@ -111,7 +121,9 @@ class Carried:
     def verdict(self, slot_ms: float | None = None) -> str:
         totals, flows = self.delivery.totals(), counted(len(self.is_failing), "flow")
         if not totals["arrived"]:
-            return f"no packet arrived in {counted(self.delivery.slots, 'slot')}."
+            return (
+                f"no packet arrived in {counted(self.delivery.slots, 'slot')}. Run it for longer."
+            )
         delivered = f"{percent(totals['delivered_part'])} of the packets are delivered"
         if totals["delivered"]:
             delivered += f", in {timed(totals['mean_delay'], slot_ms)} on average"
@@ -120,15 +132,16 @@ class Carried:
         cause = {
             "overloaded": "no routes can carry this much",
             "stranded": "some flows have no route",
-            "deadline": "no frame can meet some deadlines",
-            None: f"{self.is_failing.sum():,} of {flows} fall short, with no proof that they had to",
+            "deadline": "some flows must lose too many packets, or be late",
+            None: f"too few arrive for {self.is_failing.sum():,} of {flows}, with no proof why",
         }
         return f"{delivered}; {cause[self.reason]}."
 
     def lines(self, slot_ms: float | None = None) -> list[str]:
         totals, nodes = self.delivery.totals(), self.delivery.nodes
         lines = [
-            f"  packets       {totals['arrived']:,} arrived in {self.delivery.slots:,} slots: "
+            f"  packets       {totals['arrived']:,} arrived in "
+            f"{counted(self.delivery.slots, 'slot')}: "
             f"{totals['delivered']:,} delivered, {totals['dropped']:,} dropped, "
             f"{int(self.delivery.waiting.sum()):,} still queued"
         ]
@@ -137,13 +150,14 @@ class Carried:
         failing = np.flatnonzero(self.is_failing & ~self.traffic.is_stranded)
         if failing.size:
             worst = failing[np.argsort(self.delivery.reliability[failing], kind="stable")]
-            lines.append(
-                f"  falling short {listed([self.describe_failure(flow) for flow in worst[:3]], len(worst))}"
-            )
+            named = [self.describe_failure(flow) for flow in worst[:3]]
+            lines.append(f"  falling short {listed(named, len(worst))}")
         lines += self.traffic.summary(scale=self.scale).splitlines()
         lines += [
             f"  limit         {each.description}: {each.load:.1%} busy" for each in self.limits[:3]
         ]
+        lines += [f"  upgrade       {each.description}" for each in self.upgrades[:2]]
+        lines += [f"  failure       {each.description}" for each in (self.failures or ())[:3]]
         lines.append(
             f"  nodes         listen in {nodes.listening.mean():.1%} of slots on average; "
             f"the longest queue is {counted(int(nodes.longest_queue.max()), 'packet')}"
@@ -152,8 +166,9 @@ class Carried:
 
     def describe_failure(self, flow: int) -> str:
         part, asked = self.delivery.reliability[flow], self.traffic.table.reliability[flow]
-        fault = f"{percent(part)} in time" if part < asked else "too few cells"
-        return f"{self.traffic.describe_flow(flow)} ({fault}{', proven out of reach' * bool(self.traffic.is_ruled_out[flow])})"
+        proof = ", proven out of reach" * bool(self.traffic.is_ruled_out[flow])
+        fault = f"{percent(part)} in time" if part < asked or proof else "too few cells"
+        return f"{self.traffic.describe_flow(flow)} ({fault}{proof})"
 
     def to_dict(self, slot_ms: float | None = None) -> dict[str, Any]:
         traffic, table, nodes = self.traffic, self.traffic.table, self.delivery.nodes
@@ -183,12 +198,16 @@ class Carried:
                 f"{name}_ms": record[name] and record[name] * slot_ms
                 for name in ("mean_delay", "p99_delay")
             }
+        kept = self.delivery.part_of_judged(self.delivery.delivered)[traffic.program.is_routed]
+        scale = float(kept.min(initial=1)) if self.scale is None else self.scale
         names = map(str, traffic.interference.network.nodes)
         return {
             **totals,
             "replayed_slots": self.delivery.slots,
             "flows_short": int(self.is_failing.sum()),
-            **traffic.to_dict(scale=self.scale),
+            **traffic.to_dict(scale=scale),
+            "upgrades": [each._asdict() for each in self.upgrades],
+            "failures": self.failures and [each.to_dict() for each in self.failures],
             "flows": per_flow,
             "nodes": [
                 dict(zip(("id", *nodes._fields), row, strict=True))
@@ -206,19 +225,28 @@ class Carried:
 
 def replay_frame(
     traffic: Traffic,
-    routes: Routes | None,
+    routes: Routes | list[Route] | None,
     sent: Transmissions,
     *,
     seed: int,
     rates: Floats | None = None,
     effort: float = 1,
 ) -> Carried:
-    """Replay a repeating frame: on these routes, or on the best that its cells allow."""
+    """Replay a schedule: on these routes, or on the best that its cells allow."""
     links, succeeded = len(traffic.floor), score(traffic.interference, sent, rates=rates).succeeded
     sends = sends_of(traffic, sent, succeeded, rates)
     carried = np.bincount(sends.arc, sends.packets * succeeded, 2 * links)
     shares = carried / np.maximum(traffic.arcs.rate, 1) / sent.slots
-    routes = traffic.routes_within(shares) if routes is None else routes
+    if not isinstance(routes, Routes):
+        routes = (
+            traffic.routes_within(shares)
+            if routes is None
+            else routes_from(traffic, routes, shares)
+        )
+    if not sent.repeats:
+        queues = traffic.queues(routes, slots=sent.slots, seed=seed)
+        queues.replay(sends, sent.slots)
+        return Carried.of(traffic, queues)
     return Carried(
         traffic,
         replay(traffic, routes, sends, seed=seed, effort=effort),

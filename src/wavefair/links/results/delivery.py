@@ -10,13 +10,14 @@ from wavefair.core.types import Bools, Floats, Ints
 from wavefair.links.model.transmissions import Transmissions
 from wavefair.links.traffic import queues as books
 from wavefair.links.traffic.arcs import whole_packets
+from wavefair.links.traffic.arrivals import BURST
 from wavefair.links.traffic.queues import Queues, Sends
 from wavefair.links.traffic.routes import Routes
 from wavefair.links.traffic.traffic import Traffic
 
 _REPEATS, _LEAST_SLOTS = 40, 4000  # of a frame's replay
 _CHANCES = 20  # to miss, that a replay gives each flow at just the reliability that it asks for
-_WORK = 30_000_000  # transmissions and packets in a frame's replay
+_WORK = 90_000_000  # transmissions and packets in a frame's replay
 
 
 class NodeFigures(NamedTuple):
@@ -82,8 +83,11 @@ class Delivery:
     @property
     def reliability(self) -> Floats:
         """The part that arrived in time, of the packets whose fate is known."""
+        return self.part_of_judged(self.on_time)
+
+    def part_of_judged(self, packets: Floats) -> Floats:
         judged = self.delivered + self.dropped + self.overdue
-        return np.divide(self.on_time, judged, out=np.ones(len(judged)), where=judged > 0)
+        return np.divide(packets, judged, out=np.ones(len(judged)), where=judged > 0)
 
     @property
     def mean_delay(self) -> Floats:
@@ -140,6 +144,7 @@ def replay(
     table, period = traffic.table, len(sends.start) - 1
     if traffic.arrivals is None:
         rate = (table.demand / traffic.arcs.packet)[table.demand > 0]
+        rate /= BURST if traffic.flows.pattern == "bursty" else 1
         misses = np.maximum(1 - table.reliability[table.demand > 0], 1e-5)
         work = (
             len(sends.arc) / period

@@ -19,7 +19,14 @@ from wavefair.links.model.minimums import (
 from wavefair.links.model.network import Network
 from wavefair.links.planning.frames import Brief
 from wavefair.links.planning.lengths import Lengths
-from wavefair.links.proofs.capacity import FULL, NODE, Groups, basic_groups, fullest_groups
+from wavefair.links.proofs.capacity import (
+    FULL,
+    NODE,
+    Groups,
+    basic_groups,
+    fullest_groups,
+    pooled_groups,
+)
 from wavefair.links.proofs.patterns import REGION_SIZES, Region, region_around
 from wavefair.links.radio.interference import Interference, RadioOptions, build_interference
 
@@ -106,7 +113,7 @@ class Diagnosis:
     @cached_property
     def busiest(self) -> tuple[Bottleneck, ...]:
         """The places whose time these shares take most of."""
-        groups = fullest_groups(self.interference, self.brief.groups, self._asked)
+        groups = self._fullest(self._asked)
         loads = groups.loads(self._asked)
         return tuple(self._named(groups, loads, min(loads.max() * (1 - 1e-6), FULL)))
 
@@ -120,7 +127,7 @@ class Diagnosis:
         """No larger factor on all minimum shares can be met in the long run."""
         if (self._long_run > self._asked).any():
             return 0.0
-        fullest = fullest_groups(self.interference, self.brief.groups, self._asked)
+        fullest = self._fullest(self._asked)
         return self._max_factor(fullest, self._asked)
 
     @cached_property
@@ -138,6 +145,16 @@ class Diagnosis:
             return length if fits else None
         frame = lengths.covered_frame(least=length)
         return frame.slots + reserved if frame.meets_minimums else None
+
+    @property
+    def _is_pooled(self) -> bool:
+        """Whether radios were chosen for the user, so that a proof must hold for any choice."""
+        return self.interference.network.is_assigned is not None
+
+    def _fullest(self, shares: Floats) -> Groups:
+        if self._is_pooled:
+            return pooled_groups(self.interference)
+        return fullest_groups(self.interference, self.brief.groups, shares)
 
     @cached_property
     def _long_run(self) -> Floats:
@@ -167,7 +184,7 @@ class Diagnosis:
         is_small = self.interference.network.num_links <= REGION_SIZES[0]
         region = (
             None
-            if self.interference.is_matching or not is_small
+            if self.interference.is_matching or self._is_pooled or not is_small
             else region_around(self.interference, 0)
         )
         return [] if region is None else [region]
@@ -182,9 +199,11 @@ class Diagnosis:
         return regions
 
     def _overloads(self, demand: Floats | Ints, time: int) -> list[Bottleneck]:
-        groups = fullest_groups(self.interference, self.brief.groups, demand / time)
+        groups = self._fullest(demand / time)
         if found := self._named(groups, groups.loads(demand / time), FULL):
             return found
+        if self._is_pooled:
+            return []
         if self.interference.is_matching:
             # Nodes and odd sets settle the long run (Edmonds), and whole slots too unless a node
             # has none to spare (Goldberg and Seymour).
@@ -201,7 +220,7 @@ class Diagnosis:
     def _common(self) -> tuple[Groups, Floats]:
         """A share of 1 for each usable link, and the groups that it fills first."""
         shares = self.interference.usable.astype(np.float64)
-        return fullest_groups(self.interference, self.brief.groups, shares), shares
+        return self._fullest(shares), shares
 
     def _max_factor(self, fullest: Groups, shares: Floats) -> float:
         loads = [fullest.loads(shares).max()]
@@ -223,14 +242,21 @@ class Diagnosis:
     def _bottleneck(self, kind: str, links: Ints, load: float) -> Bottleneck:
         network = self.interference.network
         nodes: tuple[Hashable, ...] = ()
+        radio = ""
         if network.conflicts is None:
-            touched, times = np.unique(network.ends[links], return_counts=True)
-            touched = touched[[times.argmax()]] if kind == "node" else touched
-            nodes = tuple(network.nodes[node] for node in touched)
+            ends = network.ends if self._is_pooled else network.radio_ends
+            _, first, times = np.unique(ends[links], return_index=True, return_counts=True)
+            first = first[[times.argmax()]] if kind == "node" else first
+            nodes = tuple(network.nodes[node] for node in network.ends[links].ravel()[first])
+            if kind == "node" and network.radios is not None and not self._is_pooled:
+                radio = str(network.radios[links].ravel()[first[0]])
         names = listed([network.describe_link(link) for link in links[:_NAMED]], len(links))
         description = {
-            "node": f"node {nodes[:1] and nodes[0]}, with {counted(len(links), 'link')}",
-            "clique": f"{len(links)} links that all conflict: {names}",
+            "node": f"{f'radio {radio} of ' * bool(radio)}node {nodes[:1] and nodes[0]}, "
+            f"with {counted(len(links), 'link')}",
+            "clique": f"{len(links)} links that all conflict: {names}"
+            if len(links) > 1
+            else f"link {names}",
             "odd set": f"the {len(links)} links among {len(nodes)} nodes, of which only "
             f"{len(nodes) // 2} can be active at once: {listed(nodes[:_NAMED], len(nodes))}",
             "group": f"{len(links)} interlocking links: {names}",

@@ -1,5 +1,6 @@
 """What `schedule` and `plan` return."""
 
+from collections.abc import Hashable
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
 from typing import Any
@@ -171,6 +172,8 @@ class LinkResult(Scored):
         For a frame: no frame of this length that gives the granted slots has more throughput.
     decision_time_s
         CPU time per slot.
+    changed_nodes
+        After a `start`: the nodes that need new cells.
     """
 
     policy: str
@@ -180,6 +183,7 @@ class LinkResult(Scored):
     decision_time_s: float
     upper_bound: float | None = None
     multiplier_history: MultiplierHistory | None = None
+    changed_nodes: tuple[Hashable, ...] | None = None
 
     @property
     def status(self) -> Status:
@@ -220,7 +224,8 @@ class LinkResult(Scored):
         if self.carried:
             is_own = self.links_short or self.links_late
             lines = [
-                f"{self.status}: {self.carried.verdict(slot_ms)}{f' Also, {self._verdict()}' * bool(is_own)}"
+                f"{self.status}: {self.carried.verdict(slot_ms)}"
+                f"{f' Also, {self._verdict()}' * bool(is_own)}"
             ]
             lines, bottlenecks = (
                 lines + self.carried.lines(slot_ms),
@@ -236,6 +241,9 @@ class LinkResult(Scored):
             f"  slots         {self.slots:,}, {made}, seed {self.seed}",
             *self._figure_lines(slot_ms),
         ]
+        if (changed := self.changed_nodes) is not None:
+            some = f": {listed(changed[:20], len(changed))}" * bool(changed)
+            lines.append(f"  new cells     for {counted(len(changed), 'node')}{some}")
         if self.upper_bound is not None:
             lines.append(f"  upper bound   {self.upper_bound:.6g} per slot (gap {self.gap:.2%})")
         if self.links_short:
@@ -270,6 +278,10 @@ class LinkResult(Scored):
             ],
             "bottlenecks": [each.to_dict(network) for each in self.bottlenecks],
         }
+        if self.changed_nodes is not None:
+            result["changed_nodes"] = list(map(str, self.changed_nodes))
+        if network.is_assigned is not None:
+            result["radios"] = list(map(network.link_record, range(network.num_links)))
         if per_link:
             columns: dict[str, Any] = {
                 "required_share": self.required / self.slots,

@@ -25,7 +25,7 @@ class Matching:
         links = np.arange(network.num_links)
         self._twin = np.where(reverse >= 0, reverse, links)
         single = links[links <= self._twin]
-        _, ends = np.unique(network.ends[single], return_inverse=True)
+        _, ends = np.unique(network.radio_ends[single], return_inverse=True)
         self._graph = rustworkx.PyGraph()
         edges = zip(*ends.reshape(-1, 2).T.tolist(), single.tolist(), strict=True)
         self._graph.extend_from_weighted_edge_list(list(edges))

@@ -12,7 +12,7 @@ from wavefair.core.kernel import lean_kernel
 from wavefair.core.limits import MAX_PACKETS, MAX_SLOTS
 from wavefair.core.types import Floats, Ints
 
-_BURST = 10  # packets, or slots' worth if that is more
+BURST = 10  # packets, or slots' worth if that is more
 _ROWS_AT_ONCE = 50_000
 
 
@@ -39,7 +39,7 @@ def drawn_arrivals(rate: Floats, pattern: str, slots: int, seed: int) -> Iterato
         Packets per slot.
     """
     rng = np.random.default_rng([seed, 1])
-    size = np.ceil(_BURST * np.maximum(rate, 1)) if pattern == "bursty" else np.ones(len(rate))
+    size = np.ceil(BURST * np.maximum(rate, 1)) if pattern == "bursty" else np.ones(len(rate))
     gap = size / np.maximum(rate, 1e-300)
     clock = gap * (rng.random(len(rate)) if pattern == "even" else rng.exponential(size=len(rate)))
     state, step = (

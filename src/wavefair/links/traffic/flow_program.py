@@ -68,7 +68,7 @@ class FlowProgram:
 
     Attributes
     ----------
-    shortest, distance
+    shortest, trees, distance
         The routes of least `length`, which is airtime by default, and each flow's length on them.
     limits
         Its groups grow as the program finds more.
@@ -81,16 +81,17 @@ class FlowProgram:
         with np.errstate(divide="ignore"):
             self._airtime = 1 / arcs.goodput
         self._bundles = bundles_of(flows, arcs)
-        self._trees = self._trees_for(self._airtime if length is None else length)
-        self.distance = self._distances(self._trees)
+        self.trees = self._trees_for(self._airtime if length is None else length)
+        self.distance = self._distances(self.trees)
         self.is_routed: Bools = np.isfinite(self.distance)
         self._demand = flows.demand * self.is_routed
-        self._support = [arc for arc, _ in self._amounts(self._trees)]
+        self._support = [arc for arc, _ in self._amounts(self.trees)]
+        self._solution: _Solution | None = None
         self._most_columns = _AT_ONCE + 2 * sum(map(len, self._support))
 
     @cached_property
     def shortest(self) -> Routes:
-        return self._routes(self._amounts(self._trees))
+        return self._routes(self._amounts(self.trees))
 
     @property
     def bound(self) -> float:
@@ -101,6 +102,20 @@ class FlowProgram:
     def reached(self) -> float:
         """The largest factor that routes were found for."""
         return self._best[0]
+
+    @property
+    def num_bundles(self) -> int:
+        return len(self._bundles)
+
+    @property
+    def spending(self) -> Floats:
+        """What each member's airtime is worth at the bound's prices."""
+        if self.reached == math.inf or self._solution is None:
+            return self._shares(self.shortest)
+        members, prices = self.limits.groups.members, np.zeros(self.limits.groups.size)
+        prices[: len(self._solution.group_prices)] = self._solution.group_prices
+        airtime = self._solution.airtime
+        return airtime * np.bincount(members.items, prices[members.owners], len(airtime))
 
     def airtime(self, routes: Routes) -> Floats:
         """Return each arc's share of the slots."""
@@ -151,7 +166,7 @@ class FlowProgram:
                 break
             if (solution := self._solve(None)) is None:
                 return 0.0, 0.0  # the floors alone are too much
-            reached = solution.scale
+            reached, self._solution = solution.scale, solution
             bound = min(bound, self._widen(solution.group_prices, solution.floor_prices)[0])
             if not self._grow(solution.airtime) and bound <= reached * (1 + _CLOSE):
                 break
@@ -286,4 +301,4 @@ class FlowProgram:
         ]
 
     def _routes(self, amounts: list[tuple[Ints, Floats]]) -> Routes:
-        return routes_along(self._flows, self._arcs, self._bundles, self._trees, amounts)
+        return routes_along(self._flows, self._arcs, self._bundles, self.trees, amounts)

@@ -18,6 +18,9 @@ PATTERNS = ("even", "poisson", "bursty")
 RELIABILITY = 0.99
 """The part of its packets that a flow must deliver, unless it asks for another."""
 
+USUAL_TRIES = 8
+"""After which radios commonly give a packet up."""
+
 GATEWAYS = -1
 """In a `FlowTable`: whichever gateway suits."""
 

@@ -119,7 +119,7 @@ class Queues:
         _send_slot(self.paths, self.books, sends, score)
 
     def replay(self, sends: Sends, stop: int) -> None:
-        """Run a frame up to slot `stop`. Hops keep their shares, and the longest queued go first."""
+        """Run a frame up to slot `stop`. Hops keep their shares; the longest queued go first."""
         while self.slot < stop:
             self._prepare()
             until = int(min(stop, self._known_until))
@@ -293,7 +293,7 @@ def _send(paths: Paths, books: Books, sends: Sends, score: Floats) -> None:
     row = slot % (len(sends.start) - 1)
     for entry in range(sends.start[row], sends.start[row + 1]):
         arc, room = sends.arc[entry], sends.packets[entry]
-        while room > 0:
+        while room > 0 and books.nodes[paths.tail[arc], QUEUED] + books.nodes[-1, QUEUED]:
             place = _next_batch(paths.routes, books, arc, score)
             if place[0] < 0:
                 break

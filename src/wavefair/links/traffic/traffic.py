@@ -13,7 +13,7 @@ from wavefair.core.lists import Lists
 from wavefair.core.types import Bools, Floats
 from wavefair.links.model.minimums import MinShare, resolve_shares
 from wavefair.links.model.network import Network
-from wavefair.links.proofs.capacity import Groups, basic_groups, overloaded_groups
+from wavefair.links.proofs.capacity import Groups, basic_groups, overloaded_groups, pooled_groups
 from wavefair.links.radio.interference import Interference, RadioOptions, build_interference
 from wavefair.links.traffic.arcs import arcs_of
 from wavefair.links.traffic.arrivals import checked_arrivals, drawn_arrivals
@@ -59,6 +59,16 @@ class Traffic:
             else checked_arrivals(flows.arrivals, len(self.table.demand))
         )
 
+        self._boost = 1.0
+
+    def allow_for(self, rates: Floats | None) -> None:
+        """Keep the bound true under (slots, num_links) rates that pass the weights."""
+        if rates is not None:
+            weights = self.interference.network.weights
+            self._boost = float(
+                (rates.max(axis=0)[weights > 0] / weights[weights > 0]).max(initial=1)
+            )
+
     @cached_property
     def program(self) -> FlowProgram:
         interference = self.interference
@@ -71,6 +81,16 @@ class Traffic:
             self.arcs,
             Limits(basic_groups(interference), self.arcs.link, floor, overloaded),
         )
+
+    @cached_property
+    def pooled(self) -> FlowProgram:
+        """`program`, for any way of dealing links out to the radios that were counted."""
+        if self.interference.network.is_assigned is None:
+            return self.program
+        limits = self.program.limits._replace(
+            groups=pooled_groups(self.interference), overloaded=None
+        )
+        return FlowProgram(self.table, self.arcs, limits)
 
     @cached_property
     def routes(self) -> Routes:
@@ -105,32 +125,41 @@ class Traffic:
             np.maximum.at(row, end, arcs.delivery.max(axis=1) * (arcs.rate > 0))
             row[GATEWAYS] = row[:-1].max(where=table.is_gateway, initial=0)
         lost = 1 - np.minimum(best[0, table.source], best[1, table.target])
-        return (1 - lost ** np.maximum(tries, 0) < table.reliability) & np.isfinite(hops)
+        fails = 1 - lost ** np.maximum(tries, 0) < table.reliability - 1e-12
+        return fails & np.isfinite(hops) & self._sends
+
+    @property
+    def _sends(self) -> Bools:
+        sends = self.table.demand > 0
+        if self.arrivals is not None:
+            sends[self.arrivals[self.arrivals[:, 2] > 0, 1]] = True
+        return sends
 
     @property
     def is_stranded(self) -> Bools:
         """Whether each flow has something to send, and no route."""
-        sends = self.table.demand > 0
-        if self.arrivals is not None:
-            sends[self.arrivals[self.arrivals[:, 2] > 0, 1]] = True
-        return sends & ~self.program.is_routed
+        return self._sends & ~self.program.is_routed
 
     @property
     def unreachable(self) -> tuple[Hashable, ...]:
         """The nodes whose flows are stranded."""
+        return self.far_ends(self.is_stranded)
+
+    def far_ends(self, flows: Bools) -> tuple[Hashable, ...]:
+        """Return the sources of these flows, or their targets if they start at the gateways."""
         table, nodes = self.table, self.interference.network.nodes
-        ends = np.where(table.source == GATEWAYS, table.target, table.source)[self.is_stranded]
+        ends = np.where(table.source == GATEWAYS, table.target, table.source)[flows]
         return tuple(nodes[node] for node in dict.fromkeys(ends.tolist()))
 
     @property
     def max_scale(self) -> float:
         """A proven bound on the factor by which all demands can grow, on any routes."""
-        return float(self.program.bound) if self.largest_demand else 0.0
+        return self._boost * float(self.pooled.bound) if self.largest_demand else 0.0
 
     @property
     def is_overloaded(self) -> bool:
         """Whether the demands that have a route are proven not to fit."""
-        return self.program.scale_of(self.program.shortest) < 1 and self.program.bound < 1 - 1e-6
+        return self.program.scale_of(self.program.shortest) < 1 and self.max_scale < 1 - 1e-6
 
     @property
     def largest_demand(self) -> float:
@@ -144,8 +173,9 @@ class Traffic:
     @property
     def fits_exactly(self) -> bool:
         """Whether a long enough frame reaches that bound, as under shared-node interference."""
-        program = self.program
-        return bool(self.interference.is_matching and program.reached >= 0.999 * program.bound)
+        return bool(
+            self.interference.is_matching and self.program.reached >= 0.999 * self.max_scale
+        )
 
     @property
     def airtime(self) -> Floats:
@@ -161,11 +191,16 @@ class Traffic:
     def network(self) -> Network:
         """The links with the minimums that the routes need, each pointing its busier way."""
         network, (along, against) = self.interference.network, self.airtime
-        ends = np.where((against > along)[:, None], network.ends[:, ::-1], network.ends)
+        is_turned = (against > along)[:, None]
+        turned: dict[str, Any] = {
+            name: np.where(is_turned, pairs[:, ::-1], pairs)
+            for name in ("ends", "radios", "is_assigned")
+            if (pairs := getattr(network, name)) is not None
+        }
         network = replace(network, delivery=None)  # the minimums allow for the losses
         # A link that would need more than all slots keeps that share, so that it counts as short.
         return replace(
-            network, ends=ends, min_share=np.clip(along + against, self.floor, _MOST_SHARE)
+            network, min_share=np.clip(along + against, self.floor, _MOST_SHARE), **turned
         )
 
     def carried_scale(self, shares: Floats) -> float:

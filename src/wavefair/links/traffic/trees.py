@@ -96,7 +96,7 @@ def routes_along(
     trees: list[Tree],
     amounts: list[tuple[Ints, Floats]],
 ) -> Routes:
-    """Turn each bundle's arcs and amounts into routes. A node that they leave out takes its tree."""
+    """Turn each bundle's arcs and amounts into routes. A node left out takes its tree."""
     of_flow, hops = destinations(flows).of_flow, []
     for bundle, tree, (arc, amount) in zip(bundles, trees, amounts, strict=True):
         is_real = amount > _CRUMB * flows.demand[bundle.flows].sum()

@@ -14,13 +14,14 @@ from wavefair.core.limits import check_max_wait
 from wavefair.core.words import listed
 from wavefair.links.model.minimums import ONCE, MinShare, check_slots, resolve_shares
 from wavefair.links.model.network import Network
+from wavefair.links.model.radios import fitted_to, open_ends, with_counts
 from wavefair.links.model.transmissions import IDLE, Transmissions
 from wavefair.links.radio.interference import RadioOptions, build_interference
 from wavefair.links.results.carried import replay_frame
 from wavefair.links.results.result import Scored
 from wavefair.links.results.score import checked_trace, score
 from wavefair.links.traffic.flows import Flows
-from wavefair.links.traffic.next_hops import Route, routes_from
+from wavefair.links.traffic.next_hops import Route
 from wavefair.links.traffic.traffic import Traffic
 
 MAX_NAMED = 10_000
@@ -134,12 +135,13 @@ def check(
 ) -> CheckResult:
     """Verify a schedule against a network's interference and minimums.
 
-    With `flows`, it is also replayed as a repeating frame: on `routes`, or else on the best that
+    With `flows`, its packets are also replayed: on `routes`, or else on the best that
     its cells allow. `seed` draws the arrivals and the losses.
     """
     slots = check_slots(network, transmissions.slots)
     shares = resolve_shares(network, min_share, unset=ONCE * (flows is None))
     check_max_wait(max_wait)
+    network = with_counts(network, radio.get("radios"))
     interference = build_interference(network, **radio)
     for name, column, count, remedy in (
         ("slot", transmissions.slot, slots, "Give more `slots`."),
@@ -153,12 +155,15 @@ def check(
     if (np.diff(transmissions.slot) < 0).any():
         order = np.argsort(transmissions.slot, kind="stable")
         transmissions = transmissions.take(order)
+    if open_ends(network).any():
+        interference = interference.rebuilt(fitted_to(network, transmissions))
     trace = checked_trace("rates", rates, network, slots)
     scored = score(interference, transmissions, rates=trace)
     carried = None
     if flows is not None:
         traffic = Traffic(interference, flows, shares)
-        given = None if routes is None else routes_from(traffic, routes)
+        traffic.allow_for(trace)
+        given = None if routes is None else list(routes)
         carried = replay_frame(
             traffic, given, transmissions, seed=check_count("seed", seed, least=0), rates=trace
         )

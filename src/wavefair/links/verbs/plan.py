@@ -20,16 +20,22 @@ from wavefair.links.model.minimums import (
     with_waits,
 )
 from wavefair.links.model.network import Network
+from wavefair.links.model.radios import assignment, fitted_to, with_counts
+from wavefair.links.model.transmissions import Transmissions
 from wavefair.links.planning.covering import regularise
 from wavefair.links.planning.frames import Brief, Frame
 from wavefair.links.planning.lengths import Lengths
+from wavefair.links.planning.repair import Start, repair, start_length
+from wavefair.links.planning.sectors import interference_for
 from wavefair.links.planning.throughput import maximise
+from wavefair.links.proofs.bound import pooled_bound
 from wavefair.links.proofs.capacity import basic_groups
-from wavefair.links.radio.interference import RadioOptions, build_interference
+from wavefair.links.radio.interference import RadioOptions
 from wavefair.links.results.carried import replay_frame
 from wavefair.links.results.diagnosis import Diagnosis
-from wavefair.links.results.result import LinkResult
+from wavefair.links.results.result import LinkResult, Scored
 from wavefair.links.results.score import score
+from wavefair.links.results.upgrades import single_failures
 from wavefair.links.traffic.flows import Flows
 from wavefair.links.traffic.traffic import Traffic
 from wavefair.links.verbs.traffic_plan import plan_traffic
@@ -42,6 +48,8 @@ def plan(
     max_wait: int | None = None,
     flows: Flows | None = None,
     slots: int | None = None,
+    start: Scored | Start | None = None,
+    failures: bool = False,
     seed: int = 0,
     time_limit_s: float | None = None,
     reserved_slots: int = 0,
@@ -59,6 +67,11 @@ def plan(
         Choose routes and cells for these packets, in place of the most throughput.
     slots
         The frame's length. By default, a short one that meets the minimums.
+    start
+        An earlier result, or `read_start`'s frame, of which to change as few nodes' cells as
+        will do. The result lists them as `changed_nodes`.
+    failures
+        With flows, also work out the demand that is left after each single failure.
     time_limit_s
         Stop improving after about this long. The result then depends on the machine's speed.
     reserved_slots
@@ -79,7 +92,11 @@ def plan(
     if slots is not None and check_slots(network, slots) <= reserved:
         raise InputError(f"All {slots} slots are reserved. Give at least {reserved + 1}.")
     shares = resolve_shares(network, min_share, unset=ONCE * (flows is None))
-    interference = build_interference(network, **radio)
+    if isinstance(start, Scored):
+        start = Start.of(start.transmissions, start.network, network)
+    if start is not None:
+        network = fitted_to(with_counts(network, radio.get("radios")), start.transmissions)
+    interference = interference_for(network, shares, flows, radio)
     needed = with_waits(shares, check_max_wait(max_wait))
     brief = Brief(
         interference,
@@ -92,19 +109,18 @@ def plan(
     )
     carried, bound = None, None
     if flows is None:
-        frame, repeats = _covered(brief, shares, slots, max_wait)
-        brief, bound = frame.brief, maximise(frame) * repeats
-        granted = np.minimum(frame.counts, frame.required).astype(np.int64)
-        sent = regularise(
-            frame, wait_limits(shares, max_wait, granted, frame.required)
-        ).transmissions(repeats)
+        if failures:
+            raise InputError("`failures` are judged by the demand left. Add the traffic.")
+        brief, sent, bound = _for_links(brief, shares, slots, max_wait, start)
     else:
         traffic = Traffic(interference, flows, shares)
         # A cell must hop over all the channels that were measured, or their mean would not hold.
         brief = replace(brief, coprime_with=math.lcm(coprime_with, traffic.arcs.delivery.shape[1]))
-        sent, routes = plan_traffic(brief, traffic, slots, max_wait)
+        sent, routes = plan_traffic(brief, traffic, slots, max_wait, start)
         carried = replay_frame(traffic, routes, sent, seed=seed)
+        carried = replace(carried, failures=single_failures(traffic)) if failures else carried
 
+    sent = sent.on_radios(assignment(interference.network))
     scored, required = score(interference, sent), required_slots(needed, sent.slots)
     return LinkResult(
         interference,
@@ -121,7 +137,36 @@ def plan(
         ),
         decision_time_s=(time.thread_time() - started_s) / sent.slots,
         upper_bound=None if bound is None else max(bound / sent.slots, scored.throughput),
+        changed_nodes=start and start.changed_nodes(network, sent, by_direction=flows is not None),
     )
+
+
+def _for_links(
+    brief: Brief, shares: Floats, slots: int | None, max_wait: int | None, start: Start | None
+) -> tuple[Brief, Transmissions, float]:
+    """Return the groups that were found, a frame, and a bound on its sum of weights."""
+    frame, repeats = _covered(brief, shares, slots or start_length(brief, start), max_wait)
+    bound = maximise(frame) * repeats
+    granted = np.minimum(frame.counts, frame.required).astype(np.int64)
+    waits = wait_limits(shares, max_wait, granted, frame.required)
+    sent = regularise(frame, waits).transmissions(repeats)
+    if start is not None and sent.slots == start.transmissions.slots:
+        if slots is None and not frame.meets_minimums:
+            longer = _for_links(brief, shares, None, max_wait, None)
+            if (
+                score(brief.interference, longer[1]).successes
+                >= required_slots(shares, longer[1].slots)
+            ).all():
+                return longer
+        mended = repair(Frame(frame.brief, granted, sent.slots - brief.reserved), start, waits)
+        is_late = max_wait is not None and mended.overdue().sum() > frame.overdue().sum()
+        if mended.meets_minimums and not is_late:
+            sent = mended.transmissions()
+    if brief.interference.network.is_assigned is not None:
+        free = sent.slots - brief.reserved
+        relative = pooled_bound(brief.interference, granted / free).value
+        bound = relative * free * float(brief.interference.network.weights.max())
+    return frame.brief, sent, bound
 
 
 def _covered(

@@ -1,5 +1,6 @@
 """Scheduling over a horizon, in one call."""
 
+import logging
 import math
 from collections.abc import Iterable, Iterator
 from itertools import islice
@@ -9,12 +10,19 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from wavefair.core.files import FilePath
-from wavefair.core.limits import MAX_FLOWS
+from wavefair.core.limits import MAX_FLOWS, MAX_SLOTS
 from wavefair.core.policies import name_of
 from wavefair.core.recording import Recorder
 from wavefair.core.types import Floats
-from wavefair.links.model.minimums import MinShare, check_slots, required_slots, with_waits
+from wavefair.links.model.minimums import (
+    MinShare,
+    check_slots,
+    required_slots,
+    resolve_shares,
+    with_waits,
+)
 from wavefair.links.model.network import Network
+from wavefair.links.model.radios import assignment
 from wavefair.links.model.transmissions import Transmissions
 from wavefair.links.online.hop_values import PROGRESS
 from wavefair.links.online.ledger import PERIOD
@@ -22,9 +30,11 @@ from wavefair.links.online.packets import PacketDemand, open_routes
 from wavefair.links.online.policies.base import Policy
 from wavefair.links.online.scheduler import Scheduler
 from wavefair.links.planning.frames import Brief
+from wavefair.links.planning.sectors import interference_for
 from wavefair.links.proofs.relaxation import grant
 from wavefair.links.radio.interference import RadioOptions
 from wavefair.links.results.carried import Carried
+from wavefair.links.results.delivery import grace
 from wavefair.links.results.diagnosis import Diagnosis
 from wavefair.links.results.result import LinkResult
 from wavefair.links.results.score import Scorer, checked_trace
@@ -36,6 +46,8 @@ from wavefair.models.store import Model
 _TRAFFIC_SLOTS = 1000
 _AT_ONCE = 1_000_000  # links times slots
 _KEPT_WITH_FLOWS = 500_000
+
+_log = logging.getLogger("wavefair")
 
 
 def schedule(
@@ -78,6 +90,9 @@ def schedule(
     slots = check_slots(network, slots)
     rate_trace = checked_trace("rates", rates, network, slots)
     up_trace = checked_trace("available", available, network, slots)
+    if flows is not None:
+        floor = resolve_shares(network, min_share, unset=0.0)
+        network = interference_for(network, floor, flows, radio).network
     scheduler = Scheduler(
         network,
         min_share=0 if flows is not None and min_share is None else min_share,
@@ -92,6 +107,8 @@ def schedule(
     )
     interference, shares, ledger = scheduler.interference, scheduler.shares, scheduler.ledger
     packets = None if flows is None else _packets_for(scheduler, flows, slots, seed, keep_moves)
+    if packets is not None:
+        packets.traffic.allow_for(rate_trace)
     recorder = Recorder(range(slots), network.num_links, lambda: scheduler.multipliers)
     scorer, kept, room = Scorer(interference, rate_trace), [], math.inf
     if packets is not None and not keep_moves:
@@ -102,6 +119,7 @@ def schedule(
             kept.append((sent, succeeded))
         room -= len(sent)
     transmissions = Transmissions.joined([sent for sent, _ in kept])
+    transmissions = transmissions.on_radios(assignment(interference.network))
     scored = scorer.total(np.concatenate([succeeded for _, succeeded in kept]), repeats=False)
     needed = with_waits(shares, max_wait, slots)
     required = required_slots(needed, slots)
@@ -130,6 +148,8 @@ def _packets_for(
 ) -> PacketDemand:
     """Hand the scheduler the flows' queues as its demand."""
     traffic = Traffic(scheduler.interference, flows, scheduler.shares)
+    if traffic.arrivals is not None and (traffic.arrivals[:, 0] >= slots).any():
+        _log.warning("Left out the arrivals from slot %d on, where the run ends.", slots)
     rule = getattr(scheduler.policy, "packet_rule", PROGRESS)
     queues = traffic.queues(
         open_routes(traffic, rule), slots=slots, seed=seed, keeps_moves=keeps_moves
@@ -164,6 +184,7 @@ def _stretches(
 
 
 def _slots_for(flows: Flows) -> int:
-    """Run at least as long as the given arrivals."""
+    """Run until the last of the given arrivals can be judged."""
     rows = checked_arrivals(() if flows.arrivals is None else flows.arrivals, MAX_FLOWS)
-    return max(_TRAFFIC_SLOTS, int(rows[:, 0].max(initial=0)) + 1)
+    end = int(rows[:, 0].max(initial=0)) + 1
+    return max(_TRAFFIC_SLOTS, min(end + grace(2 * end), MAX_SLOTS))

@@ -15,7 +15,7 @@ from wavefair.links.model.minimums import check_slots
 from wavefair.links.model.network import Network
 from wavefair.links.results.result import LinkResult, Scored
 from wavefair.links.results.score import score
-from wavefair.links.traffic.flows import Flows
+from wavefair.links.traffic.flows import USUAL_TRIES, Flows
 from wavefair.links.traffic.next_hops import Route
 from wavefair.links.verbs.plan import plan
 from wavefair.links.verbs.schedule import schedule
@@ -23,7 +23,7 @@ from wavefair.links.verbs.schedule import schedule
 MAX_SLOTFRAME_LENGTH = 65_535
 """The standard stores it in 16 bits."""
 
-_QUEUE, _TRIES = 16, 8
+_QUEUE = 16
 
 _log = logging.getLogger("wavefair")
 
@@ -73,7 +73,7 @@ class Tsch:
 
         A node with too many cells loses those that no minimum needs.
         """
-        self._check(network, slots, options.get("channels", 1))
+        self._check(network, slots, options)
         options |= {"reserved_slots": 1, "coprime_with": self.hopping_length}
         if options.get("flows") is None:
             return self._trimmed(plan(network, slots=slots, **options), None)
@@ -82,7 +82,7 @@ class Tsch:
 
     def limited(self, flows: Flows) -> Flows:
         """Give flows the radios' queue and tries, unless they state their own."""
-        return replace(flows, queue=flows.queue or _QUEUE, tries=flows.tries or _TRIES)
+        return replace(flows, queue=flows.queue or _QUEUE, tries=flows.tries or USUAL_TRIES)
 
     def schedule(
         self,
@@ -103,7 +103,7 @@ class Tsch:
             )
         if slots is None:
             slots = self._hopping_lengths(self.max_cells if rates is None else len(rates))[0]
-        self._check(network, slots, options.get("channels", 1))
+        self._check(network, slots, options)
         after_first = np.arange(check_slots(network, slots))[:, None] > 0
         available = np.broadcast_to(after_first, (slots, network.num_links))
         rates = None if rates is None else np.asarray(rates)[:slots]
@@ -121,7 +121,7 @@ class Tsch:
         `result` comes from `Tsch.plan`, `Tsch.schedule` or `check`.
         """
         network, sent = result.network, result.transmissions
-        self._check(network, sent.slots, result.interference.channels)
+        self._check(network, sent.slots, result.interference.options)
         if result.collisions:
             raise InputError(
                 "The schedule has collisions. Use `plan` or the default policy for TSCH."
@@ -150,10 +150,13 @@ class Tsch:
         gateways = set(result.carried.traffic.flows.gateways if result.carried else ())
         return Slotframe(sent.slots, self.hopping_length, cells, routes, gateways)
 
-    def _check(self, network: Network, slots: int | None, channels: int) -> None:
+    def _check(self, network: Network, slots: int | None, radio: Mapping[str, Any]) -> None:
         if network.conflicts is not None:
             raise InputError("TSCH cells belong to nodes, and a conflict graph has none.")
-        if channels > self.hopping_length:
+        counted = 1 if network.radio_counts is None else network.radio_counts.max()
+        if network.radios is not None or max(counted, radio.get("radios") or 1) > 1:
+            raise InputError("A TSCH node has one radio. Leave out the further radios.")
+        if (channels := radio.get("channels", 1)) > self.hopping_length:
             raise InputError(
                 f"{channels} channels need a hopping sequence at least as long, not "
                 f"{self.hopping_length}. Give the radios' own with `hopping_length`."

@@ -1,0 +1,139 @@
+"""Mend an existing frame, and touch as few nodes as possible."""
+
+from collections.abc import Hashable, Iterable
+from dataclasses import replace
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from wavefair.core.types import Bools, Floats, Ints
+from wavefair.links.model.network import Network
+from wavefair.links.model.transmissions import IDLE, Transmissions
+from wavefair.links.planning.frames import Brief, Frame
+
+_ROUNDS = 60
+_GROWTH = 1.25  # of a short link's weight in each round, so that it takes its cheapest slots
+_THROUGHPUT = 0.1  # against the cost of one more node to reload
+
+
+class Start(NamedTuple):
+    """An earlier frame on today's links, and the nodes whose cells were on links that are gone."""
+
+    transmissions: Transmissions
+    bereft: tuple[Hashable, ...] = ()
+
+    @classmethod
+    def of(cls, sent: Transmissions, earlier: Network, network: Network) -> Self:
+        """Carry a frame over from the network that it was made for."""
+        now = _places(earlier, network)
+        bereft: Iterable[Hashable] = ()
+        if network.conflicts is None:
+            bereft = (
+                earlier.nodes[end] for end in np.unique(earlier.ends[sent.link[now[sent.link] < 0]])
+            )
+            is_turned = np.array(
+                [
+                    old[0] != network.link_ends[new][0]
+                    for old, new in zip(earlier.link_ends, now, strict=True)
+                ]
+            )
+            sent = sent.reversing((sent.arcs(len(now)) >= len(now)) ^ is_turned[sent.link])
+        radios = None
+        if sent.radios is not None:
+            radios = np.full((network.num_links + 1, 2), -1)
+            radios[now] = np.where(is_turned[:, None], sent.radios[:, ::-1], sent.radios)
+        kept = replace(sent, link=now[sent.link], radios=None if radios is None else radios[:-1])
+        return cls(kept.take(kept.link >= 0), tuple(bereft))
+
+    def changed_nodes(
+        self, network: Network, sent: Transmissions, *, by_direction: bool
+    ) -> tuple[Hashable, ...]:
+        """Return the nodes, or a conflict graph's links, whose cells differ in a new frame."""
+        old, count = self.transmissions, network.num_links
+        keys = (
+            (each.slot.astype(np.int64) * 128 + each.channel) * 2 * count
+            + (each.arcs(count) if by_direction else each.link)
+            for each in (old, sent)
+        )
+        links = (
+            np.setxor1d(*keys) % count if old.slots == sent.slots else np.r_[old.link, sent.link]
+        )
+        if network.conflicts is not None:
+            return tuple(network.link_names[link] for link in np.unique(links))
+        nodes = {network.nodes[node] for node in np.unique(network.ends[links])}.union(self.bereft)
+        return tuple(node for node in network.nodes if node in nodes)
+
+
+def _places(earlier: Network, network: Network) -> Ints:
+    """Return where each earlier link is now, or -1. Radios tell apart links that join two nodes."""
+    found = np.array(
+        [network.link_index.get(link, -1) for link in earlier.link_ends or earlier.link_ids]
+    )
+    if network.radios is None or earlier.radios is None:
+        return found
+    for link in np.flatnonzero((found >= 0) & (earlier.is_parallel | network.is_parallel[found])):
+        old = set(zip(earlier.link_ends[link], earlier.radios[link].tolist(), strict=True))
+        pairs = np.flatnonzero(np.isin(network.ends, network.ends[found[link]]).all(axis=1))
+        same = (
+            new
+            for new in pairs
+            if old == set(zip(network.link_ends[new], network.radios[new].tolist(), strict=True))
+            and (not network.directed or network.link_ends[new] == earlier.link_ends[link])
+        )
+        found[link] = next(same, -1)
+    return found
+
+
+def start_length(brief: Brief, start: Start | None) -> int | None:
+    """Return the earlier frame's length, if today's may have it too."""
+    slots = 0 if start is None else start.transmissions.slots
+    return slots if slots > brief.reserved and brief.allowed_length(slots) == slots else None
+
+
+def repair(frame: Frame, start: Start, max_wait: Floats) -> Frame:
+    """Fill an empty frame from `start`. Short links grow heavier until they displace others."""
+    interference, old = frame.interference, _valid_slots(frame, start.transmissions)
+    network, bereft = interference.network, set(start.bereft)
+    ends = network.ends if network.conflicts is None else interference.links.ends
+    is_touched = np.array([each in bereft for each in network.nodes or network.link_names])
+    frame.load(old)
+    frame.max_wait, heft = max_wait, np.ones(network.num_links)
+
+    def solve(values: Floats, now: Ints) -> Ints:
+        untouched, is_on = (~is_touched[ends]).sum(axis=1), now != IDLE
+        # A cell that stays saves its nodes a reload, and a new one costs them one.
+        values = values + np.where(is_on, untouched + _THROUGHPUT, -untouched)
+        found = frame.improved(values.clip(0), now)
+        if values[found != IDLE].sum() <= values[is_on].sum() + 1e-9:
+            return now
+        is_touched[ends[found != now]] = True
+        return found
+
+    with frame.keeping_best(aims=3) as note:
+        for _ in range(_ROUNDS):
+            frame.sweep(
+                lambda counts, is_needed: (
+                    _THROUGHPUT * frame.worth
+                    + heft * np.maximum(counts < frame.granted, is_needed) * 2
+                ),
+                solve,
+            )
+            note()
+            is_behind: Bools = (frame.counts < frame.granted) | (frame.overdue() > 0)
+            if not is_behind.any() or frame.is_out_of_time:
+                break
+            heft[is_behind] *= _GROWTH
+    return frame
+
+
+def _valid_slots(frame: Frame, sent: Transmissions) -> Ints:
+    """Return the old frame's slots, less the transmissions that no longer work."""
+    interference, reserved = frame.interference, frame.brief.reserved
+    is_inside = (sent.slot >= reserved) & (sent.slot < reserved + frame.slots)
+    sent = sent.take(is_inside & (sent.channel < interference.channels))
+    channel = np.full_like(frame.channel, IDLE)
+    channel[sent.slot - reserved, sent.link] = sent.channel
+    for row in channel:
+        while (failed := np.flatnonzero((row != IDLE) > interference.successes(row))).size:
+            row[failed[frame.required[failed].argmin()]] = IDLE
+    return channel

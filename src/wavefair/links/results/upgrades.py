@@ -1,0 +1,158 @@
+"""What one upgrade would add to the demand that fits, and what one failure would leave."""
+
+from collections.abc import Hashable, Iterator
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from wavefair.core.words import counted, percent
+from wavefair.links.model.network import Network
+from wavefair.links.model.radios import unassigned
+from wavefair.links.traffic.flow_program import FlowProgram
+from wavefair.links.traffic.traffic import Traffic
+
+_CANDIDATES, _WORK = 8, 8000  # of each kind, and those times the links times the bundles
+_FASTER = 2.0
+
+
+class Upgrade(NamedTuple):
+    """One more `radio` at a node, or a `link` made twice as fast, and the largest demand then."""
+
+    kind: str
+    place: str
+    max_demand: float
+    added_demand: float
+
+    @property
+    def change(self) -> str:
+        return (
+            f"{'one more radio at' if self.kind == 'radio' else 'twice the rate on'} {self.place}"
+        )
+
+    @property
+    def description(self) -> str:
+        return f"{self.change} adds {self.added_demand:.4g}, for {self.max_demand:.4g} a flow"
+
+
+class Failure(NamedTuple):
+    """A `link` or a `gateway` that fails.
+
+    Attributes
+    ----------
+    max_demand
+        The largest demand that then fits for every flow: 0 if one is `stranded`.
+    carried
+        The part of all of today's demand that then fits.
+    """
+
+    kind: str
+    place: str
+    max_demand: float
+    carried: float
+    stranded: tuple[Hashable, ...]
+
+    @property
+    def description(self) -> str:
+        left = (
+            f"{counted(len(self.stranded), 'node')} stranded"
+            if self.stranded
+            else f"{self.max_demand:.4g} a flow at most"
+        )
+        return f"{self.kind} {self.place}: {percent(self.carried)} of the demand fits; {left}"
+
+    def to_dict(self) -> dict[str, Any]:
+        return self._asdict() | {"stranded": list(map(str, self.stranded))}
+
+
+def rank_upgrades(traffic: Traffic) -> list[Upgrade]:
+    """Solve the flow program again for the nodes and links whose airtime is dearest."""
+    network, program = unassigned(traffic.interference.network), traffic.pooled
+    count = min(
+        _CANDIDATES,
+        _WORK // (network.num_links * program.num_bundles) + (network.num_links < _WORK),
+    )
+    if not (traffic.max_demand and count):
+        return []
+    spent = program.spending
+    at_node = np.bincount(network.ends.ravel(), spent.repeat(2), network.num_nodes)
+    trials = [
+        ("radio", str(network.nodes[node]), _with_radio(network, node))
+        for node in np.argsort(-at_node, kind="stable")[:count]
+        if at_node[node]
+    ]
+    for link in np.argsort(-spent, kind="stable")[:count].tolist():
+        faster = network.weights * np.where(np.arange(network.num_links) == link, _FASTER, 1)
+        trials += [("link", network.describe_link(link), replace(network, weights=faster))] * bool(
+            spent[link]
+        )
+    found = []
+    for kind, place, changed in trials:
+        most = Traffic(
+            traffic.interference.rebuilt(changed), traffic.flows, traffic.floor
+        ).max_demand
+        found += [Upgrade(kind, place, most, most - traffic.max_demand)] * (
+            most > 1.001 * traffic.max_demand
+        )
+    return sorted(found, key=lambda each: -round(each.added_demand / traffic.max_demand, 6))
+
+
+def single_failures(traffic: Traffic) -> list[Failure]:
+    """Return every gateway's and link's failure, worst first."""
+    table, network, before = traffic.table, traffic.interference.network, traffic.pooled
+    if not traffic.largest_demand:
+        return []
+    airtime = before.airtime(before.leanest(before.reached)).reshape(2, -1).sum(axis=0)
+
+    def cases() -> Iterator[tuple[str, str, FlowProgram]]:
+        for node in np.flatnonzero(table.is_gateway).tolist():
+            # Its radio still relays; only its wire is gone.
+            is_other = np.arange(network.num_nodes) != node
+            others = table._replace(is_gateway=table.is_gateway & is_other)
+            yield (
+                "gateway",
+                str(network.nodes[node]),
+                FlowProgram(others, traffic.arcs, before.limits),
+            )
+        for link in range(network.num_links):
+            arcs = traffic.arcs._replace(rate=traffic.arcs.rate * (traffic.arcs.link != link))
+            yield (
+                "link",
+                network.describe_link(link),
+                FlowProgram(table, arcs, before.limits) if airtime[link] else before,
+            )
+
+    found = []
+    for kind, place, program in cases():
+        stranded = traffic.far_ends((table.demand > 0) & (program.is_routed < before.is_routed))
+        routed = table.demand[program.is_routed].sum()
+        most = 0.0 if stranded or not routed else program.bound * traffic.largest_demand
+        found.append(
+            Failure(
+                kind,
+                place,
+                most,
+                float(min(program.bound, 1) * routed / table.demand.sum()),
+                stranded,
+            )
+        )
+    return sorted(found, key=lambda each: (each.carried, each.max_demand))
+
+
+def _with_radio(network: Network, node: int) -> Network:
+    """Give a node one more radio, and let all of them take any of its links."""
+    counts = (
+        np.zeros(network.num_nodes, int)
+        if network.radio_counts is None
+        else network.radio_counts.copy()
+    )
+    radios, is_here = network.radios, network.ends == node
+    named = 1 if radios is None else len(set(radios[is_here]))
+    counts[node] = (
+        named if radios is not None and any(radios[is_here]) else max(counts[node], 1)
+    ) + 1
+    return replace(
+        network,
+        radio_counts=counts,
+        radios=None if radios is None else np.where(is_here, "", radios),
+    )
