@@ -82,7 +82,7 @@ def cp_sat_frame(network, *, min_share, slots, time_limit_s, **radio):
     """Return CP-SAT's active links per slot on the slot-by-link model, or None without a frame."""
     from ortools.sat.python import cp_model
 
-    from wavefair.links.proofs.capacity import covering_cliques
+    from wavefair.links.radio.cliques import covering_cliques
 
     interference = wf.build_interference(network, **radio)
     groups = sparse.vstack(

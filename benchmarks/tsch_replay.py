@@ -26,17 +26,24 @@ def in_time(result, sink, periods, deadline, slots):
     others = [node for node in range(count) if node != root]
     flows = [(node, root, periods[0]) for node in others]
     flows += [(root, node, periods[1]) for node in others if periods[1]]
-    return _run(cells, next_hop, network.delivery, np.array(flows), deadline, slots)
+    return _run(
+        cells,
+        next_hop,
+        network.delivery,
+        np.array(flows),
+        deadline,
+        slots,
+        np.random.default_rng(12345),
+    )
 
 
 @numba.njit
-def _run(cells, next_hop, delivery, flows, deadline, slots):
+def _run(cells, next_hop, delivery, flows, deadline, slots, rng):
     """Each flow sends one packet at a random slot of each of its periods."""
-    np.random.seed(12345)
     queue = np.zeros((len(next_hop), QUEUE, 4), np.int64)  # flow, born, ready, tries
     held = np.zeros(len(next_hop), np.int64)
     made, on_time = np.zeros(len(flows)), np.zeros(len(flows))
-    due = np.array([np.random.randint(period) for period in flows[:, 2]])
+    due = np.array([rng.integers(0, period) for period in flows[:, 2]])
 
     def put(node, flow, born, ready):
         if held[node] < QUEUE:
@@ -48,7 +55,7 @@ def _run(cells, next_hop, delivery, flows, deadline, slots):
             if due[flow] == slot:
                 put(flows[flow, 0], flow, slot, slot)
                 made[flow] += 1
-                due[flow] = made[flow] * flows[flow, 2] + np.random.randint(flows[flow, 2])
+                due[flow] = made[flow] * flows[flow, 2] + rng.integers(0, flows[flow, 2])
         for sender, receiver, offset, link, back in cells[slot % len(cells)]:
             if sender < 0:
                 break
@@ -57,7 +64,7 @@ def _run(cells, next_hop, delivery, flows, deadline, slots):
                 if ready > slot or next_hop[sender, flows[flow, 1]] != receiver:
                     continue
                 chances = delivery[link, back]
-                arrives = np.random.random() < chances[(slot + offset) % len(chances)]
+                arrives = rng.random() < chances[(slot + offset) % len(chances)]
                 queue[sender, at, 3] += 1
                 if arrives or tries + 1 == TRIES:
                     held[sender] -= 1

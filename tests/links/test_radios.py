@@ -136,6 +136,32 @@ def test_a_scheduler_deals_new_links_out_too():
     assert scheduler.step().active.sum() == 2
 
 
+def named(*radios):
+    return wf.Network.from_links([("g", "a"), ("g", "b")], radios=[(each, "") for each in radios])
+
+
+def test_a_schedule_on_other_radios_is_refused_and_repaired(tmp_path):
+    wf.write_schedule(wf.plan(named("n", "s"), min_share=0.5), path := tmp_path / "frame.csv")
+    assert "0,0,g,a,n,\n" in path.read_text()
+    moved = named("e", "s")
+    with pytest.raises(wf.InputError, match="row 2: give the source_radio"):
+        wf.read_schedule(path, moved)
+    assert wf.plan(moved, min_share=0.5, start=wf.read_start(path, moved)).changed_nodes == (
+        "g",
+        "a",
+    )
+
+
+def test_a_repair_follows_the_loss_of_a_radio():
+    before = wf.plan(TWINS, min_share=0.5)
+    assert wf.plan(wf.Network.from_links([("a", "b")]), start=before).changed_nodes == ("a", "b")
+    before = wf.plan(STAR, min_share=0.25, radios=4)
+    after = wf.plan(STAR, min_share=0.25, radios=2, start=before)
+    assert after.status == "met" and "hub" in after.changed_nodes
+    with pytest.raises(wf.InputError, match="more radios than node hub"):
+        wf.check(STAR, before.transmissions, radios=2)
+
+
 def test_tsch_refuses_several_radios():
     with pytest.raises(wf.InputError, match="one radio"):
         wf.Tsch().plan(STAR, radios=2)

@@ -34,7 +34,8 @@ def test_the_search_knows_a_lone_packets_chance_of_lateness(flow):
     timing = Timing(
         Brief(interference, basic_groups(interference)), traffic, traffic.program.trees, start
     )
-    timing.improve(np.array([0.04]), is_first=True)
+    timing.sketch(np.array([0.04]))
+    timing.polish(np.array([0.04]))
     sent, _ = timing.frame()
     cells = [set(sent.slot[sent.link == link]) for link in range(3)][:: 1 if flow[0] == "*" else -1]
     assert timing.chances[0] == pytest.approx(chance_of_lateness(cells, 11, 14, 0.8), rel=1e-3)

@@ -52,7 +52,7 @@ def answers(carried: Carried, slot_ms: float | None) -> Iterator[Table]:
         (each.change, f"{each.max_demand:.4g}", f"+{each.added_demand / traffic.max_demand:.1%}")
         for each in carried.upgrades[:5]
     ]
-    yield Table("What to upgrade", ("change", "demand that then fits", "gain"), rows, len(rows))
+    yield Table("What to upgrade", ("change", "the most that then fits", "gain"), rows, len(rows))
     failures = carried.failures or []
     rows = [
         (f"{each.kind} {each.place}", percent(each.carried), f"{len(each.stranded):,}")

@@ -11,7 +11,7 @@ from wavefair.formats.networks import k7
 from wavefair.formats.networks.listing import NODE_ID, SOURCE, TARGET, Listing
 from wavefair.formats.networks.positions import LATITUDE, LONGITUDE, X, Y
 from wavefair.formats.source import PlacedError
-from wavefair.formats.tables.spreadsheet import csv_cells
+from wavefair.formats.tables.spreadsheet import csv_cells, optional_cells
 from wavefair.formats.tables.table import Table, read_table
 from wavefair.links.model.network import LINK_FIELDS, Network
 
@@ -55,7 +55,7 @@ def csv_lines(network: Network) -> Iterator[str]:
     sources, targets = np.array(csv_cells(network.nodes), object)[network.ends.T].tolist()
     columns = {"source": sources, "target": targets}
     if network.radios is not None:
-        columns |= zip(LINK_FIELDS[2:], map(csv_cells, network.radios.T.tolist()), strict=True)
+        columns |= zip(LINK_FIELDS[2:], map(optional_cells, network.radios.T.tolist()), strict=True)
     if (network.weights != 1).any():
         columns["weight"] = list(map(repr, network.weights.tolist()))
     if not np.isnan(network.min_share).all():

@@ -65,19 +65,20 @@ def arcs_in(rows: Table, network: Network) -> Ints:
             f"the network has no link from {source!r} to {target!r}. Correct it, or read the "
             "network with the options that it was scheduled with.",
         )
-    if network.radios is not None and network.is_parallel.any():
-        radios = np.vstack([network.radios, network.radios[:, ::-1]])[: len(ends)]
-        named = radios_in(rows)
-        for row in np.flatnonzero(network.is_parallel[found % network.num_links]).tolist():
-            arcs = np.flatnonzero(keys == wanted[row])
-            is_same = (radios[arcs] == "") | (named is not None and radios[arcs] == named[row])
-            if not is_same.all(axis=1).any():
-                raise rows.error(
-                    row, "several links join these nodes. Name one's source_radio and target_radio."
-                )
-            found[row] = arcs[
-                (is_same.all(axis=1) * (3 - (radios[arcs] == "").sum(axis=1))).argmax()
-            ]
+    if network.radios is None:
+        return found.astype(np.int32)
+    radios, named = np.vstack([network.radios, network.radios[:, ::-1]]), radios_in(rows)
+    named = np.full((len(rows), 2), "") if named is None else named
+    is_other = (radios[found] != named) & (radios[found] != "") & (named != "")
+    is_parallel = network.is_parallel[found % network.num_links]
+    for row in np.flatnonzero(is_parallel | is_other.any(axis=1)).tolist():
+        arcs = np.flatnonzero(keys == wanted[row])
+        is_same = radios[arcs] == named[row]
+        fit = (is_same | (radios[arcs] == "")).all(axis=1) * (1 + is_same.sum(axis=1))
+        if not fit.any():
+            known = " or ".join(map(network.describe_link, arcs[:3] % network.num_links))
+            raise rows.error(row, f"give the source_radio and target_radio of {known}.")
+        found[row] = arcs[fit.argmax()]
     return found.astype(np.int32)
 
 

@@ -30,7 +30,7 @@ from wavefair.formats.source import (
 )
 from wavefair.formats.tables.records import check_version, member, parse_json, table_of_records
 from wavefair.formats.tables.rows import is_workbook
-from wavefair.formats.tables.spreadsheet import csv_cells
+from wavefair.formats.tables.spreadsheet import csv_cells, optional_cells
 from wavefair.formats.tables.table import Table
 from wavefair.links.model.network import Network
 from wavefair.links.model.transmissions import Transmissions
@@ -171,7 +171,7 @@ def _rows(
         ids = np.array(spell(network.nodes), object)[ends.T].tolist()
         if network.radios is not None:
             radios = np.r_[network.radios, network.radios[:, ::-1]][: len(ends)]
-            ids += map(spell, radios.T.tolist())
+            ids += map(optional_cells if spell is csv_cells else spell, radios.T.tolist())
     else:
         ids = [spell(network.link_names)]
     endings = np.array([ending % each for each in zip(*ids, strict=True)], object)

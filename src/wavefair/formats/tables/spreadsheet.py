@@ -17,6 +17,11 @@ def csv_cells(ids: Iterable[Hashable]) -> list[str]:
     ]
 
 
+def optional_cells(texts: Iterable[str]) -> list[str]:
+    """Like `csv_cells`, for a column in which an empty cell means that there is none."""
+    return ["" if cell == "'" else cell for cell in csv_cells(texts)]
+
+
 def unescaped(texts: list[str]) -> list[str]:
     """Take off the apostrophes that `csv_cells` adds."""
     return [text[1:] if text[:1] == "'" and _RISKY.match(text, 1) else text for text in texts]

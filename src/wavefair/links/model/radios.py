@@ -27,10 +27,15 @@ def open_ends(network: Network) -> Bools:
     """Return (num_links, 2): the ends that are still to be given one of several radios."""
     if network.radio_counts is None:
         return np.zeros(network.ends.shape, bool)
+    return ((network.radio_counts > 1) & ~has_names(network))[network.ends]
+
+
+def has_names(network: Network) -> Bools:
+    """Return whether each node has a named radio."""
     is_named = np.zeros(network.num_nodes, bool)
     if network.radios is not None:
         is_named[network.ends[network.radios != ""]] = True
-    return ((network.radio_counts > 1) & ~is_named)[network.ends]
+    return is_named
 
 
 def balanced(network: Network, load: Floats) -> Network:
@@ -51,18 +56,10 @@ def balanced(network: Network, load: Floats) -> Network:
 
 
 def fitted_to(network: Network, sent: Transmissions) -> Network:
-    """Take a schedule's own radios; without any, part the links that it has active together."""
+    """Take a schedule's own radios; failing those, part the links that it has active together."""
     is_open = open_ends(network)
     if network.radio_counts is None or not is_open.any():
         return network
-    if sent.radios is not None:
-        for link, side in np.argwhere(
-            is_open & (sent.radios >= network.radio_counts[network.ends])
-        )[:1]:
-            raise InputError(
-                f"The schedule uses radio {sent.radios[link, side]} of node "
-                f"{network.nodes[network.ends[link, side]]}, which has too few. Give more `radios`."
-            )
     number = np.full(network.ends.shape, -1) if sent.radios is None else sent.radios.copy()
     slots_of = grouped(sent.link, sent.slot, network.num_links)
     taken: dict[tuple[int, int], set[int]] = {}

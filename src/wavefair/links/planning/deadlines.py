@@ -24,7 +24,7 @@ _OPTIMISM = 1.4  # no packet is unlucky on all its hops
 _UNLUCKY = 0.4  # the part of a packet's bad luck that one hop is taken to bear
 _FULLEST = 0.95  # of a node's or clique's slots, which leaves room to round and to spread
 _LATE_COST = 20.0  # against the share of cells, for a flow that takes twice its budget
-_REROUTINGS, _WORK = 200, 800_000  # at most so many, or this over the arcs and hops
+_REROUTINGS, _WORK = 500, 3_000_000  # at most so many, or this over the arcs and hops
 
 
 class DelayModel:

@@ -21,6 +21,7 @@ MARGIN = 2.5
 """How many times rarer than allowed lateness is to be. Drops are known well, and need none."""
 
 _HEADROOM = 1.05  # of the cells that an arc's load fills
+_EARLIER = 0.4  # half, less what the hops before have already spaced out
 _OVERLOAD = 1e6  # what each cell short of that costs
 
 
@@ -29,11 +30,12 @@ class Forest(NamedTuple):
 
     Attributes
     ----------
-    arc, parent, is_downlink, demand : (num_stations,)
-        `demand` is that of the flows that end or start there.
+    arc, parent, is_downlink, demand, own : (num_stations,)
+        `demand` is that of the flows that end or start there. `own` is the least demand of a
+        flow in its tree, if a flow's packets are too even to meet each other.
     choices, choice_arc, choice_parent
         The ways in which each station could join its tree.
-    delivery, risk, cost : (num_arcs,)
+    risk, cost : (num_arcs,)
         `risk` is the chance of running out of tries, and `cost` the cells for a unit of demand.
     station, deadline, allowed, weight : (num_timed_flows,)
         Past the chance `allowed`, a flow's cost in cells grows as `weight` times its root.
@@ -43,10 +45,10 @@ class Forest(NamedTuple):
     parent: Ints
     is_downlink: Bools
     demand: Floats
+    own: Floats
     choices: Lists
     choice_arc: Ints
     choice_parent: Ints
-    delivery: Floats
     risk: Floats
     cost: Floats
     station: Ints
@@ -63,7 +65,7 @@ class Tables(NamedTuple):
     late : (2, num_stations + 1, deadline + 1, slots)
         The chance of not getting through in so many slots, by their phase. The last is the root.
     figures : (2, num_stations + 1, 2)
-        The chance that one of its cells moves a given packet, and the risk along its path.
+        The chance that one of its cells is free for a given packet, and the risk along its path.
     chance, penalty : (2, num_timed_flows)
         On the side of each flow's station.
     order : (num_stations,)
@@ -94,11 +96,15 @@ def forest_of(
         place = np.full(len(tree.via), ROOT - 1)
         place[bundle.roots], place[bundle.far[arc]] = ROOT, count + np.arange(len(arc))
         station[bundle.flows], count = place[bundle.nodes], count + len(arc)
-        parts.append((arc, place[bundle.near[arc]], np.full(len(arc), bundle.is_downlink)))
+        alike = (
+            np.full(len(arc), each)
+            for each in (bundle.is_downlink, table.demand[bundle.flows].min())
+        )
+        parts.append((arc, place[bundle.near[arc]], *alike))
         far, near = place[bundle.far], place[bundle.near]
         able = np.flatnonzero((far >= 0) & (near >= ROOT) & (arcs.goodput > 0))
         choices.append((far[able], able, near[able]))
-    arc, parent, is_downlink = map(np.concatenate, zip(*parts, strict=True))
+    arc, parent, is_downlink, own = map(np.concatenate, zip(*parts, strict=True))
     chooser, choice_arc, choice_parent = map(np.concatenate, zip(*choices, strict=True))
     is_routed, delivery = station >= 0, arcs.delivery.mean(axis=1)
     timed = np.flatnonzero(is_routed & np.isfinite(table.deadline))
@@ -109,10 +115,10 @@ def forest_of(
         parent,
         is_downlink,
         np.bincount(station[is_routed], table.demand[is_routed], count).astype(float),
+        own * (traffic.flows.pattern == "even" and traffic.arrivals is None),
         grouped(chooser[likely], likely, count),
         choice_arc,
         choice_parent,
-        delivery,
         risk / MARGIN,
         slots / np.maximum(arcs.goodput, 1e-300),
         station[timed],
@@ -159,29 +165,32 @@ def follow_routes(forest: Forest, tables: Tables) -> None:
 
 
 @simd_kernel
-def _tabulate(late: Floats, onward: Floats, has_cell: Floats, chance: float) -> None:
-    slots, gets_over, start = late.shape[1], np.float32(chance), 0
+def _tabulate(late: Floats, onward: Floats, gets_over: Floats, chance: float) -> None:
+    slots, is_free, start = late.shape[1], np.float32(chance), 0
     for time in range(1, len(late)):
         start = start - 1 if start else slots - 1
-        cells, now, here, there = has_cell[start:], late[time], late[time - 1], onward[time - 1]
+        cells, now, here, there = gets_over[start:], late[time], late[time - 1], onward[time - 1]
         for phase in range(slots):
-            now[phase] = here[phase] + gets_over * cells[phase] * (there[phase] - here[phase])
+            now[phase] = here[phase] + is_free * cells[phase] * (there[phase] - here[phase])
 
 
 @inlined
 def rescore(
-    forest: Forest, tables: Tables, has_cell: Floats, cells: Ints, is_changed: Bools
+    forest: Forest, tables: Tables, gets_over: Floats, cells: Ints, is_changed: Bools
 ) -> tuple[float, int]:
     """Tabulate what these arcs affect; return the frame's penalty and the stations redone.
 
-    `has_cell` is (num_arcs, 2, 2 * slots): forwards and backwards in time, each twice over.
+    `gets_over` is (num_arcs, 2, 2 * slots): the chance in each slot that a packet arrives, forwards
+    and backwards in time, each twice over.
     """
     side, late, figures, count, total = tables.side, tables.late, tables.figures, 0, 0.0
     for station in tables.order:
         arc, parent = forest.arc[station], forest.parent[station]
         total += _OVERLOAD * max(_HEADROOM * tables.load[arc] - cells[arc], 0)
         busy = min(tables.load[arc] / max(cells[arc], 1), 0.99)
-        chance = forest.delivery[arc] * (1 - busy * busy)
+        others = 1 - forest.own[station] / max(tables.through[station], 1e-300)
+        # At light loads, a packet is held up by another that came earlier in the same gap.
+        chance = 1 - busy * max(busy, _EARLIER * others)
         is_stale = is_changed[arc] or chance != figures[side[station], station, 0]
         tables.is_stale[station] = is_stale = is_stale or tables.is_stale[parent]
         if is_stale:
@@ -190,7 +199,7 @@ def rescore(
             own, onward = side[station], side[parent]
             figures[own, station, 0] = chance
             figures[own, station, 1] = forest.risk[arc] + figures[onward, parent, 1]
-            row = has_cell[arc, int(forest.is_downlink[station])]
+            row = gets_over[arc, int(forest.is_downlink[station])]
             _tabulate(late[own, station], late[onward, parent], row, chance)
     for flow, station in enumerate(forest.station):
         own = side[station]

@@ -1,13 +1,16 @@
 """Mend an existing frame, and touch as few nodes as possible."""
 
+from collections import defaultdict
 from collections.abc import Hashable, Iterable
 from dataclasses import replace
+from itertools import compress
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from wavefair.core.types import Bools, Floats, Ints
 from wavefair.links.model.network import Network
+from wavefair.links.model.radios import has_names, unassigned
 from wavefair.links.model.transmissions import IDLE, Transmissions
 from wavefair.links.planning.frames import Brief, Frame
 
@@ -60,27 +63,41 @@ class Start(NamedTuple):
         )
         if network.conflicts is not None:
             return tuple(network.link_names[link] for link in np.unique(links))
+        before, now = (
+            np.asarray(0 if each.radios is None else each.radios) for each in (old, sent)
+        )
+        is_counted = ~has_names(unassigned(network))[network.ends]
+        moved = np.flatnonzero(((before != now) & (before >= 0) & is_counted).any(axis=1))
+        links = np.r_[links, np.intersect1d(moved, old.link)]
         nodes = {network.nodes[node] for node in np.unique(network.ends[links])}.union(self.bereft)
         return tuple(node for node in network.nodes if node in nodes)
 
 
 def _places(earlier: Network, network: Network) -> Ints:
-    """Return where each earlier link is now, or -1. Radios tell apart links that join two nodes."""
+    """Return where each earlier link is now, or -1. On other named radios, a link is another."""
     found = np.array(
-        [network.link_index.get(link, -1) for link in earlier.link_ends or earlier.link_ids]
+        [network.link_index.get(each, -1) for each in earlier.link_ends or earlier.link_ids]
     )
-    if network.radios is None or earlier.radios is None:
+    if earlier.radios is None and network.radios is None:
         return found
-    for link in np.flatnonzero((found >= 0) & (earlier.is_parallel | network.is_parallel[found])):
-        old = set(zip(earlier.link_ends[link], earlier.radios[link].tolist(), strict=True))
-        pairs = np.flatnonzero(np.isin(network.ends, network.ends[found[link]]).all(axis=1))
-        same = (
-            new
-            for new in pairs
-            if old == set(zip(network.link_ends[new], network.radios[new].tolist(), strict=True))
-            and (not network.directed or network.link_ends[new] == earlier.link_ends[link])
-        )
-        found[link] = next(same, -1)
+
+    def ends_of(owner: Network, link: int) -> dict[Hashable, str]:
+        radios = ("", "") if owner.radios is None else owner.radios[link].tolist()
+        return dict(zip(owner.link_ends[link], radios, strict=True))
+
+    network, between = unassigned(network), defaultdict(list)
+    for link, pair in enumerate(network.link_ends):
+        between[network.link_index[pair]].append(link)
+    named = set(compress(network.nodes, has_names(network)))
+    for link, place in enumerate(found.tolist()):
+        old, found[link] = ends_of(earlier, link), -1
+        for new in between[place]:
+            if all(
+                radio == old[node] for node, radio in ends_of(network, new).items() if node in named
+            ):
+                found[link] = new
+                between[place].remove(new)
+                break
     return found
 
 

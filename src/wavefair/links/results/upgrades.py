@@ -32,7 +32,7 @@ class Upgrade(NamedTuple):
 
     @property
     def description(self) -> str:
-        return f"{self.change} adds {self.added_demand:.4g}, for {self.max_demand:.4g} a flow"
+        return f"{self.change} adds {self.added_demand:.4g}, for up to {self.max_demand:.4g}"
 
 
 class Failure(NamedTuple):

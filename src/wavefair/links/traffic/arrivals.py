@@ -30,13 +30,17 @@ def checked_arrivals(arrivals: ArrayLike, flows: int) -> Ints:
     return rows[np.argsort(rows[:, 0], kind="stable")].astype(np.int64)
 
 
-def drawn_arrivals(rate: Floats, pattern: str, slots: int, seed: int) -> Iterator[tuple[int, Ints]]:
+def drawn_arrivals(
+    rate: Floats, pattern: str, slots: int, seed: int, drift: float = 0
+) -> Iterator[tuple[int, Ints]]:
     """Yield a slot, and the rows of all that arrives between the last one and that.
 
     Parameters
     ----------
     rate : (num_flows,)
         Packets per slot.
+    drift
+        The most that a flow's clock runs slow. It changes now and then, so that no two keep step.
     """
     rng = np.random.default_rng([seed, 1])
     size = np.ceil(BURST * np.maximum(rate, 1)) if pattern == "bursty" else np.ones(len(rate))
@@ -48,7 +52,8 @@ def drawn_arrivals(rate: Floats, pattern: str, slots: int, seed: int) -> Iterato
     )
     rows = np.empty((4 * _ROWS_AT_ONCE + 4 * len(rate), 3), np.int64)
     for stop in (min(start + step, slots) for start in range(0, slots, step)):
-        drawn = rows[: _draw((gap, size, clock), pattern == "even", stop, state, rows)]
+        slowed = gap * (1 + drift * rng.random(len(gap))) if drift else gap
+        drawn = rows[: _draw((slowed, size, clock), pattern == "even", stop, state, rows)]
         yield stop, drawn[np.argsort(drawn[:, 0], kind="stable")]
 
 

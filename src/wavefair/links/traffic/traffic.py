@@ -24,7 +24,7 @@ from wavefair.links.traffic.routes import Routes
 
 _COMFORT = 1.1  # routes split once the shortest have less room than this factor
 _QUEUE_SLOTS = 1000
-_DRIFT = 2e-3
+_DRIFT = 0.01
 _MOST_SHARE = 1e6
 
 
@@ -227,8 +227,7 @@ class Traffic:
             np.maximum.at(room, np.r_[arcs.tail, arcs.head], np.tile(_QUEUE_SLOTS * arcs.rate, 2))
         if self.arrivals is None:
             rate = self.table.demand / arcs.packet
-            rate *= 1 - drifts * _DRIFT * np.random.default_rng(seed).random(len(rate))
-            arrivals = drawn_arrivals(rate, flows.pattern, slots, seed)
+            arrivals = drawn_arrivals(rate, flows.pattern, slots, seed, drifts * _DRIFT)
         else:
             arrivals = iter([(slots, self.arrivals[self.arrivals[:, 0] < slots])])
         return Queues(

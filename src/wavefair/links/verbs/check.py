@@ -14,7 +14,7 @@ from wavefair.core.limits import check_max_wait
 from wavefair.core.words import listed
 from wavefair.links.model.minimums import ONCE, MinShare, check_slots, resolve_shares
 from wavefair.links.model.network import Network
-from wavefair.links.model.radios import fitted_to, open_ends, with_counts
+from wavefair.links.model.radios import assignment, fitted_to, open_ends, with_counts
 from wavefair.links.model.transmissions import IDLE, Transmissions
 from wavefair.links.radio.interference import RadioOptions, build_interference
 from wavefair.links.results.carried import replay_frame
@@ -157,6 +157,13 @@ def check(
         transmissions = transmissions.take(order)
     if open_ends(network).any():
         interference = interference.rebuilt(fitted_to(network, transmissions))
+        stated = -1 if transmissions.radios is None else transmissions.radios
+        is_moved = open_ends(network) & (stated >= 0) & (stated != assignment(interference.network))
+        for node in network.ends[is_moved][:1]:
+            raise InputError(
+                f"The schedule uses more radios than node {network.nodes[node]} has. "
+                "Give more `radios`."
+            )
     trace = checked_trace("rates", rates, network, slots)
     scored = score(interference, transmissions, rates=trace)
     carried = None

@@ -1,6 +1,5 @@
 """`plan` with flows: choose routes and a frame, and judge them by replaying packets."""
 
-import os
 from collections.abc import Iterator
 from typing import TypeAlias
 
@@ -112,10 +111,11 @@ def _for_deadlines(
 def _annealed(brief: Brief, traffic: Traffic, timing: Timing) -> Iterator[_Trial]:
     misses = np.maximum(1 - traffic.table.reliability[timing.flows], 1e-6)
     bias = np.ones(len(misses))
+    timing.sketch(misses / MARGIN)
     for number in range(_RETIMINGS):
-        timing.improve(misses / MARGIN / bias, is_first=not number)
+        timing.polish(misses / MARGIN / bias)
         sent, routes = timing.frame()
-        trial = replay_frame(traffic, routes, sent, seed=brief.seed + 1 + number, effort=0.4)
+        trial = replay_frame(traffic, routes, sent, seed=brief.seed + 1 + number, effort=0.5)
         packets = trial.delivery.arrived[timing.flows]
         missed = (1 - trial.delivery.reliability[timing.flows]) * packets
         # A flow that is close to its limit here would often pass it on other draws.
@@ -161,7 +161,7 @@ def _sized(
 def _length_for(brief: Brief, traffic: Traffic, shares: Floats) -> int:
     """Return a length that rounds the shares finely, and within the cells that a node can hold."""
     deadline = traffic.table.deadline
-    wish = min(float(os.environ.get("DL", 0.5)) * deadline.min(), _LONGEST)
+    wish = min(deadline.min() / 2, _LONGEST)
     at_node = brief.interference.links.at_node
     while (
         wish > 2
