@@ -88,7 +88,7 @@ def cp_sat_frame(network, *, min_share, slots, time_limit_s, **radio):
     groups = sparse.vstack(
         [
             members.to_matrix(network.num_links)
-            for members in (interference.links.at_node, covering_cliques(interference).members)
+            for members in (interference.links.at_node, covering_cliques(interference))
         ]
     ).tolil()
     model = cp_model.CpModel()

@@ -133,7 +133,7 @@ class Carried:
             "overloaded": "no routes can carry this much",
             "stranded": "some flows have no route",
             "deadline": "some flows must lose too many packets, or be late",
-            None: f"too few arrive for {self.is_failing.sum():,} of {flows}, with no proof why",
+            None: f"it fails {self.is_failing.sum():,} of {flows}, with no proof that it had to",
         }
         return f"{delivered}; {cause[self.reason]}."
 
