@@ -27,7 +27,7 @@ def deadlines():
     common = {"demand": 1 / 200, "deadline": 50, "reliability": 0.999, "tries": 8, "queue": 16}
     wf.plan(wf.Network.from_links([(0, 1)]), flows=wf.Flows(gateways=[0], **common))  # compiles
     for period in 0, 1000:
-        for sink in "0", "12", "25", "40":
+        for sink in "0", "5", "12", "25", "40", "45":
             flows = wf.Flows(gateways=[sink], downlink=period and 1 / period, **common)
             frame, seconds = timed_plan(network, flows=flows, channels=16)
             parts = in_time(frame, sink, (200, period), 50, 20_000_000 if period else 8_000_000)

@@ -156,6 +156,14 @@ def test_a_repair_changes_few_nodes_and_names_them(tmp_path, through_file, with_
     )
 
 
+def test_a_tsch_repair_names_the_nodes_that_lose_spare_cells():
+    tsch, links = wf.Tsch(max_cells=5), [(leaf, "hub") for leaf in range(3)]
+    before = tsch.plan(wf.Network.from_links(links[:2], nodes=[2]), slots=9)
+    after = tsch.plan(wf.Network.from_links(links), start=before)
+    old, new = (tsch.slotframe(each).cells for each in (before, after))
+    assert set(after.changed_nodes) == {node for node in new if new[node] != old[node]}
+
+
 def test_a_frame_that_cannot_be_mended_is_planned_anew():
     star = wf.Network.from_links([("hub", leaf) for leaf in range(3)])
     grown = wf.Network.from_links([("hub", leaf) for leaf in range(5)])

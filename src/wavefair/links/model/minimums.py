@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike
 from wavefair.core.errors import InputError, check_count
 from wavefair.core.limits import MAX_LINK_SLOTS, MAX_SLOTS, check_limit
 from wavefair.core.types import Floats, Ints
-from wavefair.links.model.network import Network, per_link
+from wavefair.links.model.columns import per_link
+from wavefair.links.model.network import Network
 
 MinShare: TypeAlias = ArrayLike | Mapping[Any, float] | None
 """One share for the links without their own, one for each link, or shares by link id."""

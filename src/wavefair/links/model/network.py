@@ -13,6 +13,13 @@ from wavefair.core.errors import InputError, check_count
 from wavefair.core.limits import MAX_CONFLICTS, MAX_LINKS, MAX_RADIOS, check_limit
 from wavefair.core.types import Bools, Floats, Ints
 from wavefair.core.words import counted
+from wavefair.links.model.columns import (
+    checked_delivery,
+    checked_radios,
+    index_pairs,
+    per_link,
+    position_table,
+)
 
 LINK_FIELDS = ("source", "target", "source_radio", "target_radio")
 
@@ -81,9 +88,9 @@ class Network:
         object.__setattr__(self, "weights", per_link("weights", self.weights, count))
         object.__setattr__(self, "min_share", per_link("min_share", self.min_share, count))
         if self.delivery is not None:
-            object.__setattr__(self, "delivery", _checked_delivery(self.delivery, count))
+            object.__setattr__(self, "delivery", checked_delivery(self.delivery, count))
         if self.radios is not None:
-            object.__setattr__(self, "radios", _checked_radios(self.radios, count))
+            object.__setattr__(self, "radios", checked_radios(self.radios, count))
         for link in np.flatnonzero(~np.isfinite(self.weights) | (self.weights < 0))[:1].tolist():
             raise InputError(
                 f"Link {self.describe_link(link)} has weight {self.weights[link]:g}; "
@@ -157,7 +164,7 @@ class Network:
             weights=weights,
             min_share=min_share,
             directed=directed,
-            positions_m=None if positions_m is None else _position_table(known, positions_m),
+            positions_m=None if positions_m is None else position_table(known, positions_m),
             signals=None if rssi_dbm is None else _signal_table(index, rssi_dbm),
         )
 
@@ -178,7 +185,7 @@ class Network:
         signals: Signals | None = None,
     ) -> Self:
         """Like `from_links`, with `ends` as (num_links, 2) indices into `nodes`."""
-        ends = _index_pairs("ends", ends, len(nodes))
+        ends = index_pairs("ends", ends, len(nodes))
         values = np.asarray(weights), np.asarray(min_share)
         raw = cls(
             nodes,
@@ -240,7 +247,7 @@ class Network:
         """Build a conflict graph from link ids (or their count) and pairs of link indices."""
         names = range(links) if isinstance(links, int | np.integer) else links
         check_limit("links", len(names), MAX_LINKS, "Split the network.")
-        pairs = np.sort(_index_pairs("conflicts", conflicts, len(names)), axis=1)
+        pairs = np.sort(index_pairs("conflicts", conflicts, len(names)), axis=1)
         check_limit("conflicts", len(pairs), MAX_CONFLICTS, "Split the network.")
         if (looped := pairs[pairs[:, 0] == pairs[:, 1], 0]).size:
             raise InputError(f"Link {names[looped[0]]} conflicts with itself; remove that pair.")
@@ -379,49 +386,6 @@ class Network:
         if self.conflicts is not None:
             return f"Network({self.num_links} links, {len(self.conflicts)} conflicts)"
         return f"Network({self.num_links} links, {self.num_nodes} nodes)"
-
-
-def per_link(name: str, values: ArrayLike, count: int) -> Floats:
-    """Return one number or one per link as a read-only array of its own."""
-    try:
-        array = np.array(np.broadcast_to(np.asarray(values, dtype=np.float64), (count,)))
-    except (TypeError, ValueError) as error:
-        raise InputError(f"{name} needs one number, or one for each of {count} links.") from error
-    array.flags.writeable = False
-    return array
-
-
-def _checked_delivery(given: ArrayLike, count: int) -> Floats:
-    ratios = np.asarray(given)
-    is_shaped = ratios.ndim <= 3 and ratios.shape[:2] in ((), (count,), (count, 2))
-    if not is_shaped or ratios.dtype.kind not in "iuf" or ((ratios < 0) | (ratios > 1)).any():
-        raise InputError(f"delivery needs a ratio from 0 to 1 for each of {count} links.")
-    ratios = ratios.reshape(*ratios.shape, *[1] * (3 - ratios.ndim))
-    return np.array(np.broadcast_to(ratios, (count, 2, ratios.shape[2])), float)
-
-
-def _checked_radios(given: ArrayLike, count: int) -> NDArray[np.str_]:
-    if np.shape(given) != (count, 2):
-        raise InputError(f"radios needs a pair of names for each of {count} links.")
-    return np.asarray(given).astype(str)
-
-
-def _index_pairs(name: str, pairs: ArrayLike, count: int) -> Ints:
-    array = np.asarray(pairs)
-    if array.size == 0:
-        return np.empty((0, 2), np.int32)
-    is_pairs = array.ndim == 2 and array.shape[1] == 2 and array.dtype.kind in "iu"
-    if not is_pairs or array.min() < 0 or array.max() >= count:
-        raise InputError(f"{name} must be pairs of indices from 0 to {count - 1}.")
-    return array.astype(np.int32)
-
-
-def _position_table(nodes: Iterable[Hashable], positions: Mapping[Any, Sequence[float]]) -> Floats:
-    sizes = {len(position) for position in positions.values()} or {2}
-    if sizes not in ({2}, {3}):
-        raise InputError("Give every position as (x, y), or every one as (x, y, z), in metres.")
-    unknown = [np.nan] * sizes.pop()
-    return np.array([positions.get(node, unknown) for node in nodes], dtype=np.float64)
 
 
 def _signal_table(index: Mapping[Any, int], rssi_dbm: Mapping[tuple[Any, Any], float]) -> Signals:

@@ -16,7 +16,7 @@ from wavefair.links.traffic.trees import Tree, bundles_of, routes_along, tree_am
 
 _MOST_ENTRIES = 8_000_000
 _WORK, _SWEEPS = 7e8, 20_000  # at each heat: so many entries, or the tables so many times over
-_SKETCH, _POLISH = np.geomspace(3, 0.15, 14), np.geomspace(0.2, 0.08, 3)  # heats, in cells
+_SKETCH, _POLISH = np.geomspace(3, 0.15, 14), np.geomspace(0.2, 0.08, 4)  # heats, in cells
 _WEIGHTS, _GROWTH = (4.0, 1000.0), 1.3  # of a flow's lateness, and the most it moves at each heat
 
 

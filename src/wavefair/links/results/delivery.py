@@ -16,7 +16,8 @@ from wavefair.links.traffic.routes import Routes
 from wavefair.links.traffic.traffic import Traffic
 
 _REPEATS, _LEAST_SLOTS = 40, 4000  # of a frame's replay
-_CHANCES = 20  # to miss, that a replay gives each flow at just the reliability that it asks for
+_CHANCES = 50  # to miss, that a replay gives each flow at just the reliability that it asks for
+_PACKETS = 20  # of the slowest flow, where none can be late or dropped
 _WORK = 90_000_000  # transmissions and packets in a frame's replay
 
 
@@ -152,7 +153,7 @@ def replay(
             + np.minimum(routes.hop_loads(table.demand) / traffic.arcs.packet, 1).sum()
         )
         is_judged = traffic.flows.tries is not None or np.isfinite(table.deadline).any()
-        wanted = (_CHANCES / misses / rate).max() if is_judged else _CHANCES / rate.min()
+        wanted = (_CHANCES / misses / rate).max() if is_judged else _PACKETS / rate.min()
         slots = int(
             effort
             * min(max(wanted, _LEAST_SLOTS, _REPEATS * period), max(_WORK / work, 10 * period))

@@ -92,9 +92,7 @@ def plan(
     if slots is not None and check_slots(network, slots) <= reserved:
         raise InputError(f"All {slots} slots are reserved. Give at least {reserved + 1}.")
     shares = resolve_shares(network, min_share, unset=ONCE * (flows is None))
-    if isinstance(start, Scored):
-        start = Start.of(start.transmissions, start.network, network)
-    if start is not None:
+    if (start := as_start(start, network)) is not None:
         network = fitted_to(with_counts(network, radio.get("radios")), start.transmissions)
     interference = interference_for(network, shares, flows, radio)
     needed = with_waits(shares, check_max_wait(max_wait))
@@ -141,6 +139,14 @@ def plan(
     )
 
 
+def as_start(start: Scored | Start | None, network: Network) -> Start | None:
+    if isinstance(start, Scored):
+        return Start.of(start.transmissions, start.network, network)
+    if start is not None and not isinstance(start, Start):
+        raise InputError("`start` needs an earlier result, or what read_start returns.")
+    return start
+
+
 def _for_links(
     brief: Brief, shares: Floats, slots: int | None, max_wait: int | None, start: Start | None
 ) -> tuple[Brief, Transmissions, float]:
@@ -153,10 +159,8 @@ def _for_links(
     if start is not None and sent.slots == start.transmissions.slots:
         if slots is None and not frame.meets_minimums:
             longer = _for_links(brief, shares, None, max_wait, None)
-            if (
-                score(brief.interference, longer[1]).successes
-                >= required_slots(shares, longer[1].slots)
-            ).all():
+            scored = score(brief.interference, longer[1])
+            if (scored.successes >= required_slots(shares, scored.slots)).all():
                 return longer
         mended = repair(Frame(frame.brief, granted, sent.slots - brief.reserved), start, waits)
         is_late = max_wait is not None and mended.overdue().sum() > frame.overdue().sum()

@@ -17,7 +17,7 @@ from wavefair.links.results.result import LinkResult, Scored
 from wavefair.links.results.score import score
 from wavefair.links.traffic.flows import USUAL_TRIES, Flows
 from wavefair.links.traffic.next_hops import Route
-from wavefair.links.verbs.plan import plan
+from wavefair.links.verbs.plan import as_start, plan
 from wavefair.links.verbs.schedule import schedule
 
 MAX_SLOTFRAME_LENGTH = 65_535
@@ -76,7 +76,11 @@ class Tsch:
         self._check(network, slots, options)
         options |= {"reserved_slots": 1, "coprime_with": self.hopping_length}
         if options.get("flows") is None:
-            return self._trimmed(plan(network, slots=slots, **options), None)
+            result = self._trimmed(plan(network, slots=slots, **options), None)
+            if (start := as_start(options.get("start"), network)) is None:
+                return result
+            changed = start.changed_nodes(network, result.transmissions, by_direction=True)
+            return replace(result, changed_nodes=changed)
         options |= {"flows": self.limited(options["flows"]), "max_cells": self.max_cells}
         return plan(network, slots=slots, **options)
 
