@@ -92,7 +92,8 @@ def plan(
     if slots is not None and check_slots(network, slots) <= reserved:
         raise InputError(f"All {slots} slots are reserved. Give at least {reserved + 1}.")
     shares = resolve_shares(network, min_share, unset=ONCE * (flows is None))
-    if (start := as_start(start, network)) is not None:
+    start = as_start(start, network)
+    if start is not None:
         network = fitted_to(with_counts(network, radio.get("radios")), start.transmissions)
     interference = interference_for(network, shares, flows, radio)
     needed = with_waits(shares, check_max_wait(max_wait))
