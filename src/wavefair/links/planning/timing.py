@@ -66,6 +66,10 @@ class Timing:
     def polish(self, allowed: Floats) -> None:
         self._improve(allowed, _POLISH)
 
+    def shorten_deadlines(self, factor: Floats) -> None:
+        """Plan each flow for a deadline so many times shorter."""
+        self._forest.deadline[:] = np.ceil(self._forest.deadline / factor)
+
     def _improve(self, allowed: Floats, heats: Floats) -> None:
         forest, tables, weight = self._forest, self._tables, self._forest.weight
         forest.allowed[:] = allowed

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from wavefair.core.limits import check_limit
 from wavefair.core.words import counted, percent
 from wavefair.links.model.network import Network
 from wavefair.links.model.radios import unassigned
@@ -13,6 +14,7 @@ from wavefair.links.traffic.flow_program import FlowProgram
 from wavefair.links.traffic.traffic import Traffic
 
 _CANDIDATES, _WORK = 8, 8000  # of each kind, and those times the links times the bundles
+_MOST_FOR_FAILURES = 10_000  # each used link takes a flow program of its own
 _FASTER = 2.0
 
 
@@ -100,6 +102,8 @@ def rank_upgrades(traffic: Traffic) -> list[Upgrade]:
 def single_failures(traffic: Traffic) -> list[Failure]:
     """Return every gateway's and link's failure, worst first."""
     table, network, before = traffic.table, traffic.interference.network, traffic.pooled
+    size = network.num_links * before.num_bundles
+    check_limit("links times targets", size, _MOST_FOR_FAILURES, "Leave out `failures=True`.")
     if not traffic.largest_demand:
         return []
     airtime = before.airtime(before.leanest(before.reached)).reshape(2, -1).sum(axis=0)

@@ -22,7 +22,9 @@ from wavefair.links.traffic.routes import Routes
 from wavefair.links.traffic.traffic import Traffic
 
 _TRIALS = (0.05, 0.05, 0.1, 0.1, 0.2, 0.2, 0.3, 0.3)  # each a part of the replay that judges
-_RETIMINGS, _CLOSE = 4, 0.6  # a trial with more than this part of the misses allowed is close
+_USUAL_RETIMINGS, _RETIMINGS = 3, 6
+_CLOSE = 0.6  # a trial with more than this part of the misses allowed is close
+_MOST_SHORTENING = 1.07  # in one round: a short search cannot follow a larger step
 _LONGEST = 400
 
 _Trial: TypeAlias = tuple[tuple[float, ...], Transmissions, Routes]
@@ -52,11 +54,18 @@ def _annealed(brief: Brief, traffic: Traffic, timing: Timing) -> Iterator[_Trial
         packets = trial.delivery.arrived[timing.flows]
         missed = (1 - trial.delivery.reliability[timing.flows]) * packets
         # A flow that is close to its limit here would often pass it on other draws.
-        doubt = np.maximum((missed - 1) / (packets * misses + 1) - _CLOSE, 0).sum()
+        excess = (missed - 1) / (packets * misses + 1)
+        doubt = np.maximum(excess - _CLOSE, 0).sum()
         yield (doubt, trial.is_failing.sum(), len(sent)), sent, routes
-        if not doubt or brief.is_out_of_time:
+        is_enough = number >= _USUAL_RETIMINGS - 1 and excess.max() < (1 + _CLOSE) / 2
+        if not doubt or is_enough or brief.is_out_of_time:
             return
+        bias *= excess.max(initial=1)  # or the search makes the same mistake at other flows
         bias = np.maximum(bias, (missed + 1) / (timing.chances * packets + 2))
+        # Packets that queue for bunched cells are late in a way that the search cannot see.
+        delay = trial.delivery.worst_delay((1 - traffic.table.reliability) / MARGIN)
+        lateness = np.nan_to_num(delay / traffic.table.deadline)[timing.flows]
+        timing.shorten_deadlines(np.where(excess > _CLOSE, lateness.clip(1, _MOST_SHORTENING), 1))
 
 
 def _resized(

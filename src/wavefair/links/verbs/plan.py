@@ -115,9 +115,9 @@ def plan(
         traffic = Traffic(interference, flows, shares)
         # A cell must hop over all the channels that were measured, or their mean would not hold.
         brief = replace(brief, coprime_with=math.lcm(coprime_with, traffic.arcs.delivery.shape[1]))
+        outages = single_failures(traffic) if failures else None
         sent, routes = plan_traffic(brief, traffic, slots, max_wait, start)
-        carried = replay_frame(traffic, routes, sent, seed=seed)
-        carried = replace(carried, failures=single_failures(traffic)) if failures else carried
+        carried = replace(replay_frame(traffic, routes, sent, seed=seed), failures=outages)
 
     sent = sent.on_radios(assignment(interference.network))
     scored, required = score(interference, sent), required_slots(needed, sent.slots)
