@@ -333,6 +333,10 @@ class Network:
                 "Give a list of link ids, each as a tuple (source, target)."
             ) from error
 
+    def per_node(self, links: Ints) -> Ints:
+        """Count how many of these links, repeats included, touch each node."""
+        return np.bincount(self.ends[links].ravel(), minlength=self.num_nodes)
+
     def describe_link(self, link: int) -> str:
         """Name a link for people."""
         if self.conflicts is not None:

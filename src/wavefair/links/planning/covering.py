@@ -106,7 +106,7 @@ def _make_room(frame: Frame) -> None:
         for _ in range(frame.rounds):
             frame.sweep(values)
             note()
-            is_behind = (frame.counts < frame.granted) | (frame.overdue() > 0)
+            is_behind = frame.behind()
             if not is_behind.any() or frame.is_out_of_time:
                 break
             heft += is_behind

@@ -11,7 +11,7 @@ from typing import TypeAlias, cast
 import numpy as np
 
 from wavefair.core.limits import MAX_LINK_SLOTS, MAX_SLOTS
-from wavefair.core.types import Floats, Ints
+from wavefair.core.types import Bools, Floats, Ints
 from wavefair.links.model.minimums import relative_weights
 from wavefair.links.model.transmissions import IDLE, Transmissions
 from wavefair.links.planning.waits import count_overdue, find_needs
@@ -126,6 +126,10 @@ class Frame:
         if self.max_wait is None:
             return np.zeros_like(self.counts)
         return count_overdue(self.channel, self.brief.reserved, self.max_wait)
+
+    def behind(self) -> Bools:
+        """Return whether each link has less than it was granted, or waits too long."""
+        return (self.counts < self.granted) | (self.overdue() > 0)
 
     def merit(self) -> tuple[float, ...]:
         """Return the links served, the shortfalls and the waits negated, and the throughput."""

@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from wavefair.core.types import Bools, Floats, Ints
+from wavefair.core.types import Floats, Ints
 from wavefair.links.model.network import Network
 from wavefair.links.model.radios import has_names, unassigned
 from wavefair.links.model.transmissions import IDLE, Transmissions
@@ -136,7 +136,7 @@ def repair(frame: Frame, start: Start, max_wait: Floats) -> Frame:
                 solve,
             )
             note()
-            is_behind: Bools = (frame.counts < frame.granted) | (frame.overdue() > 0)
+            is_behind = frame.behind()
             if not is_behind.any() or frame.is_out_of_time:
                 break
             heft[is_behind] *= _GROWTH

@@ -84,18 +84,16 @@ def rank_upgrades(traffic: Traffic) -> list[Upgrade]:
         if at_node[node]
     ]
     for link in np.argsort(-spent, kind="stable")[:count].tolist():
-        faster = network.weights * np.where(np.arange(network.num_links) == link, _FASTER, 1)
-        trials += [("link", network.describe_link(link), replace(network, weights=faster))] * bool(
-            spent[link]
-        )
+        if spent[link]:
+            faster = network.weights * np.where(np.arange(network.num_links) == link, _FASTER, 1)
+            trials.append(("link", network.describe_link(link), replace(network, weights=faster)))
     found = []
     for kind, place, changed in trials:
         most = Traffic(
             traffic.interference.rebuilt(changed), traffic.flows, traffic.floor
         ).max_demand
-        found += [Upgrade(kind, place, most, most - traffic.max_demand)] * (
-            most > 1.001 * traffic.max_demand
-        )
+        if most > 1.001 * traffic.max_demand:
+            found.append(Upgrade(kind, place, most, most - traffic.max_demand))
     return sorted(found, key=lambda each: -round(each.added_demand / traffic.max_demand, 6))
 
 

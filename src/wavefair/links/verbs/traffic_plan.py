@@ -55,7 +55,7 @@ def _within_cells(
 
 
 def _most_cells(brief: Brief, sent: Transmissions) -> int:
-    return int(np.bincount(brief.interference.network.ends[sent.link].ravel()).max(initial=0))
+    return int(brief.interference.network.per_node(sent.link).max())
 
 
 def _collection(brief: Brief, traffic: Traffic, slots: int | None) -> Transmissions | None:

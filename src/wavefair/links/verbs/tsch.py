@@ -208,5 +208,4 @@ class Tsch:
 
 
 def _cells_held(result: Scored) -> Ints:
-    ends = result.network.ends[result.transmissions.link]
-    return 1 + np.bincount(ends.ravel(), minlength=result.network.num_nodes)
+    return 1 + result.network.per_node(result.transmissions.link)
