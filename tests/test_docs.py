@@ -10,12 +10,27 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
 @pytest.mark.parametrize(
-    "page", ["README.md", "docs/scheduling.md", "docs/planning.md", "docs/traffic.md"]
+    "page",
+    [
+        "README.md",
+        "docs/scheduling.md",
+        "docs/planning.md",
+        "docs/traffic.md",
+        "docs/real-cells.md",
+    ],
 )
 def test_the_python_examples_run(page):
     examples = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
     assert examples
     exec("\n".join(examples), {})
+
+
+def test_the_commands_of_the_real_cells_guide_run(wavefair):
+    blocks = re.findall(
+        r"```sh\n(.*?)```", (ROOT / "docs/real-cells.md").read_text("utf-8"), re.DOTALL
+    )
+    for command in "".join(blocks).replace("\\\n", "").splitlines():
+        assert wavefair(*command.split()[1:]).returncode == 0, command
 
 
 def test_the_reference_lists_every_public_name():

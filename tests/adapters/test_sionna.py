@@ -4,7 +4,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from wavefair.adapters.sionna import from_sionna
+import wavefair as wf
+from wavefair.adapters.sionna import from_sionna, to_sionna
 from wavefair.core.errors import InputError
 
 RADIO = {"p_max_dbm": 20, "noise_w": 1e-13}
@@ -31,7 +32,7 @@ def test_stacked_slots_average_the_gain_and_not_the_loss():
     [
         (np.ones((2, 3, 2, 4)), None, "one network of the batch"),
         (-np.ones((3, 2, 4)), None, "linear and above 0"),
-        (np.ones((3, 2, 4), complex), None, "must be real"),
+        (np.ones((3, 2, 4), complex), None, "antennas"),
         (np.ones((3, 2, 4)), np.eye(2, 3), "a row for each user"),
     ],
 )
@@ -40,8 +41,43 @@ def test_bad_input_is_named(loss, association, words):
         from_sionna(loss, association=association, **RADIO)
 
 
-def test_the_example_runs_on_sionna_whose_sinr_gives_our_rates():
+def test_the_tuple_of_get_pathloss_is_taken():
+    loss = np.full((3, 2, 4), 1e9)
+    assert np.array_equal(from_sionna((loss, None), **RADIO).gain, from_sionna(loss, **RADIO).gain)
+
+
+def response(seed=0):
+    rng, shape = np.random.default_rng(seed), (1, 6, 1, 2, 2, 30, 12)
+    return (rng.normal(size=shape) + 1j * rng.normal(size=shape)) * 1e-5
+
+
+def test_a_frequency_response_keeps_its_subcarriers():
+    gain = from_sionna(h := response(), **RADIO).gain
+    assert gain.shape == (30, 12, 2, 6)
+    assert gain[7, 3, 1, 4] == pytest.approx(
+        np.mean(abs(h[0, 4, 0, 1, :, 7, 3]) ** 2), rel=1e-9, abs=0
+    )
+    with pytest.raises(InputError, match="12 subcarriers do not make 5"):
+        from_sionna(h, subbands=5, **RADIO)
+
+
+@pytest.mark.parametrize("subbands", [1, 3, 12])
+def test_joined_subcarriers_never_overstate_a_rate(subbands):
+    tones, joined = (from_sionna(response(), subbands=each, **RADIO) for each in (None, subbands))
+    result = wf.allocate(joined)
+    is_scheduled, power = (each[:, 0, :, :, 0] for each in to_sionna(result, subcarriers=12))
+    cells = joined.serving_ap == np.arange(2)[:, None]
+    assert (power.sum(axis=1) @ cells.T).max() <= 0.1001 and (
+        is_scheduled @ (1 * cells.T)
+    ).max() == 1
+    noise = np.einsum("sta,stau->stu", power @ cells.T, tones.gain * ~cells) + 1e-13 / 12
+    rates = np.log2(1 + power * (tones.gain * cells).sum(axis=2) / noise).mean(axis=(0, 1))
+    assert (rates >= result.rates * (1 - 1e-5)).all()
+    assert subbands < 12 or rates == pytest.approx(result.rates, rel=1e-5)
+
+
+def test_the_example_beats_sionnas_scheduler_on_its_own_phy():
     pytest.importorskip("sionna.sys")
-    example = runpy.run_path(str(Path(__file__).parents[2] / "examples/sionna_channels.py"))
-    assert example["result"].rates.min() > 0.1
-    assert example["difference"] < 1e-4
+    example = runpy.run_path(str(Path(__file__).parents[2] / "examples/sionna_scheduler.py"))
+    theirs, ours = example["main"](warmup=10, users_per_sector=2, slots=30).values()
+    assert np.log(ours[10:].mean(0) + 0.01).mean() > np.log(theirs[10:].mean(0) + 0.01).mean()

@@ -8,9 +8,11 @@ import pytest
 from wavefair.cells.model.generator import generate_channels
 from wavefair.cells.model.state import Cells
 from wavefair.cli import train_cells
+from wavefair.cli.cell_options import ChannelReading
 from wavefair.experiments.compare import compare
-from wavefair.models import learned_cells, resilient_gnn
-from wavefair.models.store import load_model
+from wavefair.formats.channels.channels import write_channels
+from wavefair.models import learned_cells, learned_reports, resilient_gnn
+from wavefair.models.store import Model, load_model
 
 torch = pytest.importorskip("torch")
 
@@ -27,7 +29,13 @@ SMALL = {"aps": 3, "users": 9, "networks": 4, "validation_networks": 1, "slots":
 def network(seed=0, slots=3):
     channels = generate_channels(aps=4, users=13, slots=slots, seed=seed)
     cells = Cells.from_serving(channels.serving_ap)
-    return cells, cells.snr(channels, slice(None), float), np.random.default_rng(seed)
+    return (
+        cells,
+        np.concatenate(
+            [cells.snr(channels, slot) for slot in range(channels.num_slots)], dtype=float
+        ),
+        np.random.default_rng(seed),
+    )
 
 
 def tensors(arrays):
@@ -121,12 +129,23 @@ def test_primal_dual_steps_settle_where_slack_is_mu_over_alpha(utility, slack_co
 
 @pytest.mark.parametrize(
     ("kind", "command"),
-    [("resilient-gnn", train_cells.resilient_gnn), ("learned-cells", train_cells.learned_cells)],
+    [
+        ("resilient-gnn", train_cells.resilient_gnn),
+        ("learned-cells", train_cells.learned_cells),
+        ("learned-reports", train_cells.learned_reports),
+    ],
 )
 def test_each_shipped_model_was_made_with_its_commands_defaults(kind, command):
     recipe = load_model(None, kind).recipe
     defaults = {name: each.default for name, each in signature(command).parameters.items()}
-    for name in defaults.keys() - {"out", "device", "threads", "as_json"}:
+    for name in defaults.keys() - {
+        "files",
+        "out",
+        "device",
+        "threads",
+        "as_json",
+        *vars(ChannelReading()),
+    }:
         assert recipe[name] == defaults[name], name
 
 
@@ -139,7 +158,7 @@ def test_the_shipped_slack_settled_at_mu_over_alpha():
 def test_a_training_step_follows_the_slope_of_the_lagrangian(monkeypatch):
     monkeypatch.setattr("wavefair.training.resilient_gnn._BARRIER", 0)
     trainer = ResilientGnnTrainer(epochs=1, **SMALL | {"slots": 1})
-    chosen, multipliers = torch.arange(4), trainer.state["rate_multiplier"]
+    chosen, multipliers = range(4), trainer.state["rate_multiplier"]
     multipliers += torch.arange(9)
     trainer._roll_out(chosen)
     slopes = {name: -weight.grad.clone() for name, weight in trainer.weights.items()}
@@ -175,7 +194,7 @@ def test_both_trainers_keep_every_tensor_on_their_device():
     # The meta device holds no values, and refuses to mix with the CPU just as a GPU does.
     rng = np.random.default_rng(0)
     slides = ResilientGnnTrainer(epochs=1, device="meta", **SMALL | {"slots": 2})
-    slides._roll_out(torch.zeros(2, dtype=torch.long, device="meta"))
+    slides._roll_out([0, 1])
     ours = LearnedCellsTrainer(epochs=1, rounds=1, device="meta")
     ours._gain(*ours._draw_networks(8, rng), rng).backward()
     assert slides.weights["layer0"].grad.is_meta and ours.weights["mix0"].grad.is_meta
@@ -194,3 +213,41 @@ def test_a_trained_model_runs_only_under_its_own_policy(wavefair, command):
     run = "allocate", "--slots", 10, "--model", "m.safetensors", "--policy"
     codes = [wavefair(*run, policy).returncode for policy in ("resilient-gnn", "learned")]
     assert codes == ([0, 2] if command.startswith("resilient") else [2, 0])
+
+
+@pytest.mark.parametrize(
+    ("command", "policy"),
+    [
+        ("resilient-gnn --networks 4 --validation-networks 1 --slots 10", "resilient-gnn"),
+        ("learned-cells --steps 2 --rounds 1 --width 6", "resilient-sagnn"),
+        ("learned-reports --runs 2", "learned"),
+    ],
+)
+def test_each_trainer_takes_the_users_own_channels_of_any_size(wavefair, command, policy):
+    write_channels(generate_channels(aps=2, users=5, slots=40, subbands=2), "a.npz")
+    write_channels(generate_channels(aps=4, users=3, speed_m_s=None).over(40), "b.npz")
+    done = wavefair(
+        "train", *command.split(), "a.npz", "b.npz", "--epochs", 1, "--out", "m", "--json"
+    )
+    assert done.returncode == 0 and "channels" in json.loads(done.stdout)
+    assert (
+        wavefair(
+            "allocate", "b.npz", "--csi-delay", 1, "--policy", policy, "--model", "m"
+        ).returncode
+        == 0
+    )
+
+
+def test_the_gnn_of_reports_starts_as_the_filter_and_is_the_same_in_torch():
+    rng, channels = np.random.default_rng(0), generate_channels(aps=3, users=9, slots=40)
+    blank = Model("learned-reports", {"width": 8}, learned_reports.initial_weights(rng, width=8))
+    untrained, twin = (
+        allocate(channels, csi_delay=3, csi_noise_db=1, **each).power_w
+        for each in ({"model": blank}, {"policy": "search"})
+    )
+    assert np.array_equal(untrained, twin)
+    weights, features = load_model(None, "learned-reports").weights, rng.random((5, 3, 20), "f4")
+    in_torch = learned_reports.forward(
+        {k: torch.tensor(v) for k, v in weights.items()}, torch.tensor(features)
+    )
+    assert in_torch.numpy() == pytest.approx(learned_reports.forward(weights, features), abs=1e-4)

@@ -63,7 +63,7 @@ def test_a_table_gives_slots_names_and_minimums(tmp_path):
         ("-60,-90\n-80,0\n", SURVEY, "`missing=0`"),
         ("-60,-90\n-80,-50\n", SURVEY | {"unit": "gain"}, "row 1.*probably in dB"),
         ("-60,-90\n-80,-50\n", SURVEY | {"unit": "path-loss-db"}, "not above 0"),
-        ("-60,-90\n-80,-50\n", SURVEY | {"axes": "slot,ap,user"}, "once each"),
+        ("-60,-90\n-80,-50\n", SURVEY | {"axes": "slot,ap,user"}, "Name each axis"),
         ("user,ap,rssi\nu,A,-60\n", {}, "does not state its unit"),
         ("user,ap,gain\nu,North,1\nv,north,1\n", {}, "row 3.*Spell them alike"),
         ("ap,rssi_dbm\nA,-60\nA,-70\n", SURVEY, "Name its user and ap"),
@@ -96,7 +96,9 @@ def test_npy_and_mat_give_the_same_trace(tmp_path):
     for channels in (
         matlab,
         read_channels(tmp_path / "c.npy", unit="gain-db", axes="user,ap,slot"),
-        read_channels(tmp_path / "named.mat", unit="path-loss-db", variable="L"),
+        read_channels(
+            tmp_path / "named.mat", unit="path-loss-db", variable="L", axes="slot,ap,user"
+        ),
     ):
         assert channels.gain == pytest.approx(trace, rel=1e-4, abs=0)
     for name, cause in ("c.npy", "unit"), ("named.mat", "`variable`"):
@@ -115,11 +117,11 @@ def test_matlab_indices_from_one_are_caught(tmp_path):
     [
         ({"gain": -np.ones((2, 2, 2))}, "probably in dB"),
         ({"gain": np.ones((4, 2, 3)), "serving_ap": [0, 1]}, "serving_ap has shape"),
-        ({"gain": np.ones(3)}, "2 axes, or 3"),
+        ({"gain": np.ones(3)}, "APs and users"),
         ({"gain": np.ones((0, 2, 2))}, "at least one"),
         ({"gain": np.array([{}], object)}, "never loaded"),
         ({"gain": GAIN, "version": 2}, "newer"),
-        ({"gain": GAIN, "p_max_w": [1, 2]}, "one number"),
+        ({"gain": GAIN, "p_max_w": [1] * 7}, "p_max_w has shape"),
     ],
 )
 def test_bad_arrays_are_refused(tmp_path, arrays, cause):

@@ -158,6 +158,8 @@ class CellAllocationEnv(gymnasium.Env[Observation, Any]):
             raise InputError(f"Give channels or {', '.join(generator)}, not both.")
         self._generator = None if channels else generator
         self.channels = channels or generate_channels(**generator)
+        if self.channels.gain.ndim > 3:
+            raise InputError("The environment has one band. Give gains without subbands.")
         slots, aps, users = self.channels.gain.shape
         minimums = np.nan_to_num(combined_minimums(self.channels, min_rate))
         self._multipliers = _Multipliers(minimums, slots, dual_step, slack_cost)
@@ -177,7 +179,7 @@ class CellAllocationEnv(gymnasium.Env[Observation, Any]):
             drawn = {"seed": int(self.np_random.integers(2**32, 2**62))}
             self.channels = generate_channels(**drawn | self._generator)
         channels = self.channels
-        first = strongest_ap(channels.gain[0])
+        first = strongest_ap(channels.gain[0] * channels.snr_per_gain)
         self._serving = first if channels.serving_ap is None else channels.serving_ap
         self._allocator = Allocator(
             p_max_w=channels.p_max_w,
@@ -199,13 +201,13 @@ class CellAllocationEnv(gymnasium.Env[Observation, Any]):
         allocation = self._allocator.step(self.channels.gain[multipliers.slot])
         self._delivered += allocation.rate
         reward = float(allocation.rate.sum()) + multipliers.book(allocation.rate)
-        info = {**allocation._asdict(), "mean_rates": self._delivered / multipliers.slot}
+        info = {**vars(allocation), "mean_rates": self._delivered / multipliers.slot}
         return self._observe(), reward, False, multipliers.slot == multipliers.slots, info
 
     def _observe(self) -> Observation:
         channels = self.channels
         gain = channels.gain[min(self._multipliers.slot, channels.num_slots - 1)]
-        snr = np.clip(gain * (channels.p_max_w / channels.noise_w), 1e-5, MAX_SNR)
+        snr = np.clip(gain * channels.snr_per_gain, 1e-5, MAX_SNR)
         return {
             "multipliers": self._multipliers.values.astype(np.float32),
             "serving_ap": self._serving.copy(),

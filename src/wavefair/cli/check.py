@@ -1,23 +1,28 @@
 """`wavefair check`."""
 
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Exit, Option
 
+from wavefair.cli.cell_options import CellAsks, ChannelReading, load_channels
 from wavefair.cli.destinations import write_together
 from wavefair.cli.groups import with_option_groups
 from wavefair.cli.link_run import NETWORK_HELP, LinkOptions, RatesFile, prepare
-from wavefair.cli.output import tell
+from wavefair.cli.output import show, show_json, tell
+from wavefair.core.errors import InputError, check_positive
 
 
 @with_option_groups
 def check(
-    network: Annotated[Path, Argument(metavar="NETWORK", help=NETWORK_HELP)],
+    network: Annotated[Path, Argument(metavar="NETWORK", help=f"{NETWORK_HELP} Or channels.")],
     schedule: Annotated[
         Path,
-        Argument(metavar="SCHEDULE", help="A table of slot, channel, source and target, or JSON."),
+        Argument(
+            metavar="SCHEDULE",
+            help="A table of slot, channel, source and target, JSON, or an allocation.",
+        ),
     ],
     *,
     slots: Annotated[
@@ -33,12 +38,24 @@ def check(
         Option(metavar="FILE", help="Replay on these next hops; by default on the best."),
     ] = None,
     options: LinkOptions,
+    asks: CellAsks,
+    gains: ChannelReading,
 ) -> None:
-    """Verify a schedule, and exit with 1 if it fails.
+    """Verify a schedule or an allocation, and exit with 1 if it fails.
 
-    It fails on a collision, a missed minimum, too long a wait or a flow that falls short.
-    Give the options that it was made with.
+    It fails on a collision, a missed minimum, too long a wait or a flow that falls short,
+    and on too much power or a rate that the radio lacks. Give the options that it was made with.
     """
+    from wavefair.formats.channels.allocation import is_allocation
+
+    gains = replace(gains, noise_dbm=None)  # links take it too
+    if is_allocation(schedule):
+        _refuse(
+            "an allocation", {"once": once, "rates": rates, "routes": routes} | _link_only(options)
+        )
+        _check_allocation(network, schedule, slots, options, asks, gains)
+    _refuse("a schedule of links", vars(asks) | vars(gains))
+
     from wavefair.formats.schedules.packets import read_routes, routes_with_cells
     from wavefair.formats.schedules.rates import read_rates
     from wavefair.formats.schedules.schedule import read_schedule
@@ -66,3 +83,42 @@ def check(
         tell("Wrote no TSCH cells, since the schedule fails its check.")
     run.show(result)
     raise Exit(0 if result.ok else 1)
+
+
+def _check_allocation(
+    path: Path,
+    allocation: Path,
+    slots: int | None,
+    options: LinkOptions,
+    asks: CellAsks,
+    reading: ChannelReading,
+) -> None:
+    from wavefair.cells.verbs.check import check_allocation
+    from wavefair.formats.channels.allocation import read_allocation
+
+    if (slot_ms := options.slot_ms) is not None:
+        check_positive("slot_ms", slot_ms)
+    channels = load_channels(path, replace(reading, noise_dbm=options.radio.noise_dbm))
+    channels = channels if slots is None else channels.over(slots)
+    found = check_allocation(
+        **asks.keywords(channels, options.traffic.arrivals, options.seed),
+        allocation=read_allocation(allocation, channels),
+        max_wait=options.max_wait,
+    )
+    if options.as_json:
+        show_json(found.to_dict(slot_ms=slot_ms))
+    else:
+        show(found.summary(slot_ms=slot_ms))
+    raise Exit(0 if found.ok else 1)
+
+
+def _link_only(options: LinkOptions) -> dict[str, Any]:
+    groups = [each for each in asdict(options).values() if isinstance(each, dict)]
+    found = {name: value for group in groups for name, value in group.items()}
+    return found | {"min_share": options.min_share, "noise_dbm": None, "arrivals": None}
+
+
+def _refuse(content: str, options: dict[str, Any]) -> None:
+    for name, value in options.items():
+        if value is not None and value is not False:
+            raise InputError(f"This is {content}, for which `{name}` has no meaning. Leave it out.")

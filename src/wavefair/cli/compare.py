@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from wavefair.cli.allocate import ChannelReading
+from wavefair.cli.cell_options import ChannelReading, RateTableName
 from wavefair.cli.destinations import check_outputs
 from wavefair.cli.groups import with_option_groups
 from wavefair.cli.link_options import Radio, Reading, TrafficOptions, given
@@ -21,7 +21,19 @@ from wavefair.core.errors import InputError
 Values = list[str] | None
 """An option that may be repeated, or hold several values between commas."""
 
-_WHOLE = ("seed", "slots", "warmup", "max_wait", "local_rounds", "links", "aps", "users")
+_WHOLE = (
+    "seed",
+    "slots",
+    "warmup",
+    "max_wait",
+    "local_rounds",
+    "links",
+    "aps",
+    "users",
+    "subbands",
+    "csi_delay",
+    "csi_period",
+)
 
 
 @dataclass(frozen=True)
@@ -40,6 +52,13 @@ class Runs:
     warmup: Annotated[
         Values, Option(metavar="N,...", help="For cells: slots that are not scored.")
     ] = None
+    csi_delay: Annotated[
+        Values, Option(metavar="N,...", help="For cells: how late reports are.")
+    ] = None
+    csi_period: Annotated[
+        Values, Option(metavar="N,...", help="For cells: slots between reports.")
+    ] = None
+    csi_noise_db: Annotated[Values, Option(metavar="X,...", help="For cells: their errors.")] = None
     local_rounds: Annotated[
         Values, Option(metavar="N,...", help="For links: rounds of messages.")
     ] = None
@@ -58,20 +77,12 @@ class Generated:
     links: Annotated[Values, Option(metavar="N,...", help="About how many; by default 500.")] = None
     aps: Annotated[Values, Option(metavar="N,...", help="By default 8.")] = None
     users: Annotated[Values, Option(metavar="N,...", help="By default 40.")] = None
+    subbands: Annotated[Values, Option(metavar="N,...", help="By default one band.")] = None
     speed_m_s: Annotated[
         Values, Option(metavar="V,...", help="Fading speed; by default 1, and inf is independent.")
     ] = None
     count: Annotated[
         int | None, Option(metavar="N", help="Networks of each kind to draw; by default 10.")
-    ] = None
-
-
-@dataclass(frozen=True)
-class RadioAndGains(ChannelReading, Radio):
-    """Two groups in one, since both have a noise option."""
-
-    noise_dbm: Annotated[
-        float | None, Option(metavar="X", help="The noise, as for `schedule` or `allocate`.")
     ] = None
 
 
@@ -107,7 +118,9 @@ def compare(
     as_json: AsJson = False,
     traffic: TrafficOptions,
     rates: RatesFile = None,
-    radio: RadioAndGains,
+    rate_table: RateTableName = None,
+    radio: Radio,
+    gains: ChannelReading,
     reading: Reading,
 ) -> None:
     """Run policies side by side, and give each figure's mean and deviation."""
@@ -130,6 +143,7 @@ def compare(
             traffic.demands,
             traffic.arrivals,
             rates,
+            Path(rate_table) if rate_table else None,
         ],
     )
     flags = {name: value for name, value in given(reading).items() if value is not False}
@@ -143,9 +157,9 @@ def compare(
             device=device,
             on_progress=update,
             **_parsed(runs),
-            **given(radio),
+            **given(radio) | given(gains),
             **given(traffic),
-            **({"rates": rates} if rates else {}),
+            **{name: file for name, file in [("rates", rates), ("rate_table", rate_table)] if file},
             **flags,
         )
     for note in found.notes:

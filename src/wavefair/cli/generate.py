@@ -22,6 +22,9 @@ class CellSizes:
     aps: Annotated[int | None, Option(metavar="N", help="For cells; by default 8.")] = None
     users: Annotated[int | None, Option(metavar="N", help="For cells; by default 40.")] = None
     slots: Annotated[int | None, Option(metavar="N", help="For cells; by default 200.")] = None
+    subbands: Annotated[
+        int | None, Option(metavar="N", help="For cells: each fades on its own.")
+    ] = None
     side_m: Annotated[
         float | None,
         Option(metavar="M", help="For cells: the area's side; by default it grows with the APs."),

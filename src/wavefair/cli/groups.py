@@ -14,7 +14,9 @@ def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
     def run(**values: Any) -> None:
         _call(command, values)
 
-    shown = list(_flattened(command))
+    shown: list[inspect.Parameter] = []
+    for each in _flattened(command):  # an option that two groups share is shown once
+        shown += [each] * all(each.name != other.name for other in shown)
     keywords = [parameter.replace(kind=parameter.KEYWORD_ONLY) for parameter in shown]
     vars(run)["__signature__"] = inspect.Signature(keywords)
     run.__annotations__ = {parameter.name: parameter.annotation for parameter in shown}

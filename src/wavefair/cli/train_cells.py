@@ -1,19 +1,29 @@
-"""`wavefair train resilient-gnn` and `wavefair train learned-cells`."""
+"""The `wavefair train` commands of the cell models."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
-from typer import Option
+from typer import Argument, Option
 
+from wavefair.cli.cell_options import ChannelReading, load_channels
+from wavefair.cli.destinations import check_outputs
 from wavefair.cli.groups import with_option_groups
 from wavefair.cli.training import Epochs, ModelOut, Training, require_torch
 
+if TYPE_CHECKING:
+    from wavefair.cells.model.channels import Channels
+
+Files = Annotated[
+    list[Path] | None,
+    Argument(metavar="[CHANNELS]...", help="Your own gains; by default generated networks."),
+]
 Width = Annotated[int, Option(metavar="N", help="Features for each node.")]
 LearningRate = Annotated[float, Option(metavar="X", help="The largest step of the optimizer.")]
 
 
 @with_option_groups
 def resilient_gnn(
+    files: Files = None,
     *,
     out: ModelOut = Path("resilient-gnn.safetensors"),
     epochs: Epochs = 60,
@@ -38,12 +48,14 @@ def resilient_gnn(
     optimizer: Annotated[str, Option(metavar="NAME", help="adam or sgd.")] = "adam",
     learning_rate: LearningRate = 0.002,
     training: Training,
+    reading: ChannelReading,
 ) -> None:
     """The slides' GNN for power control and user selection, by primal-dual training."""
     require_torch()
     from wavefair.training.resilient_gnn import ResilientGnnTrainer
 
     trainer = ResilientGnnTrainer(
+        _own(files, reading, out),
         epochs=epochs,
         aps=aps,
         users=users,
@@ -67,21 +79,24 @@ def resilient_gnn(
 
 @with_option_groups
 def learned_cells(
+    files: Files = None,
     *,
     out: ModelOut = Path("learned-cells.safetensors"),
-    epochs: Epochs = 50,
+    epochs: Epochs = 20,
     steps: Annotated[int, Option(metavar="N", help="Steps in an epoch.")] = 1000,
     rounds: Annotated[int, Option(metavar="N", help="Rounds of messages.")] = 4,
     width: Width = 30,
-    proposals: Annotated[int, Option(metavar="N", help="Power vectors for each channel.")] = 4,
+    proposals: Annotated[int, Option(metavar="N", help="Power vectors for each channel.")] = 1,
     learning_rate: LearningRate = 6e-3,
     training: Training,
+    reading: ChannelReading,
 ) -> None:
-    """The GNN of the default policy of `allocate`, on generated networks of many sizes."""
+    """The GNN of `resilient-sagnn`, which sets powers from the multipliers."""
     require_torch()
     from wavefair.training.learned_cells import LearnedCellsTrainer
 
     trainer = LearnedCellsTrainer(
+        _own(files, reading, out),
         epochs=epochs,
         steps=steps,
         rounds=rounds,
@@ -92,3 +107,43 @@ def learned_cells(
         device=training.device,
     )
     training.run(trainer, out, epochs)
+
+
+@with_option_groups
+def learned_reports(
+    files: Files = None,
+    *,
+    out: ModelOut = Path("learned-reports.safetensors"),
+    epochs: Epochs = 30,
+    runs: Annotated[int, Option(metavar="N", help="Runs to draw for each epoch.")] = 250,
+    width: Width = 32,
+    learning_rate: LearningRate = 5e-3,
+    training: Training,
+    reading: ChannelReading,
+) -> None:
+    """The GNN of the default policy of `allocate`, which predicts gains from rough reports.
+
+    On your own channels, training goes on from the shipped model.
+    """
+    require_torch()
+    from wavefair.models.store import load_model
+    from wavefair.training.learned_reports import LearnedReportsTrainer
+
+    trainer = LearnedReportsTrainer(
+        _own(files, reading, out),
+        epochs=epochs,
+        runs=runs,
+        width=width,
+        learning_rate=learning_rate,
+        start=load_model(None, LearnedReportsTrainer.kind) if files else None,
+        seed=training.seed,
+        device=training.device,
+    )
+    training.run(trainer, out, epochs)
+
+
+def _own(files: list[Path] | None, reading: ChannelReading, out: Path) -> list["Channels"]:
+    check_outputs([(out, "a model")], files or ())
+    if not files:
+        reading.refuse_without_file()
+    return [load_channels(path, reading) for path in files or ()]

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -27,7 +27,7 @@ _OVERRIDING = 8 * LAST_CALL
 
 # The rows of the books. FAILURES counts tries since the last success, IDLE slots since a try.
 # LUMP is what a success typically delivers.
-_OWED, _MULTIPLIER, _WAITED, _CHANCE, _TRIES, _FAILURES, _IDLE, _UPTIME, _LUMP = range(9)
+OWED, _MULTIPLIER, WAITED, _CHANCE, _TRIES, _FAILURES, _IDLE, _UPTIME, LUMP = range(9)
 _OPENING = np.array([0, 0, 0, 1, 2, 0, 0, 1, 1.0])
 
 
@@ -50,6 +50,7 @@ class _Clock(NamedTuple):
     is_strict: bool  # whether minimums come first
     wait_ends: float  # slots left in which a wait can still run out
     patience: float
+    is_whole: bool
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -90,8 +91,8 @@ class Ledger:
         self.forgiven: Floats = np.zeros(len(minimum))
         self.overrun = 0
         """Slots past the horizon in which waits run on, for a schedule that may be repeated."""
-        self._books = np.repeat(_OPENING[:, None], len(minimum), axis=1)
-        self._books[_OWED] = minimum * self.period
+        self.books = np.repeat(_OPENING[:, None], len(minimum), axis=1)
+        self.books[OWED] = minimum * self.period
         self._pace: Floats = np.zeros(len(minimum))
         self._step = np.full(len(minimum), terms.rule.step)
         if terms.rule.paced:
@@ -101,28 +102,28 @@ class Ledger:
     @property
     def owed(self) -> Floats:
         """What each claimant still needs by the deadline, the forgiven part included."""
-        return self._books[_OWED]
+        return self.books[OWED]
 
     @property
     def waited(self) -> Floats:
         """Slots since each claimant's last success."""
-        return self._books[_WAITED]
+        return self.books[WAITED]
 
     @property
     def chance(self) -> Floats:
         """The part of each claimant's transmissions that has arrived."""
-        return self._books[_CHANCE]
+        return self.books[_CHANCE]
 
     @property
     def is_silent(self) -> Bools:
         """Who seems dead, and is only probed."""
-        return self._books[_FAILURES] * self._books[_CHANCE] >= self.terms.patience
+        return is_silent.py_func(self.books, slice(None), self.terms.patience)  # type: ignore[attr-defined]
 
     def take_over(self, old: Self, was_at: Ints) -> None:
         """Go on with `old`'s period. Claimant i was at ``was_at[i]`` there, or is new if -1."""
         stays, self.slots_left = was_at >= 0, old.slots_left
         self.owed[:] = 0
-        self._books[:, stays] = old._books[:, was_at[stays]]
+        self.books[:, stays] = old.books[:, was_at[stays]]
         self.owed[stays] -= old.minimum[was_at[stays]] * self.slots_left
         self.owed[:] += self.minimum * self.slots_left
 
@@ -138,11 +139,12 @@ class Ledger:
             self._is_strict,
             wait_ends,
             terms.patience,
+            terms.is_whole,
         )
-        _price(self._books, _Claims(self.forgiven, self.max_wait, is_up), clock, rows, deadlines)
+        _price(self.books, _Claims(self.forgiven, self.max_wait, is_up), clock, rows, deadlines)
         prices = Prices(rows[0], rows[1], rows[2], rows[3])
         if not terms.rule.paced:
-            prices = prices._replace(multipliers=self._books[_MULTIPLIER].copy(), pace=self.minimum)
+            prices = prices._replace(multipliers=self.books[_MULTIPLIER].copy(), pace=self.minimum)
         else:
             if not (terms.is_whole and self._is_strict):
                 deadlines[_NEEDS] = 0
@@ -152,16 +154,16 @@ class Ledger:
         return prices
 
     def book(self, promised: Floats, delivered: Floats) -> None:
-        self._book(self._books, promised, delivered)
+        self._book(self.books, promised, delivered)
         self.slots_left -= 1
 
     def multipliers_after(self, delivered: Floats | None) -> Floats:
         """Return the multipliers as they stand, or as they would after booking this."""
-        books = self._books
+        books = self.books
         if delivered is not None:
             self._book(books := books.copy(), delivered, delivered)
         return books[_MULTIPLIER] * (
-            (books[_OWED] > self.forgiven + _CRUMB) | (not self.terms.rule.paced)
+            (books[OWED] > self.forgiven + _CRUMB) | (not self.terms.rule.paced)
         )
 
     def _book(self, books: Floats, promised: Floats, delivered: Floats) -> None:
@@ -188,6 +190,11 @@ _NEVER = 2**30
 _CRUMB = 1e-9  # a debt this small is rounding error
 
 
+@inlined
+def is_silent(books: Floats, claimant: Any, patience: float) -> Any:
+    return books[_FAILURES, claimant] * books[_CHANCE, claimant] >= patience
+
+
 @lean_kernel
 def _book(
     books: Floats, promised: Floats, delivered: Floats, pace: Floats, step: Floats, cost: float
@@ -196,8 +203,8 @@ def _book(
         got, is_try = delivered[each], promised[each] > 0
         multiplier = stepped(books[_MULTIPLIER, each], pace[each] - got, step[each], cost)
         books[_MULTIPLIER, each] = min(multiplier, MAX_MULTIPLIER)
-        books[_OWED, each] -= got
-        books[_WAITED, each] = (books[_WAITED, each] + 1) * (got <= 0)
+        books[OWED, each] -= got
+        books[WAITED, each] = (books[WAITED, each] + 1) * (got <= 0)
         books[_IDLE, each] = (books[_IDLE, each] + 1) * (not is_try)
         if is_try and got > 0:
             # Failures count only once a success ends them: until then they may be an outage.
@@ -206,7 +213,7 @@ def _book(
             surprise = min(got / promised[each], 1.0) - tries * chance
             books[_CHANCE, each] = max(chance + surprise / max(evidence, tries), 1e-9)
             books[_FAILURES, each] = 0
-            books[_LUMP, each] += (got - books[_LUMP, each]) / min(evidence, 8)
+            books[LUMP, each] += (got - books[LUMP, each]) / min(evidence, 8)
         elif is_try:
             books[_FAILURES, each] += 1
 
@@ -217,8 +224,8 @@ def _price(books: Floats, claims: _Claims, clock: _Clock, prices: Floats, deadli
     left = clock.slots_left
     for each in range(len(claims.is_up)):
         books[_UPTIME, each] += (1 - _MEMORY) * (claims.is_up[each] - books[_UPTIME, each])
-        owed = max(books[_OWED, each] - claims.forgiven[each] - _CRUMB, 0.0)
-        waited, wait, chance = books[_WAITED, each], claims.max_wait[each], books[_CHANCE, each]
+        owed = max(books[OWED, each] - claims.forgiven[each] - _CRUMB, 0.0)
+        waited, wait, chance = books[WAITED, each], claims.max_wait[each], books[_CHANCE, each]
         sure, lead, in_hand = chance * books[_UPTIME, each], 0.0, 0.0
         if sure < 1:
             # The slots that bad luck may cost: on the way to one success, and to all.
@@ -242,7 +249,7 @@ def _price(books: Floats, claims: _Claims, clock: _Clock, prices: Floats, deadli
         prices[0, each], prices[1, each], prices[3, each] = books[_MULTIPLIER, each], 0, chance
         prices[0, each] *= owed > 0
         # Service comes in lumps, and strays from its aim as a random walk does.
-        lump = books[_LUMP, each] * (owed > 0) * clock.is_strict
+        lump = books[LUMP, each] * (owed > 0) * clock.is_strict
         margin = lump + _CAUTION * math.sqrt(owed * lump)
         prices[2, each] = (owed + margin) / max(left - in_hand, left / 2)
         deadlines[_DUE_IN, each] = min(max(due_in, 0), _NEVER)
@@ -278,7 +285,9 @@ def _add_urgency(
         waiting = 0.0
         for slot in range(last + 1):
             waiting += by_slot[slot]
-            by_slot[slot] = _urgency(capacity * (slot + 1) - waiting) if by_slot[slot] else 0.0
+            # Where one claimant may take a whole slot's capacity, only whole slots are spare.
+            turns = (capacity * (slot + 1) - waiting) // (1 if clock.is_whole else capacity)
+            by_slot[slot] = _urgency(turns) if by_slot[slot] else 0.0
         # A claimant is in the way of every later deadline too, so the earliest goes first.
         for slot in range(last, 0, -1):
             by_slot[slot - 1] += by_slot[slot]

@@ -9,11 +9,12 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Self
 
+from wavefair.cells.model.standard_rates import NAMES, standard_table
 from wavefair.core.errors import InputError
 from wavefair.formats.source import read_bytes
 
-ATTACHED = ("flows", "demands", "arrivals", "rates")
-"""The options that name a file. `flows` and `rates` may also be given as objects."""
+ATTACHED = ("flows", "demands", "arrivals", "rates", "rate_table")
+"""The options that name a file. Most may also be given as objects."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +26,8 @@ class Attachment:
 
     @classmethod
     def of(cls, given: Any, place: int, folder: Path) -> Self:
+        if isinstance(given, str) and given in NAMES and not (folder / given).exists():
+            return cls(given, standard_table(given))
         if isinstance(given, str | PathLike):
             return cls(str(given), read_bytes(folder / given))
         return cls(str(place), given)

@@ -21,6 +21,8 @@ from wavefair.experiments.sources import MAX_CASES, Source, digest
 
 TIME = "time_per_slot_s"
 
+_WITH_OWN_KERNELS = {"csi_delay": 1, "csi_period": 2, "csi_noise_db": 1.0, "rate_table": "5g-nr"}
+
 
 class Outcome(NamedTuple):
     """A case's figures, or why it has none. `rates` holds each user's rate, for cells."""
@@ -59,7 +61,7 @@ class Case:
         policy, model = self.contender.fresh(), self.contender.model
         network = self.source.lasting(self.options.get("slots")).load()
         if isinstance(policy, str):
-            _warm_up(self.source.problem, policy)
+            _warm_up(self.source.problem, policy, frozenset(self.options))
         with ExitStack() as stack:
             options = {
                 name: stack.enter_context(value.opened())
@@ -117,8 +119,9 @@ def cross_cases(
 
 
 @cache
-def _warm_up(problem_name: str, policy: str) -> None:
+def _warm_up(problem_name: str, policy: str, options: frozenset[str]) -> None:
     """Load the policy's kernels and libraries, so that no case is timed doing so."""
     problem: Any = PROBLEMS[problem_name]
     with suppress(InputError):
-        problem.solve(problem.tiny(), policy, None, **problem.warm_up)
+        more = {name: value for name, value in _WITH_OWN_KERNELS.items() if name in options}
+        problem.solve(problem.tiny(), policy, None, **problem.warm_up | more)

@@ -15,9 +15,9 @@ from wavefair.cells.verbs.hindsight import hindsight
 from wavefair.core.errors import InputError, check_choice
 from wavefair.core.files import suffix_of
 from wavefair.core.policies import Registry
-from wavefair.experiments.attachments import ATTACHED
 from wavefair.experiments.settings import keywords_of
 from wavefair.formats.channels.channels import read_channels
+from wavefair.formats.channels.users import read_user_arrivals
 from wavefair.formats.networks.network import read_network
 from wavefair.formats.schedules.demands import load_flows
 from wavefair.formats.schedules.rates import read_rates
@@ -46,7 +46,7 @@ class LinkProblem:
         "local_rounds": int,
         **RadioOptions.__annotations__,
         **keywords_of(load_flows),
-        **dict.fromkeys([*ATTACHED, "gateway"], object),
+        **dict.fromkeys(["flows", "demands", "arrivals", "rates", "gateway"], object),
     }
     sizes = keywords_of(generate_network)
     reading = keywords_of(read_network)
@@ -113,6 +113,11 @@ class CellProblem:
         "slots": int,
         "warmup": int,
         "slack_cost": float,
+        "csi_delay": int,
+        "csi_period": int,
+        "csi_noise_db": float,
+        "rate_table": object,
+        "arrivals": object,
     }
     sizes = keywords_of(generate_channels) | {"static": bool}
     reading = keywords_of(read_channels)
@@ -131,8 +136,10 @@ class CellProblem:
     def solve(self, channels: Channels, policy: Any, model: Model | None, **run: Any) -> CellResult:
         if "slots" in run:
             channels = channels.over(run.pop("slots"))
+        if isinstance(run.get("arrivals"), Path):
+            run["arrivals"] = read_user_arrivals(run["arrivals"], channels)
         if policy == self.yardstick:
-            return hindsight(channels, **run)
+            return hindsight(channels, **{k: v for k, v in run.items() if not k.startswith("csi_")})
         return allocate(channels, policy=policy, model=model, **run)
 
     def figures(self, result: CellResult) -> dict[str, Any]:
@@ -150,6 +157,7 @@ class CellProblem:
             "objective": result.objective,
             "longest_wait": result.worst_wait,
             "users_late": result.users_late,
+            **({} if result.sent is None else {"lost_percent": 100 * result.lost_part}),
         }
 
 

@@ -22,6 +22,10 @@ def namespace(array: Array) -> ModuleType:
     return torch
 
 
+def relu(features: Array) -> Array:
+    return np.maximum(features, 0) if isinstance(features, np.ndarray) else features.relu()
+
+
 def leaky_relu(features: Array, slope: float = 0.01) -> Array:
     if isinstance(features, np.ndarray):
         return np.maximum(features, slope * features)

@@ -1,4 +1,4 @@
-"""The default cell model: a state-augmented GNN that proposes several power vectors.
+"""The model of `resilient-sagnn`: a state-augmented GNN that proposes several power vectors.
 
 Its nodes are APs and users. Users hold no hidden state: each round they recompute their SINR at
 the current powers, and send what power is worth and what interference costs to the APs. The
@@ -6,12 +6,13 @@ multipliers enter only as the users' weights, and only through ratios, so one mo
 minimum, slack cost and size.
 """
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from wavefair.models.arrays import Array, Weights, namespace, sigmoid
+from wavefair.models.arrays import Array, Weights, namespace, relu, sigmoid
 from wavefair.models.radio import shannon, split
 from wavefair.models.store import Shapes
 
@@ -19,6 +20,7 @@ KIND = "learned-cells"
 
 _FEATURES = 7
 _TINY = 1e-20
+_NATS = math.log(2)  # in a bit
 
 
 class UsersByAp(NamedTuple):
@@ -87,7 +89,7 @@ def forward(weights: Weights, snr: Array, by_ap: UsersByAp, user_weights: Array)
         messages = [state[:, :sent] @ suffered, state[:, sent : 2 * sent] @ caused]
         reports = _reports(sigmoid(logit), direct, cross, by_ap, user_weights, scale)
         inputs = xp.concatenate([state, *messages, *reports, bias], axis=1)
-        hidden = _relu(weights[f"mix{step}"] @ inputs.reshape(batch, -1, proposals * aps))
+        hidden = relu(weights[f"mix{step}"] @ inputs.reshape(batch, -1, proposals * aps))
         state = state + (weights[f"update{step}"] @ hidden).reshape(state.shape)
         moves = (weights[f"readout{step}"] @ hidden).reshape(batch, 2, proposals, aps)
         logit = logit * (1 + xp.tanh(moves[:, 1])) + 3 * moves[:, 0]
@@ -118,7 +120,7 @@ def _reports(
     power = power + 1e-9
     at_full = direct / interference
     sinr = at_full * (power @ by_ap.membership)
-    worth = user_weights * _nats(sinr)
+    worth = user_weights * shannon(sinr) * _NATS
     value = by_ap.largest(worth)
     chosen = worth / (value @ by_ap.membership + _TINY) + 1e-2
     for _ in range(3):  # near 1 for each AP's best user, and near 0 for the rest
@@ -127,14 +129,6 @@ def _reports(
     benefit = price @ by_ap.membership.mT
     harm_at_full = (price / interference) @ cross.mT
     harm = harm_at_full * power
-    potential = by_ap.largest(user_weights * _nats(at_full))
+    potential = by_ap.largest(user_weights * shannon(at_full)) * _NATS
     amounts = xp.concatenate([value, potential, benefit, harm, harm_at_full, power * scale], axis=1)
     return [0.4 * xp.log(amounts / scale + 1e-3), (benefit - harm) / (benefit + harm + _TINY)]
-
-
-def _nats(sinr: Array) -> Array:
-    return namespace(sinr).log(1 + sinr)  # several times faster than log1p, and only a feature
-
-
-def _relu(features: Array) -> Array:
-    return np.maximum(features, 0) if isinstance(features, np.ndarray) else features.relu()

@@ -1,4 +1,4 @@
-"""The rate formula, written once for NumPy and PyTorch."""
+"""SINRs and Shannon's formula, written once for NumPy and PyTorch."""
 
 import math
 

@@ -6,11 +6,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wavefair.models.arrays import Array, Weights, leaky_relu, namespace, sigmoid
-from wavefair.models.radio import split
+from wavefair.models.radio import shannon, split
 from wavefair.models.store import Shapes
 
 KIND = "resilient-gnn"
 TEMPERATURE = 10.0
+FEATURES = 4
 
 
 class UserGraph(NamedTuple):
@@ -32,10 +33,10 @@ class UserGraph(NamedTuple):
     degree: Array
 
 
-def shapes(depth: int, width: int) -> Shapes:
+def shapes(depth: int, width: int, features: int = 1) -> Shapes:
     found: dict[str, tuple[int, ...]] = {"heads": (width, 2)}
     for layer in range(depth):
-        found[f"layer{layer}"] = (3 * (width if layer else 1) + 2, width)
+        found[f"layer{layer}"] = (3 * (width if layer else features) + 2, width)
     return found
 
 
@@ -69,7 +70,7 @@ def le_conv(layer: Array, graph: UserGraph, features: Array) -> Array:
     arriving = graph.cross.mT @ (graph.membership @ features) + graph.loop * features
     terms = [arriving, -graph.degree * features, features, graph.degree, xp.ones_like(graph.degree)]
     inputs = features.shape[-1]
-    if inputs == 1:
+    if inputs <= FEATURES:
         return xp.concatenate(terms, axis=-1) @ layer
     # Joining wide terms would cost as much as their products.
     output = xp.concatenate(terms[3:], axis=-1) @ layer[-2:]
@@ -85,10 +86,24 @@ def embed(weights: Weights, graph: UserGraph, features: Array) -> Array:
     return features
 
 
-def node_features(ratios: Array) -> Array:
-    """Scale (..., num_users) proportional-fair ratios to a root mean square of 1."""
-    size = namespace(ratios).sqrt((ratios * ratios).mean(-1) + 1e-30)
-    return (ratios / size[..., None])[..., None]
+def conditions(snr: Array, membership: Array) -> Array:
+    """Return each user's SNR and its SINR at full reuse as rates, (..., num_users, 2)."""
+    direct, cross = split(snr, membership)
+    sinr = direct / (1 + cross.sum(-2)[..., None, :])
+    return shannon(namespace(snr).concatenate([direct, sinr], axis=-2)).mT
+
+
+def node_features(weights: Weights, conditions: Array, ratios: Array) -> Array:
+    """Return as many as the first layer takes, from (..., num_users) proportional-fair ratios.
+
+    They are the ratio, the user's moving average, its SINR and its SNR, each near 1 in size.
+    """
+    xp, ratios = namespace(ratios), ratios[..., None]
+    size = xp.sqrt((ratios * ratios).mean(-2) + 1e-30)[..., None]
+    alone, shared = conditions[..., :1], conditions[..., 1:]
+    average = (shared / (ratios + 1e-9)).clip(0.01, 10)
+    found = [ratios / size, xp.log(average) + 1, xp.log(shared + 0.05), 0.3 * alone - 3]
+    return xp.concatenate(found[: (len(weights["layer0"]) - 2) // 3], axis=-1)
 
 
 def heads(weights: Weights, membership: Array, embeddings: Array) -> tuple[Array, Array]:
@@ -111,5 +126,9 @@ def forward(weights: Weights, snr: Array, membership: Array, ratios: Array) -> t
     ratios : (..., num_users)
         Proportional-fair ratios.
     """
-    embeddings = embed(weights, user_graph(snr, membership), node_features(ratios))
+    embeddings = embed(
+        weights,
+        user_graph(snr, membership),
+        node_features(weights, conditions(snr, membership), ratios),
+    )
     return heads(weights, membership, embeddings)

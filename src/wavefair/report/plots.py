@@ -190,8 +190,9 @@ def _chart_channels(result: LinkResult, links: Ints, window: range, ax: "Axes") 
 
 def _chart_powers(result: CellResult, users: Ints, window: range, ax: "Axes") -> None:
     slots = slice(result.warmup + window.start, result.warmup + window.stop)
-    share = result.power_w[slots] / result.channels.p_max_w
-    grid = np.array([(share * (result.user[slots] == user)).sum(axis=1) for user in users])
+    share = (result.power_w[slots] / result.channels.p_max_w).reshape(len(window), -1)
+    served = result.user[slots].reshape(share.shape)
+    grid = np.array([(share * (served == user)).sum(axis=1) for user in users])
     grid[grid == 0] = np.nan
     image = _show_grid(ax, grid, slots.start, cmap="viridis_r", vmin=0, vmax=1)
     ax.figure.colorbar(image, ax=ax, label="share of full power", pad=0.02, aspect=35)

@@ -62,7 +62,7 @@ def standings_of(result: Result) -> Standings:
             "mean rate [bit/s/Hz]",
             result.channels.describe_user,
             result.rates,
-            result.min_rate,
+            result.required,
             result.short,
             np.isin(result.serving_ap, result.overloaded_aps).astype(float),
         )

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from wavefair.cells.results.result import CellResult
+from wavefair.cells.results.summary import conditions, sizes, why_short
 from wavefair.core.words import timed
 from wavefair.links.results.result import LinkResult
 from wavefair.report.standings import Result, standings_of, tight_places
@@ -29,16 +30,12 @@ def verdict(result: Result, slot_ms: float | None) -> str:
 def setting(result: Result) -> str:
     """Say what was run."""
     if isinstance(result, CellResult):
-        channels = result.channels
-        return (
-            f"{channels.num_aps:,} APs · {channels.num_users:,} users · {result.scored_slots:,} "
-            f"scored slots after {result.warmup:,} of warm-up · policy {result.policy} · "
-            f"seed {result.seed}"
-        )
-    made = "a repeating frame" if result.policy == "plan" else f"policy {result.policy}"
+        made = f"{result.warmup:,} of warm-up", f"policy {result.policy}", f"seed {result.seed}"
+        return " · ".join([*sizes(result), *made, *conditions(result)])
+    kind = "a repeating frame" if result.policy == "plan" else f"policy {result.policy}"
     channel_count = result.interference.channels
     return (
-        f"{result.network.num_links:,} links · {result.slots:,} slots · {made} · "
+        f"{result.network.num_links:,} links · {result.slots:,} slots · {kind} · "
         f"{result.interference.name} interference · "
         f"{channel_count} channel{'s' * (channel_count > 1)} · seed {result.seed}"
     )
@@ -109,9 +106,12 @@ def shortfalls(result: Result) -> Table:
         cells = [[_count(column[link]) for column in columns.values()] for link in worst]
         header = tuple(columns)
     else:
-        rates = {"minimum [bit/s/Hz]": result.min_rate, "rate": result.rates, "slack": result.slack}
-        cells = [[f"{column[user]:.3f}" for column in rates.values()] for user in worst]
-        header = tuple(rates)
+        rates = {"minimum [bit/s/Hz]": result.required, "rate": result.rates, "slack": result.slack}
+        cells = [
+            [*(f"{column[user]:.3f}" for column in rates.values()), why_short(result, user)]
+            for user in worst.tolist()
+        ]
+        header = (*rates, "why")
     rows = [(standings.name(each), *row) for each, row in zip(worst.tolist(), cells, strict=True)]
     return Table(f"The {standings.noun}s furthest short", (standings.noun, *header), rows, total)
 

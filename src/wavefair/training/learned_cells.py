@@ -1,18 +1,28 @@
-"""Trains the default cell model on the Lagrangian: the best proposal's weighted sum of rates."""
+"""Trains the model of `resilient-sagnn` on the Lagrangian: the weighted sum of rates."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import torch
 
+from wavefair.cells.model.channels import Channels
 from wavefair.cells.model.generator import generate_channels
 from wavefair.cells.verbs.allocate import allocate
 from wavefair.core.errors import check_count, check_positive
 from wavefair.models import learned_cells as network
 from wavefair.models.radio import user_rates
 from wavefair.models.store import Model
-from wavefair.training.cell_networks import draw_seed, stacked, tensor
+from wavefair.training.cell_networks import (
+    described,
+    draw_seed,
+    in_use,
+    learning_rate_at,
+    stacked,
+    tensor,
+    window,
+)
 from wavefair.training.loop import find_device, trainable
 
 _APS = (2, 3, 4, 6, 8, 8, 8, 8, 10, 12, 16, 24, 32)
@@ -29,12 +39,13 @@ class LearnedCellsTrainer:
 
     def __init__(
         self,
+        channels: Sequence[Channels] = (),
         *,
         epochs: int,
         steps: int = 1000,
         rounds: int = 4,
         width: int = 30,
-        proposals: int = 4,
+        proposals: int = 1,
         learning_rate: float = 6e-3,
         seed: int = 0,
         device: str = "cpu",
@@ -47,7 +58,9 @@ class LearnedCellsTrainer:
         self.options: dict[str, Any] = {
             "steps": check_count("steps", steps),
             "learning_rate": check_positive("learning_rate", learning_rate),
+            **described(channels),
         }
+        self._given = channels
         self._epochs = check_count("epochs", epochs)
         self._device = find_device(device)
         rng = np.random.default_rng(check_count("seed", seed, least=0))
@@ -58,7 +71,9 @@ class LearnedCellsTrainer:
         )
         # Under independent fading every slot rests on fresh proposals, so luck matters least.
         self._validation = [
-            generate_channels(speed_m_s=math.inf, seed=draw_seed(rng))
+            window(channels, 200, rng)
+            if channels
+            else generate_channels(speed_m_s=math.inf, seed=draw_seed(rng))
             for _ in range(_VALIDATION_NETWORKS)
         ]
 
@@ -68,8 +83,7 @@ class LearnedCellsTrainer:
         for step in range(steps):
             if step % (len(_APS) * _STEPS_PER_DRAW) == 0:
                 sizes = [self._draw_networks(aps, rng) for aps in _APS]
-            progress = (epoch * steps + step) / (self._epochs * steps)
-            rate = min(50 * progress + 0.05, 0.5 + 0.5 * math.cos(math.pi * progress))
+            rate = learning_rate_at((epoch * steps + step) / (self._epochs * steps))
             self.optimizer.param_groups[0]["lr"] = rate * self.options["learning_rate"]
             gain = self._gain(*sizes[step % len(_APS)], rng)
             self.optimizer.zero_grad()
@@ -81,7 +95,14 @@ class LearnedCellsTrainer:
 
     def validate(self, model: Model) -> dict[str, float]:
         results = [
-            allocate(channels, min_rate=0.6, slack_cost=30, warmup=100, model=model)
+            allocate(
+                channels,
+                min_rate=0.6,
+                slack_cost=30,
+                warmup=channels.num_slots // 2,
+                policy="resilient-sagnn",
+                model=model,
+            )
             for channels in self._validation
         ]
         return {
@@ -92,6 +113,12 @@ class LearnedCellsTrainer:
     def _draw_networks(
         self, aps: int, rng: np.random.Generator
     ) -> tuple[torch.Tensor, torch.Tensor]:
+        if self._given:
+            snr, membership = stacked(
+                [in_use(window(self._given, 200, rng, None), rng)], self._device
+            )
+            copies = max(1, min(32, _APS_PER_BATCH // membership.shape[1]))
+            return snr.mean(1).expand(copies, -1, -1), membership.expand(copies, -1, -1)
         users = aps * int(rng.choice(_USERS_PER_AP))
         networks = [
             generate_channels(

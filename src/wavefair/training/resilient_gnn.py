@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 import torch
 
-from wavefair.cells.model.channels import check_size
+from wavefair.cells.model.channels import Channels, check_size
 from wavefair.cells.model.generator import generate_channels
 from wavefair.cells.model.state import AVERAGING
 from wavefair.cells.verbs.allocate import allocate
-from wavefair.core.errors import check_choice, check_count, check_number, check_positive
+from wavefair.core.errors import InputError, check_choice, check_count, check_number, check_positive
 from wavefair.models import resilient_gnn as network
 from wavefair.models.radio import user_rates
 from wavefair.models.store import Model
-from wavefair.training.cell_networks import draw_seed, stacked
+from wavefair.training.cell_networks import described, draw_seed, in_use, stacked, window
 from wavefair.training.loop import find_device, trainable
 
 UTILITIES = ("sum-rate", "log")
@@ -63,6 +63,7 @@ class ResilientGnnTrainer:
 
     def __init__(
         self,
+        channels: Sequence[Channels] = (),
         *,
         epochs: int,
         aps: int = 8,
@@ -74,6 +75,7 @@ class ResilientGnnTrainer:
         batch: int = 16,
         depth: int = 2,
         width: int = 64,
+        features: int = network.FEATURES,
         min_rate: float = 0.6,
         slack_cost: float = 3.0,
         utility: str = "sum-rate",
@@ -85,6 +87,11 @@ class ResilientGnnTrainer:
         self.settings: dict[str, Any] = {
             "depth": check_count("depth", depth, most=32),
             "width": check_count("width", width, most=1024),
+            **(
+                {}
+                if features == 1
+                else {"features": check_count("features", features, most=network.FEATURES)}
+            ),
         }
         self.options: dict[str, Any] = {
             "aps": check_count("aps", aps),
@@ -99,8 +106,12 @@ class ResilientGnnTrainer:
             "utility": check_choice("utility", utility, UTILITIES),
             "optimizer": check_choice("optimizer", optimizer, OPTIMIZERS),
             "learning_rate": check_positive("learning_rate", learning_rate),
+            **described(channels),
         }
-        check_size((networks + validation_networks) * 2 * slots, aps, users)
+        if any(each.num_slots < 2 * slots and not each.is_static for each in channels):
+            raise InputError(f"A trace has fewer than {2 * slots} slots. Lower `slots`.")
+        for size in [each.gain.shape[-2:] for each in channels] or [(aps, users)]:
+            check_size((networks + validation_networks) * 2 * slots, *size)
         self._epochs = check_count("epochs", epochs)
         place = find_device(device)
         rng = np.random.default_rng(check_count("seed", seed, least=0))
@@ -109,15 +120,21 @@ class ResilientGnnTrainer:
             self.weights.values(), learning_rate
         )
         drawn = [
-            generate_channels(
+            in_use(window(channels, 2 * slots, rng), rng)
+            if channels
+            else generate_channels(
                 aps=aps, users=users, slots=2 * slots, side_m=side_m, seed=draw_seed(rng)
             )
             for _ in range(networks + validation_networks)
         ]
         self._validation = drawn[networks:]
-        snr, self._membership = stacked(drawn[:networks], place)
-        self._snr = snr[:, slots:].clone()
-        self._warm_average = _round_robin_average(snr[:, :slots], self._membership)
+        self._sizes = [each.gain.shape[1:] for each in drawn[:networks]]
+        self._networks = []  # each one's scored SNRs, membership and averages after the warm-up
+        for each in drawn[:networks]:
+            snr, membership = stacked([each], place)
+            average = _round_robin_average(snr[:, :slots], membership)
+            self._networks.append((snr[0, slots:].clone(), membership[0], average[0]))
+        users = max(size[1] for size in self._sizes)
         starts = (float(min_rate), 0.0, 1.0, 0.0)
         self.state = {
             name: torch.full((networks, users), start, device=place)
@@ -128,11 +145,14 @@ class ResilientGnnTrainer:
         options = self.options
         step = 0.5 ** (_HALVINGS * epoch // self._epochs)
         self.optimizer.param_groups[0]["lr"] = step * options["learning_rate"]
-        rates = torch.zeros_like(self.state["x"])
-        order = torch.tensor(rng.permutation(len(rates)), device=rates.device)
-        for chosen in order.split(options["batch"]):
+        rates = torch.full_like(self.state["x"], options["min_rate"])  # past a network's users too
+        order = rng.permutation(len(rates)).tolist()
+        for first in range(0, len(order), options["batch"]):
+            batch = order[first : first + options["batch"]]
             self.optimizer.zero_grad()
-            rates[chosen] = self._roll_out(chosen)
+            for size in sorted({self._sizes[each] for each in batch}):
+                chosen = [each for each in batch if self._sizes[each] == size]
+                rates[chosen, : size[1]] = self._roll_out(chosen)
             self.optimizer.step()
         goal = {name: options[name] for name in ("min_rate", "slack_cost", "utility")}
         self.state.update(primal_dual_step(self.state, rates, step=step, **goal))
@@ -145,7 +165,7 @@ class ResilientGnnTrainer:
 
     def validate(self, model: Model) -> dict[str, float]:
         warmup = self.options["slots"]
-        rates = np.array(
+        rates = np.concatenate(
             [
                 allocate(channels, warmup=warmup, policy=self.kind, model=model).rates
                 for channels in self._validation
@@ -153,11 +173,13 @@ class ResilientGnnTrainer:
         )
         utility = rates if self.options["utility"] == "sum-rate" else np.log(rates + 1e-6)
         slack = np.maximum(self.options["min_rate"] - rates, 0)
-        objective = (utility - self.options["slack_cost"] / 2 * slack**2).sum(axis=1)
+        objective = (utility - self.options["slack_cost"] / 2 * slack**2).sum() / len(
+            self._validation
+        )
         # An early epoch can score well by luck, before its multipliers mean anything.
         unsettled = self.options["slack_cost"] * self.options["users"] * self._slack_error()
         return {
-            "score": objective.mean() - unsettled,
+            "score": objective - unsettled,
             "mean_rate": rates.mean(),
             "p5_rate": float(np.percentile(rates, 5)),
         }
@@ -175,16 +197,20 @@ class ResilientGnnTrainer:
         settled = self.state["minimum_multiplier"] / self.options["slack_cost"]
         return (self.state["slack"] - settled).abs().mean().item()
 
-    def _roll_out(self, chosen: torch.Tensor) -> torch.Tensor:
+    def _roll_out(self, chosen: Sequence[int]) -> torch.Tensor:
         """Run the scored slots, add the Lagrangian's gradient, and return the mean rates."""
-        membership, average = self._membership[chosen], self._warm_average[chosen]
-        multipliers = self.state["rate_multiplier"][chosen]
-        traces, total = self._snr[chosen].transpose(0, 1).contiguous(), torch.zeros_like(average)
+        parts = zip(*(self._networks[each] for each in chosen), strict=True)
+        snr, membership, average = map(torch.stack, parts)
+        multipliers = self.state["rate_multiplier"][list(chosen), : average.shape[1]]
+        traces, total = snr.transpose(0, 1).contiguous(), torch.zeros_like(average)
         slots, push = len(traces), _BARRIER * multipliers.mean()
-        at_full = user_rates(traces, membership, torch.ones_like(traces[:, :, None, :, 0]))[:, :, 0]
+        conditions = network.conditions(traces, membership)
+        at_full = conditions[..., 1]
         clocks = -torch.rand_like(at_full).clamp(min=1e-20).log()
         for slot, graph in enumerate(self.graphs(traces, membership)):
-            features = network.node_features(at_full[slot] / (average + 1e-6))
+            features = network.node_features(
+                self.weights, conditions[slot], at_full[slot] / (average + 1e-6)
+            )
             power, chance = network.heads(self.weights, membership, self.embed(graph, features))
             rates = user_rates(traces[slot], membership, power[:, None])[:, 0]
             # A rate does not depend on whom other APs serve, so the expectation that the

@@ -7,11 +7,10 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from wavefair.cells.model.rates import F, smooth_rate
 from wavefair.cells.model.state import Cells
 from wavefair.core.kernel import inlined, simd_kernel
 from wavefair.core.types import Floats, Ints
-
-F = np.float32
 
 _FROM_OFF = (1.0, 0.1, 0.01, 0.001, 1e-5)
 _FROM_ON = (0.0, 0.1, 0.5, 2.0, 10.0)  # times the present power
@@ -19,10 +18,11 @@ _WORTH_MOVING = 1 + 1e-4
 
 
 class Workspace(NamedTuple):
-    """The cells and the users' weights, with scratch space of one entry for each user."""
+    """The cells, the rate model's curve and the users' weights, then scratch space."""
 
     ap_of: Ints
     first: Ints
+    curve: Floats
     weights: Floats
     interference: Floats  # 64 bits, so that taking a loud AP out of it leaves the rest exact
     signal: Floats
@@ -32,22 +32,21 @@ class Workspace(NamedTuple):
     rate: Floats
 
     @classmethod
-    def of(cls, cells: Cells) -> Self:
+    def of(cls, cells: Cells, curve: Floats) -> Self:
         users = len(cells.users)
         return cls(
-            cells.ap_of, cells.first, np.ones(users, F), np.ones(users), *np.ones((5, users), F)
+            cells.ap_of,
+            cells.first,
+            curve.copy(),
+            np.ones(users, F),
+            np.ones(users),
+            *np.ones((5, users), F),
         )
 
 
 @inlined
-def _shannon(sinr: np.float32) -> np.float32:
-    """Return log2(1 + sinr) to a relative 1e-4; the library's log does not vectorise."""
-    bits = F(sinr + F(1)).view(np.int32)
-    octave = np.int32(np.int32(bits >> 23) - 127)
-    above = np.int32(np.int32(bits & 0x7FFFFF) | 0x3F800000).view(F) - F(1)
-    x = sinr if sinr < F(0.5) else above
-    tail = F(0.43662964) + x * (F(-0.21989989) + x * F(0.05631397))
-    return F(octave) + x * (F(1.44251057) + x * (F(-0.71555429) + x * tail))
+def _curve(space: Workspace) -> tuple[np.float32, ...]:
+    return space.curve[0], space.curve[1], space.curve[2], space.curve[3]
 
 
 @inlined
@@ -67,6 +66,7 @@ def total_value(space: Workspace) -> float:
 def rate_users(snr: Floats, power: Floats, space: Workspace) -> float:
     """Return the value of a (num_aps,) power vector, and leave each user's rate in `space`."""
     ap_of, interference, signal, rate = space.ap_of, space.interference, space.signal, space.rate
+    curve = _curve(space)
     for user in range(len(rate)):
         interference[user] = 1.0
         signal[user] = snr[ap_of[user], user] * power[ap_of[user]]
@@ -78,7 +78,7 @@ def rate_users(snr: Floats, power: Floats, space: Workspace) -> float:
                     heard[user] if ap_of[user] != ap else F(0)
                 )
     for user in range(len(rate)):
-        rate[user] = _shannon(signal[user] / F(interference[user]))
+        rate[user] = smooth_rate(curve, signal[user] / F(interference[user]))
     return total_value(space)
 
 
@@ -86,7 +86,7 @@ def rate_users(snr: Floats, power: Floats, space: Workspace) -> float:
 def ascend(snr: Floats, power: Floats, space: Workspace, sweeps: int) -> float:
     """Improve `power` in place, one AP at a time; then do as `rate_users`."""
     ap_of, interference, signal, rate = space.ap_of, space.interference, space.signal, space.rate
-    rest, reach, own = space.rest, space.reach, space.own
+    rest, reach, own, curve = space.rest, space.reach, space.own, _curve(space)
     value = rate_users(snr, power, space)
     for _ in range(sweeps):
         moved = False
@@ -108,7 +108,7 @@ def ascend(snr: Floats, power: Floats, space: Workspace, sweeps: int) -> float:
                 tried = level
                 for user in range(len(rate)):
                     wanted = signal[user] + level * own[user]
-                    rate[user] = _shannon(wanted / (rest[user] + level * reach[user]))
+                    rate[user] = smooth_rate(curve, wanted / (rest[user] + level * reach[user]))
                 found = total_value(space)
                 if found > to_beat:
                     best, value, to_beat, moved = level, found, found, True

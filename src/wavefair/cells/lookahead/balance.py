@@ -10,8 +10,9 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from wavefair.cells.lookahead.ascent import F, Workspace
+from wavefair.cells.lookahead.ascent import Workspace
 from wavefair.cells.lookahead.columns import CHOICES, Columns
+from wavefair.cells.model.rates import F
 from wavefair.core.kernel import inlined, simd_kernel
 from wavefair.core.types import Floats
 

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from wavefair.cells.lookahead.ascent import F, Workspace, ascend, rate_users, total_value
+from wavefair.cells.lookahead.ascent import Workspace, ascend, rate_users, total_value
+from wavefair.cells.model.rates import F
 from wavefair.core.kernel import inlined, simd_kernel
 from wavefair.core.types import Floats, Ints
 
@@ -78,17 +79,21 @@ def load(columns: Columns, space: Workspace, start: int, snr: Floats, source: in
 
 @simd_kernel
 def enter(
-    columns: Columns, space: Workspace, block: int, snr: Floats, source: int, last: Floats
+    columns: Columns, space: Workspace, first: int, snr: Floats, like: tuple[int, int], last: Floats
 ) -> None:
-    """Do as `load` for one block, with the powers `last` in place of its least used."""
-    idle = 0 * block
-    for choice in range(CHOICES):
-        idle = choice if columns.use[source, choice] < columns.use[source, idle] else idle
-    load(columns, space, block, snr, source)
-    for ap in range(len(last)):
-        columns.power[block, idle, ap] = last[ap]
-    rate_users(columns.snr[block], columns.power[block, idle], space)
-    _store(columns, space, block, idle)
+    """Do as `load` for a slot's subbands, with the powers `last` in place of the least used.
+
+    Each keeps its powers, but the subband ``like[0]`` takes those of the block ``like[1]``.
+    """
+    for band in range(len(snr)):
+        block, idle = first + band, 0 * first
+        load(columns, space, block, snr[band : band + 1], like[1] if band == like[0] else block)
+        for choice in range(CHOICES):
+            idle = choice if columns.use[block, choice] < columns.use[block, idle] else idle
+        for ap in range(last.shape[1]):
+            columns.power[block, idle, ap] = last[band, ap]
+        rate_users(columns.snr[block], columns.power[block, idle], space)
+        _store(columns, space, block, idle)
 
 
 @simd_kernel
@@ -114,19 +119,21 @@ def improve(columns: Columns, space: Workspace, count: int) -> None:
 
 
 @simd_kernel
-def choose(columns: Columns, space: Workspace, block: int, power: Floats, user: Ints) -> None:
-    """Write out a block's best powers, improved, and the users to serve."""
-    _copy(columns.power[block, _best_choice(columns, space, block)], columns.trial)
-    ascend(columns.snr[block], columns.trial, space, _ONE_SWEEP)
-    for ap in range(len(power)):
-        best = -1.0
-        for each in range(space.first[ap], space.first[ap + 1]):
-            value = space.weights[each] * space.rate[each]
-            if value > best:
-                best, user[ap] = value, each
-        level, rate = columns.trial[ap], space.rate[user[ap]]
-        is_useless = rate <= 0 or (rate < _WHISPER and level < _WHISPER)
-        power[ap] = 0.0 if is_useless else level
+def choose(columns: Columns, space: Workspace, first: int, power: Floats, user: Ints) -> None:
+    """Write out the best powers, improved, and the users to serve, for the blocks from `first`."""
+    for band in range(len(power)):
+        block = first + band
+        _copy(columns.power[block, _best_choice(columns, space, block)], columns.trial)
+        ascend(columns.snr[block], columns.trial, space, _ONE_SWEEP)
+        for ap in range(power.shape[1]):
+            best = -1.0
+            for each in range(space.first[ap], space.first[ap + 1]):
+                value = space.weights[each] * space.rate[each]
+                if value > best:
+                    best, user[band, ap] = value, each
+            level, rate = columns.trial[ap], space.rate[user[band, ap]]
+            is_useless = rate <= 0 or (rate < _WHISPER and level < _WHISPER)
+            power[band, ap] = 0.0 if is_useless else level
 
 
 @inlined

@@ -8,7 +8,7 @@ import numpy as np
 
 from wavefair.cells.model.state import History
 from wavefair.core.kernel import kernel
-from wavefair.core.types import Floats, Ints
+from wavefair.core.types import Bools, Floats, Ints
 
 MOST_STEPS = 16
 
@@ -35,22 +35,26 @@ class Forecaster:
         self._error: Floats = np.zeros(0)
         self._next_fit = 0
 
-    def predict(self, history: History, slots: int) -> Floats:
-        """Return this slot's SNRs, then the trusted forecasts within the next `slots`."""
+    def predict(self, history: History, slots: int, subband: int) -> Floats:
+        """Return this slot's SNRs, then the trusted forecasts within the next `slots`.
+
+        The first is of `subband`, and each later one of the next subband.
+        """
         if history.slots_seen >= self._next_fit:
             self._fit(history)
             self._next_fit = history.slots_seen + len(history)
-        taps = self._taps[: round(slots / self.stride)]
-        past = history.back(self.stride * np.arange(taps.shape[1]))
-        ahead = np.empty((len(taps) + 1, *past.shape[1:]), np.float32)
-        _extrapolate(past.reshape(len(past), -1), taps, self._error, ahead.reshape(len(ahead), -1))
+        taps, (_, bands, *shape) = self._taps[: round(slots / self.stride)], history.ring.shape
+        ring = history.ring.reshape(len(history.ring), bands, -1)
+        rows = history.rows(self.stride * np.arange(taps.shape[1]))
+        ahead = np.empty((len(taps) + 1, ring.shape[2]), np.float32)
         # A pair that is too new for the taps is taken to stay as it is.
-        is_new = history.known_from > history.slots_seen - 1 - self.stride * (len(past) - 1)
-        ahead[1:, is_new] = ahead[0, is_new]
-        return ahead
+        is_new = history.known_from > history.slots_seen - 1 - self.stride * (len(rows) - 1)
+        _extrapolate(ring, rows, subband, (taps, self._error), is_new.ravel(), ahead)
+        return ahead.reshape(-1, *shape)
 
     def _fit(self, history: History) -> None:
-        series = history.back(np.arange(len(history)), self._some_pairs(history)).astype(float)
+        rows = history.rows(np.arange(len(history)))[:, None] * history.ring[0].size
+        series = history.ring.take(rows + self._some_pairs(history)).astype(float)
         series = series[:, series.any(axis=0)]
         self._taps = np.zeros((0, 1))
         if len(series) < 4 or not series.size:
@@ -74,30 +78,39 @@ class Forecaster:
 
     def _some_pairs(self, history: History) -> Ints:
         is_known = history.known_from <= history.slots_seen - len(history)
-        heard = np.flatnonzero(history.back(np.arange(1)) * is_known)
+        heard = np.flatnonzero(history.ring[history.rows(np.arange(1))] * is_known)
         return self._rng.permutation(heard)[:_FITTED_PAIRS]
 
 
 @kernel
-def _extrapolate(past: Floats, taps: Floats, error: Floats, ahead: Floats) -> None:
+def _extrapolate(
+    ring: Floats,
+    rows: Ints,
+    subband: int,
+    model: tuple[Floats, Floats],
+    is_new: Bools,
+    ahead: Floats,
+) -> None:
     # The taps are large and alternate in sign, so the sums need 64 bits.
-    mean, expected = np.empty(past.shape[1]), np.empty(past.shape[1])
-    for pair in range(len(mean)):
-        mean[pair], ahead[0, pair] = 0, past[0, pair]
-    for back in range(len(past)):
-        for pair in range(len(mean)):
-            mean[pair] += past[back, pair] * (1 / len(past))
+    (taps, error), (_, bands, pairs) = model, ring.shape
+    mean, expected = np.empty(pairs), np.empty(pairs)
+    for pair in range(pairs):
+        ahead[0, pair] = ring[rows[0], subband % bands, pair]
     for step in range(len(taps)):
-        for pair in range(len(mean)):
-            expected[pair] = 0
-        for back in range(len(past)):
-            tap = taps[step, back]
-            for pair in range(len(mean)):
-                expected[pair] += tap * past[back, pair]
-        for pair in range(len(mean)):
+        band = (subband + 1 + step) % bands
+        for pair in range(pairs):
+            mean[pair] = expected[pair] = 0
+        for back in range(len(rows)):
+            tap, past = taps[step, back], ring[rows[back], band]
+            for pair in range(pairs):
+                mean[pair] += past[pair] * (1 / len(rows))
+                expected[pair] += tap * past[pair]
+        latest = ring[rows[0], band]
+        for pair in range(pairs):
             # A deep fade is only as certain as the forecast, and no fade gains 20 dB.
             floor = 0.3 * error[step] * mean[pair]
-            ahead[step + 1, pair] = min(max(expected[pair], floor), 100 * mean[pair])
+            forecast = min(max(expected[pair], floor), 100 * mean[pair])
+            ahead[step + 1, pair] = latest[pair] if is_new[pair] else forecast
 
 
 def _stride(series: Floats) -> int:

@@ -2,11 +2,13 @@
 
 import numpy as np
 
-from wavefair.cells.lookahead.ascent import F, Workspace
+from wavefair.cells.lookahead.ascent import Workspace
 from wavefair.cells.lookahead.balance import Duals, Goal, balance
 from wavefair.cells.lookahead.columns import Columns, choose, improve, load, offer
+from wavefair.cells.lookahead.finish import finish
 from wavefair.cells.lookahead.proposers import Proposer
-from wavefair.cells.model.state import Cells
+from wavefair.cells.model.rates import F
+from wavefair.cells.model.state import CellState
 from wavefair.core.ledger import LAST_CALL
 from wavefair.core.types import Floats, Ints
 
@@ -16,12 +18,15 @@ _LEAST_POWER = 0.01  # of full power, for service that must not be a mere token
 class Outlook:
     """Blocks that stand for the coming slots, and one weight for each user."""
 
-    def __init__(self, cells: Cells, blocks: int) -> None:
+    def __init__(self, state: CellState, blocks: int) -> None:
+        cells = state.cells
         self._aps, users = cells.membership.shape
         self._cells = cells
         self.blocks = Columns.empty(blocks, self._aps, users)
-        self.space = Workspace.of(cells)
+        self.space = Workspace.of(cells, state.rate_model.curve(state.usual_variance))
         self.duals = Duals.start(blocks, users)
+        self.chosen: Floats = np.ones((len(state.subband_snr), self._aps))
+        """The last slot's powers, before they were finished."""
 
     def load(self, start: int, snr: Floats, powers_from: int | None = None) -> None:
         """Put (any, num_aps, num_users) SNRs in the blocks from `start`."""
@@ -43,19 +48,31 @@ class Outlook:
         improve(self.blocks, self.space, searches)
         balance(self.blocks, self.space, self.duals, goal, searches, steps)
 
-    def choose(self, block: int, urgency: Floats) -> tuple[Floats, Ints]:
-        """Return the powers and users for a block that is the present slot."""
-        power, user = np.empty(self._aps), np.empty(self._aps, np.int64)
-        if not urgency.any():
-            choose(self.blocks, self.space, block, power, user)
-            return power, user
-        cells, first = self._cells, self._cells.best_users(urgency)
-        is_forced = urgency[first] >= LAST_CALL
-        # A user that cannot wait has its AP to itself, at the power that suits everyone.
-        weights = self.space.weights * np.where(is_forced[cells.ap_of], 0, 1 + urgency).astype(F)
-        weights[first[is_forced]] = self.space.weights[first[is_forced]]
-        choose(self.blocks, self.space._replace(weights=weights), block, power, user)
-        user[is_forced], power[is_forced] = first[is_forced], power[is_forced].clip(_LEAST_POWER)
+    def choose(self, first: int, state: CellState, urgency: Floats) -> tuple[Floats, Ints]:
+        """Return (num_subbands, num_aps) powers and users. The slot's blocks start at `first`."""
+        cells, space = self._cells, self.space
+        power, user = self.chosen, np.empty(self.chosen.shape, np.int64)
+        is_forced = np.zeros(power.shape, bool)
+        if np.count_nonzero(urgency):
+            # A user that cannot wait has a subband to itself, at the power that suits everyone.
+            aps, bands, forced = _cannot_wait(state, urgency)
+            is_forced[bands, aps] = True
+            raised = 1 + urgency
+            raised[forced] = 1
+            space = space._replace(weights=space.weights * raised.astype(F))
+            for band in range(len(power)):
+                weights = space.weights * ~is_forced[band, cells.ap_of]
+                weights[forced[bands == band]] = space.weights[forced[bands == band]]
+                at = slice(band, band + 1)
+                choose(
+                    self.blocks, space._replace(weights=weights), first + band, power[at], user[at]
+                )
+            user[bands, aps], power[bands, aps] = forced, power[bands, aps].clip(_LEAST_POWER)
+        else:
+            choose(self.blocks, space, first, power, user)
+        power = power.copy()
+        if len(power) > 1 or state.rate_model.least_sinr or state.backlog is not None:
+            finish(state, space.weights, power, user, is_forced)
         return power, user
 
     def multipliers(self, goal: Goal) -> Floats:
@@ -65,3 +82,16 @@ class Outlook:
             return weights - 1
         slope = goal.span / np.maximum(goal.credit + goal.chance * self.duals.planned, 1e-30)
         return np.maximum(weights - slope, 0) * (weights * goal.target > 1)
+
+
+def _cannot_wait(state: CellState, urgency: Floats) -> tuple[Ints, Ints, Ints]:
+    """Return the APs, subbands and users: the most urgent first take their best subband."""
+    pressing = np.flatnonzero(urgency >= LAST_CALL)
+    taken: dict[tuple[int, int], int] = {}
+    for user in pressing[np.argsort(-urgency[pressing], kind="stable")].tolist():
+        ap = int(state.cells.ap_of[user])
+        by_signal = np.argsort(-state.subband_snr[:, ap, user], kind="stable").tolist()
+        for band in [band for band in by_signal if (ap, band) not in taken][:1]:
+            taken[ap, band] = user
+    aps, bands = np.array(list(taken), int).reshape(-1, 2).T
+    return aps, bands, np.array(list(taken.values()), int)

@@ -4,7 +4,8 @@ from typing import Protocol
 
 import numpy as np
 
-from wavefair.cells.lookahead.ascent import F, Workspace, ascend
+from wavefair.cells.lookahead.ascent import Workspace, ascend
+from wavefair.cells.model.rates import F
 from wavefair.cells.model.state import Cells
 from wavefair.core.files import FilePath
 from wavefair.core.kernel import simd_kernel

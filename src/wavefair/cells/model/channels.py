@@ -1,8 +1,9 @@
 """Channel gains between access points and users, slot by slot."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -10,6 +11,8 @@ from numpy.typing import ArrayLike, NDArray
 from wavefair.core.errors import InputError, check_count, check_positive
 from wavefair.core.limits import MAX_SLOTS, check_limit
 from wavefair.core.types import Floats, Ints
+
+Powers: TypeAlias = Any  # a float, or an array with one for each AP or user
 
 P_MAX_DBM = 10.0
 NOISE_DBM = -104.0
@@ -21,10 +24,10 @@ MAX_DECISIONS = 100_000_000
 MAX_SNR = 1e18  # 180 dB: beyond any radio, and its square still fits in 32 bits
 
 
-def watts(power_dbm: float) -> float:
+def watts(power_dbm: Powers) -> Powers:
     """Convert dBm to watts."""
     with np.errstate(over="ignore"):
-        return float(np.power(10.0, (power_dbm - 30) / 10))
+        return np.power(10.0, (power_dbm - 30) / 10)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -33,11 +36,12 @@ class Channels:
 
     Attributes
     ----------
-    gain : (num_slots, num_aps, num_users)
+    gain : (num_slots, num_aps, num_users) or (num_slots, num_subbands, num_aps, num_users)
         Linear power gain. NaN or a mask means not heard, and becomes 0. A (num_aps, num_users)
         matrix is a static channel, which lasts `STATIC_SLOTS` slots unless `over` says otherwise.
     p_max_w, noise_w
-        Each AP's largest power, and each user's noise power [W].
+        The largest power of the APs, and the noise power of the users, over the whole band [W]:
+        one number, or one for each.
     serving_ap : (num_users,)
         Each user's AP, or -1 for none. None lets each user follow the AP that it has heard
         best so far.
@@ -52,8 +56,8 @@ class Channels:
     """
 
     gain: Floats
-    p_max_w: float
-    noise_w: float
+    p_max_w: Powers
+    noise_w: Powers
     serving_ap: Ints | None = None
     min_rate: Floats | None = None
     ap_xy: Floats | None = None
@@ -66,18 +70,19 @@ class Channels:
         def keep(name: str, value: object) -> None:
             object.__setattr__(self, name, value)
 
-        keep("p_max_w", check_power("p_max_w", self.p_max_w))
-        keep("noise_w", check_power("noise_w", self.noise_w))
-        keep("gain", _trace(self.gain, self.snr_per_gain))
+        gain = _with_axes(self.gain)
+        keep("p_max_w", check_power("p_max_w", self.p_max_w, gain.shape[-2]))
+        keep("noise_w", check_power("noise_w", self.noise_w, gain.shape[-1]))
+        keep("gain", _trace(gain, np.max(self.p_max_w) / np.min(self.noise_w)))
         if self.serving_ap is not None:
             keep("serving_ap", check_serving(self.serving_ap, self.num_aps, self.num_users))
         elif self.is_static:
-            keep("serving_ap", strongest_ap(self.gain[0]))
+            keep("serving_ap", strongest_ap(self.bands[0].mean(axis=0) * self.snr_per_gain))
         if self.min_rate is not None:
             keep("min_rate", check_min_rate(self.min_rate, self.num_users))
         for kind, count in (("ap", self.num_aps), ("user", self.num_users)):
             if (positions := getattr(self, f"{kind}_xy")) is not None:
-                keep(f"{kind}_xy", _shaped(f"{kind}_xy", positions, (count, 2)))
+                keep(f"{kind}_xy", shaped(f"{kind}_xy", positions, (count, 2)))
             keep(f"{kind}_names", _names(kind, getattr(self, f"{kind}_names"), count))
 
     @property
@@ -86,11 +91,20 @@ class Channels:
 
     @property
     def num_aps(self) -> int:
-        return self.gain.shape[1]
+        return self.gain.shape[-2]
 
     @property
     def num_users(self) -> int:
-        return self.gain.shape[2]
+        return self.gain.shape[-1]
+
+    @property
+    def num_subbands(self) -> int:
+        return self.bands.shape[1]
+
+    @property
+    def bands(self) -> Floats:
+        """`gain` with an axis of subbands, also where it has none."""
+        return self.gain if self.gain.ndim == 4 else self.gain[:, None]
 
     @property
     def is_static(self) -> bool:
@@ -98,9 +112,9 @@ class Channels:
         return self.gain.strides[0] == 0
 
     @property
-    def snr_per_gain(self) -> float:
-        """What turns a gain into the signal-to-noise ratio at full power."""
-        return self.p_max_w / self.noise_w
+    def snr_per_gain(self) -> Powers:
+        """What turns a slot's gains into SNRs at full power, spread evenly over the band."""
+        return snr_per_gain(self.p_max_w, self.noise_w)
 
     def over(self, slots: int) -> Self:
         """Return a static channel that lasts `slots` slots, or a trace's first `slots`."""
@@ -118,7 +132,14 @@ class Channels:
         return self.user_names[index] if self.user_names else f"user {index}"
 
     def __repr__(self) -> str:
-        return f"Channels({self.num_slots} slots, {self.num_aps} APs, {self.num_users} users)"
+        bands = f"{self.num_subbands} subbands, " * (self.gain.ndim == 4)
+        return (
+            f"Channels({self.num_slots} slots, {bands}{self.num_aps} APs, {self.num_users} users)"
+        )
+
+
+def snr_per_gain(p_max_w: Powers, noise_w: Powers) -> Powers:
+    return (np.reshape(p_max_w, (-1, 1)) if np.ndim(p_max_w) else p_max_w) / noise_w
 
 
 def strongest_ap(gain: Floats) -> Ints:
@@ -126,8 +147,11 @@ def strongest_ap(gain: Floats) -> Ints:
     return np.where(gain.any(axis=0), gain.argmax(axis=0), -1)
 
 
-def check_size(slots: int, aps: int, users: int, *, stored: bool = True) -> None:
-    check_limit("AP-user pairs", aps * users, MAX_PAIRS, "Split the network.")
+def check_size(slots: int, *shape: int, stored: bool = True) -> None:
+    """Refuse too large a trace of ([subbands,] APs, users)."""
+    aps, users = math.prod(shape[:-1]), shape[-1]
+    remedy = "Split the network, or use fewer subbands." if len(shape) > 2 else "Split the network."
+    check_limit("AP-user pairs", aps * users, MAX_PAIRS, remedy)
     check_limit("slots", slots, MAX_SLOTS, "Use fewer slots.")
     check_limit("AP-slots", slots * aps, MAX_DECISIONS, "Use fewer slots.")
     if stored:
@@ -135,13 +159,18 @@ def check_size(slots: int, aps: int, users: int, *, stored: bool = True) -> None
         check_limit("gains", slots * aps * users, MAX_GAINS, remedy)
 
 
-def check_power(name: str, value: ArrayLike) -> float:
-    power = _numbers(name, value)
-    if power.size != 1:
-        raise InputError(f"{name} has shape {power.shape}; give one number for the whole network.")
-    if power.item() < 0:
-        raise InputError(f"{name} is {power.item():g}, which is probably dBm. Give it in watts.")
-    return check_positive(name, power.item())
+def check_power(name: str, value: ArrayLike, count: int | None = None) -> Powers:
+    """Return one power for all, or one for each of `count`."""
+    power = _numbers(name, value).astype(float).squeeze()
+    if power.ndim and count is not None:
+        shaped(name, power, (count,))
+    if power.ndim > 1 or not power.size:
+        raise InputError(f"{name} has shape {power.shape}; give one number, or a flat list.")
+    if power.min() < 0:
+        raise InputError(f"{name} is {power.min():g}, which is probably dBm. Give it in watts.")
+    for extreme in power.min(), power.max():
+        check_positive(name, float(extreme))
+    return power if power.ndim else float(power)
 
 
 def check_gain(gain: Floats, snr_per_gain: float) -> Floats:
@@ -162,7 +191,7 @@ def check_gain(gain: Floats, snr_per_gain: float) -> Floats:
 
 
 def check_serving(serving_ap: ArrayLike, aps: int, users: int) -> Ints:
-    serving = _shaped("serving_ap", serving_ap, (users,))
+    serving = shaped("serving_ap", serving_ap, (users,))
     if len(bad := np.flatnonzero(~np.isin(serving, np.arange(-1, aps)))):
         raise InputError(
             f"serving_ap[{bad[0]}] is {serving[bad[0]]:g}, but the APs are 0 to {aps - 1}. "
@@ -174,9 +203,7 @@ def check_serving(serving_ap: ArrayLike, aps: int, users: int) -> Ints:
 def check_min_rate(min_rate: ArrayLike, users: int) -> Floats:
     """Return one minimum for each user; NaN stands for none, but only in an array."""
     given = _numbers("min_rate", min_rate)
-    rates = (
-        np.full(users, given, float) if given.ndim == 0 else _shaped("min_rate", given, (users,))
-    )
+    rates = np.full(users, given, float) if given.ndim == 0 else shaped("min_rate", given, (users,))
     is_bad = (rates < 0) | (rates > 1000) | (np.isnan(rates) & (given.ndim == 0))
     if is_bad.any():
         place = f"[{is_bad.argmax()}]" if given.ndim else ""
@@ -189,18 +216,22 @@ def check_min_rate(min_rate: ArrayLike, users: int) -> Floats:
 
 def real_gain(gain: ArrayLike) -> Floats:
     """Return `gain` as floats, without copying floats."""
-    values = _numbers("gain", gain)
+    values = gain if type(gain) is np.ndarray and gain.dtype.kind == "f" else _numbers("gain", gain)
     return values if values.dtype in (np.float32, np.float64) else values.astype(float)
 
 
-def _trace(gain: ArrayLike, snr_per_gain: float) -> Floats:
+def _with_axes(gain: ArrayLike) -> Floats:
     values = real_gain(gain)
-    if values.ndim not in (2, 3) or values.size == 0:
+    if values.ndim not in (2, 3, 4) or values.size == 0:
         raise InputError(
-            f"gain has shape {values.shape}; give (slots, APs, users), or (APs, users) "
-            "for a static channel, with at least one of each."
+            f"gain has shape {values.shape}; give (slots, APs, users), (slots, subbands, APs, "
+            "users), or (APs, users) for a static channel, with at least one of each."
         )
-    if values.ndim == 3 and values.strides[0]:
+    return values
+
+
+def _trace(values: Floats, snr_per_gain: float) -> Floats:
+    if values.ndim > 2 and values.strides[0]:
         check_size(*values.shape)
         return check_gain(values, snr_per_gain)
     slots, matrix = (STATIC_SLOTS, values) if values.ndim == 2 else (len(values), values[0])
@@ -233,12 +264,12 @@ def _numbers(name: str, value: ArrayLike) -> NDArray[Any]:
     return np.asarray(values)
 
 
-def _shaped(name: str, value: ArrayLike, shape: tuple[int, ...]) -> Floats:
+def shaped(name: str, value: ArrayLike, shape: tuple[int, ...]) -> Floats:
     values = _numbers(name, value).astype(float)
     if values.shape != shape:
         raise InputError(
             f"{name} has shape {values.shape}, but gain calls for {shape}. "
-            "Check its length, and that gain's axes are (slot, AP, user)."
+            "Check its length, and that gain's axes are (slot, [subband,] AP, user)."
         )
     return values
 

@@ -24,6 +24,7 @@ def generate_channels(
     aps: int = 8,
     users: int = 40,
     slots: int = 200,
+    subbands: int | None = None,
     side_m: float | None = None,
     speed_m_s: float | None = 1.0,
     seed: int = 0,
@@ -32,6 +33,8 @@ def generate_channels(
 
     Parameters
     ----------
+    subbands
+        Each fades on its own. By default the gains have no such axis.
     side_m
         Side of the square area. By default it grows with `aps`, from 500 m at 8.
     speed_m_s
@@ -40,6 +43,7 @@ def generate_channels(
     """
     check_size(
         check_count("slots", slots),
+        1 if subbands is None else check_count("subbands", subbands),
         check_count("aps", aps),
         check_count("users", users),
         stored=speed_m_s is not None,
@@ -50,6 +54,8 @@ def generate_channels(
     )
     ap_xy = _place_aps(aps, side_m, rng)
     user_xy, gain = _place_users(users, ap_xy, side_m, rng)
+    if subbands is not None:
+        gain = np.broadcast_to(gain, (slots, subbands, aps, users))
     static = Channels(gain, watts(P_MAX_DBM), watts(NOISE_DBM), ap_xy=ap_xy, user_xy=user_xy)
     if speed_m_s is None:
         return static.over(slots)
@@ -62,7 +68,7 @@ def add_fading(channels: Channels, *, speed_m_s: float = 1.0, seed: int = 0) -> 
         check_number("speed_m_s", speed_m_s, least=0)
     check_size(*channels.gain.shape)
     rng = np.random.default_rng([check_count("seed", seed, least=0), 1])
-    pairs = channels.num_aps * channels.num_users
+    pairs = channels.gain[0].size
     fading = _rayleigh(channels.num_slots, pairs, speed_m_s, rng).reshape(channels.gain.shape)
     fading *= channels.gain
     return replace(channels, gain=fading)

@@ -8,6 +8,7 @@ from typing import Protocol, Self
 import numpy as np
 
 from wavefair.cells.model.channels import Channels
+from wavefair.cells.model.rates import RateModel
 from wavefair.core.demand import Prices
 from wavefair.core.ledger import Ledger
 from wavefair.core.types import Bools, Floats, Ints
@@ -50,14 +51,23 @@ class Cells:
         return np.diff(self.first)
 
     @cached_property
+    def crowd(self) -> Floats:
+        """The number of users of each user's AP."""
+        return self.load[self.ap_of].astype(float)
+
+    @cached_property
+    def most_users(self) -> int:
+        return int(self.load.max(initial=0))
+
+    @cached_property
     def membership(self) -> Floats:
         """(num_aps, num_users): 1 where the AP serves the user."""
         return (self.ap_of == np.arange(len(self.aps))[:, None]).astype(np.float32)
 
-    def snr(self, channels: Channels, slots: slice | Ints, dtype: type = np.float32) -> Floats:
-        """Return the (slots, num_aps, num_users) SNRs of these cells."""
-        gain = channels.gain[slots][:, self.aps[:, None], self.users]
-        return np.multiply(gain, channels.snr_per_gain, dtype=float).astype(dtype, order="C")
+    def snr(self, channels: Channels, slot: int) -> Floats:
+        """Return a slot's (num_subbands, num_aps, num_users) SNRs for these cells."""
+        snr = np.multiply(channels.bands[slot], channels.snr_per_gain, dtype=float)
+        return snr[:, self.aps[:, None], self.users].astype(np.float32, order="C")
 
     def best_users(self, score: Floats) -> Ints:
         """Return each AP's user of highest (num_users,) score."""
@@ -65,25 +75,26 @@ class Cells:
 
 
 class History:
-    """The latest `HISTORY_SLOTS` SNR matrices.
+    """The latest `HISTORY_SLOTS` SNRs.
 
     Attributes
     ----------
+    ring : (HISTORY_SLOTS, num_subbands, num_aps, num_users)
     known_from : (num_aps, num_users)
         The count of slots at which each pair's record starts. Its first value stands in before.
     """
 
-    def __init__(self, aps: int, users: int) -> None:
-        self._ring = np.empty((HISTORY_SLOTS, aps, users), np.float32)
+    def __init__(self, bands: int, aps: int, users: int) -> None:
+        self.ring = np.empty((HISTORY_SLOTS, bands, aps, users), np.float32)
         self.known_from = np.zeros((aps, users), np.int64)
         self.slots_seen = 0
 
     def regrouped(self, aps_were: Ints, users_were: Ints, snr: Floats) -> "History":
         """Return the record for other APs and users, which were at these places or are new: -1."""
         new = History(*snr.shape)
-        new._ring[:], new.known_from[:], new.slots_seen = snr, self.slots_seen, self.slots_seen
+        new.ring[:], new.known_from[:], new.slots_seen = snr, self.slots_seen, self.slots_seen
         aps, users = np.ix_(aps_were >= 0, users_were >= 0)
-        new._ring[:, aps, users] = self._ring[:, aps_were[aps], users_were[users]]
+        new.ring[:, :, aps, users] = self.ring[:, :, aps_were[aps], users_were[users]]
         new.known_from[aps, users] = self.known_from[aps_were[aps], users_were[users]]
         return new
 
@@ -92,17 +103,26 @@ class History:
 
     @property
     def next(self) -> Floats:
-        """Where the next slot's matrix goes; `slots_seen` then counts it."""
-        return self._ring[self.slots_seen % HISTORY_SLOTS]
+        """Where the next slot's SNRs go; `slots_seen` then counts it."""
+        return self.ring[self.slots_seen % HISTORY_SLOTS]
 
-    def back(self, ages: Ints, pairs: Ints | None = None) -> Floats:
-        """Return the matrices of `ages` slots ago, or only their flat entries `pairs`."""
-        rows = (self.slots_seen - 1 - ages) % HISTORY_SLOTS
-        if pairs is None:
-            return self._ring[rows]
-        return self._ring.reshape(HISTORY_SLOTS, -1).take(
-            rows[:, None] * self._ring[0].size + pairs
-        )
+    def rows(self, ages: Ints) -> Ints:
+        """Return the places in `ring` of `ages` slots ago."""
+        return (self.slots_seen - 1 - ages) % HISTORY_SLOTS
+
+    def back(self, ages: Ints, subbands: Ints | int = 0) -> Floats:
+        """Return the (num_aps, num_users) matrices of `ages` slots ago, each of one subband."""
+        return self.ring[self.rows(ages), subbands]
+
+
+def rate_alone(model: RateModel, snr: Floats) -> Floats:
+    """Return rates without interference from (..., num_subbands, num_users) SNRs.
+
+    Power is spread evenly, or put on the best subband if that carries more.
+    """
+    bands = snr.shape[-2]
+    pooled = model.reached(bands * snr.max(axis=-2)) / bands
+    return np.maximum(model.reached(snr).mean(axis=-2), pooled)
 
 
 def hopeless_users(alone: Floats, min_rate: Floats, cells: Cells) -> Bools:
@@ -111,7 +131,7 @@ def hopeless_users(alone: Floats, min_rate: Floats, cells: Cells) -> Bools:
     Where everyone asks too much, only those count who alone fall behind a typical equal share.
     """
     asks = min_rate > 0
-    part = alone / np.where(asks, min_rate, 1)
+    part = alone / np.where(asks, min_rate, 1) * (1 + 1e-6)  # SNRs have 32 bits
     if not (asks & (part < 1)).any():
         return np.zeros(len(asks), bool)
     return asks & (part < min(1, np.median((part / cells.load[cells.ap_of])[asks])))
@@ -135,7 +155,15 @@ class CellState:
     fair
         Whether the utility is the sum of log rates, rather than of rates.
     snr : (num_aps, num_users)
-        This slot's received power over noise, at full power.
+        The received power over noise at full power, as best known, on the subband to decide.
+    subband, subband_snr : int, (num_subbands, num_aps, num_users)
+        Which subband that is, and the SNRs of all, with power spread evenly.
+    variance : (num_subbands, num_aps, num_users)
+        That of the natural log of each SNR; None if they are exact.
+    rate_model, usual_variance
+        What turns a SINR into a rate, and the variance of the log of recent transmissions' SINRs.
+    backlog : (num_users,)
+        What waits for each user [bit/s/Hz times slots]; None if all always have data.
     history
         This slot and those before it, warm-up included.
     average : (num_users,)
@@ -160,7 +188,9 @@ class CellState:
     slack_cost: float | None
     fair: bool
     rng: np.random.Generator
+    rate_model: RateModel
     snr: Floats
+    subband_snr: Floats
     history: History
     average: Floats
     delivered: Floats
@@ -168,6 +198,10 @@ class CellState:
     ledger: Ledger
     prices: Prices = field(init=False)
     is_hopeless: Bools = field(init=False)
+    subband: int = 0
+    variance: Floats | None = None
+    usual_variance: float = 0.0
+    backlog: Floats | None = None
     elapsed: int = 0
     remaining: int | None = None
 
@@ -177,6 +211,9 @@ class CellPolicy(Protocol):
 
     A policy may also have (num_users,) `multipliers`, which are reported, and ``start(state)``,
     which is called before the first slot and whenever users join, leave or change AP.
+
+    `decide` is called for each subband in turn, unless the policy's `joins_subbands` is true. It
+    then returns (num_subbands, num_aps) arrays, and an AP's shares average at most 1.
     """
 
     def decide(self, state: CellState) -> tuple[Floats, Ints]:

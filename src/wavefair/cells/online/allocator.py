@@ -1,18 +1,17 @@
 """The slot loop that every cell policy runs through."""
 
 import math
-from collections.abc import Hashable, Sequence
-from typing import NamedTuple, cast
+from collections.abc import Hashable, Mapping, Sequence
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from wavefair.cells.model.channels import (
-    check_gain,
-    check_power,
-    check_size,
-    real_gain,
-)
+from wavefair.cells.knowledge.adaptation import Adaptation, OuterLoop
+from wavefair.cells.knowledge.tracker import Tracker
+from wavefair.cells.model.channels import check_power, check_size, real_gain
+from wavefair.cells.model.rates import RateTable
+from wavefair.cells.model.reports import Reporting
 from wavefair.cells.model.state import (
     AVERAGING,
     CellPolicy,
@@ -20,9 +19,20 @@ from wavefair.cells.model.state import (
     CellState,
     History,
     hopeless_users,
+    rate_alone,
     usual_wait,
 )
+from wavefair.cells.online.backlogs import Backlogs
+from wavefair.cells.online.inputs import as_snr, check_amounts, check_reported
 from wavefair.cells.online.policies import POLICIES
+from wavefair.cells.online.radios import (
+    Allocation,
+    RateSource,
+    Sending,
+    allocation_of,
+    rate_model_of,
+    send,
+)
 from wavefair.cells.online.roster import PerUser, Roster
 from wavefair.core.demand import Demand
 from wavefair.core.errors import InputError, check_count, check_positive
@@ -33,41 +43,24 @@ from wavefair.core.limits import check_max_wait
 from wavefair.core.lists import grouped, places
 from wavefair.core.multipliers import DualRule
 from wavefair.core.policies import make_policy
-from wavefair.core.types import Floats, Ints
-from wavefair.models.radio import shannon
+from wavefair.core.types import Bools, Floats, Ints
 from wavefair.models.store import Model
 
 _PERIOD, _PERIOD_PER_USER = 1000, 40  # a shorter one could not wait out slow fades
 _PATIENCE = 3.0  # rates are chosen to arrive, so a few losses in a row are a strong sign
-_STEP = 0.07
+_STEP = 0.2
 _LONGEST_REVIEW = 200  # slots between reviews of who serves whom
-
-
-class Allocation(NamedTuple):
-    """One slot's decision.
-
-    Attributes
-    ----------
-    power_w : (num_aps,)
-        Transmit power [W].
-    user : (num_aps,)
-        The user that each AP serves; -1 for a silent AP.
-    rate : (num_users,)
-        The Shannon rate that this gives each user [bit/s/Hz].
-    """
-
-    power_w: Floats
-    user: Ints
-    rate: Floats
+_USUAL_BACK_OFF_DB = 3.0
 
 
 class Allocator:
-    """Decides powers and users one slot at a time, knowing only the gains so far.
+    """Decides powers and users one slot at a time, knowing only the reports so far.
 
     Parameters
     ----------
     p_max_w, noise_w
-        Each AP's largest power, and each user's noise power [W].
+        The APs' largest power and the users' noise power, over the whole band [W]: one number, or
+        one for each. Noise may also be given by user id.
     serving_ap
         Each user's AP, in order or by id. By default, the one that it has heard best so far.
     min_rate
@@ -84,13 +77,21 @@ class Allocator:
         A name from `POLICIES`, or your own `CellPolicy`.
     slack_cost
         Trade minimums for utility: a shortfall s costs ``slack_cost / 2 * s ** 2``.
+    rate_table
+        A `RateTable`, its file, `5g-nr` or `wifi-6`. By default, rates are Shannon's.
+    csi_delay, csi_noise_db
+        How many slots late the reports are, and the deviation of their errors [dB]. By default
+        the noise is found from the reports, and the delay from the losses that `feedback` tells.
     """
+
+    _shape: tuple[int, ...]  # of the latest gains
+    _noise_w: Floats
 
     def __init__(
         self,
         *,
-        p_max_w: float,
-        noise_w: float,
+        p_max_w: ArrayLike,
+        noise_w: PerUser,
         serving_ap: PerUser = None,
         min_rate: PerUser = None,
         max_wait: int | None = None,
@@ -100,9 +101,13 @@ class Allocator:
         policy: str | CellPolicy = "learned",
         model: Model | FilePath | None = None,
         slack_cost: float | None = None,
+        rate_table: RateSource = None,
+        csi_delay: int | None = None,
+        csi_noise_db: float | None = None,
     ) -> None:
         self.p_max_w = check_power("p_max_w", p_max_w)
-        self._snr_per_gain = self.p_max_w / check_power("noise_w", noise_w)
+        if not isinstance(noise_w, Mapping):
+            noise_w = check_power("noise_w", cast(ArrayLike, noise_w))
         self.slots = None if slots is None else check_count("slots", slots)
         self.warmup = check_count("warmup", warmup, least=0)
         if slots is not None and warmup >= slots:
@@ -114,50 +119,91 @@ class Allocator:
         self._rng = np.random.default_rng(check_count("seed", seed, least=0))
         self._policy: CellPolicy = make_policy(POLICIES, policy, model=model)
         self._is_foreign = not isinstance(policy, str)
-        self._given, self._max_wait = (serving_ap, min_rate), check_max_wait(max_wait)
+        self._given, self._max_wait = (serving_ap, min_rate, noise_w), check_max_wait(max_wait)
         self._roster: Roster | None = None
         self._next_review = 0
-        self._own_pairs: Ints = np.empty(0, int)  # of each user and its AP, in the flat SNRs
         self._started: Cells | None = None  # the cells that the policy knows
-        self._unbooked: Floats | None = None  # the last slot's rates, until the next step
+        self._unbooked: Sending | None = None  # the last slot, until the next step
+        self._arrived: Floats | None = None  # the part of each of its transmissions, if told
+        self._backlogs: Backlogs | None = None
+        self.sets_aside = slack_cost is None
+        """Whether users that are hopeless even alone are served only as their waits require."""
 
-    def step(self, gain: ArrayLike, users: Sequence[Hashable] | None = None) -> Allocation:
-        """Decide the next slot from its (num_aps, num_users) linear gains; NaN is not heard.
+        self.rate_model = rate_model_of(rate_table)
+        told = Reporting(csi_delay or 0, 1, csi_noise_db or 0.0)
+        is_plain = getattr(self._policy, "takes_reports_as_exact", False)
+        self._tracker = Tracker(
+            told.delay,
+            csi_noise_db,
+            predicts=not is_plain,
+            weights=getattr(self._policy, "report_weights", None),
+        )
+        self._adaptation: Adaptation | OuterLoop | None = None
+        if isinstance(table := self.rate_model, RateTable):
+            self._adaptation = (
+                OuterLoop(table, 0 if told.is_exact else _USUAL_BACK_OFF_DB)
+                if is_plain
+                else Adaptation(table, self._tracker if csi_delay is None else None)
+            )
 
-        `users` gives each column's id, so that users can join and leave. By default the users
-        are those of the last slot, and at first 0, 1, 2...
+    def step(
+        self,
+        gain: ArrayLike,
+        users: Sequence[Hashable] | None = None,
+        *,
+        reported: ArrayLike | None = None,
+        queues: ArrayLike | None = None,
+    ) -> Allocation:
+        """Decide the next slot.
+
+        Parameters
+        ----------
+        gain : ([num_subbands,] num_aps, num_users)
+            The latest reports, as linear gains; NaN is not heard.
+        users
+            Each column's id, so that users can join and leave. By default the users are those of
+            the last slot, and at first 0, 1, 2...
+        reported : ([num_subbands,] num_aps, num_users)
+            Which gains are new. The others are ignored, and keep their estimates.
+        queues : (num_users,)
+            What waits for each user [bit/s/Hz times slots]. By default all always have data.
         """
         if self.slot == self.slots:
             raise InputError(f"All {self.slots} slots are decided. Leave `slots` out to run on.")
-        state = self._observe(check_gain(real_gain(gain), self._snr_per_gain), users)
-        cells = state.cells
-        power: Floats
-        user: Ints
+        state = self._observe(real_gain(gain), users, reported, queues)
+        cells, shape = state.cells, state.subband_snr.shape[:2]
         if self.slot < self.warmup or not len(cells.aps):
-            power, user = np.ones(len(cells.aps)), cells.first[:-1] + self.slot % cells.load
+            turns = self.slot + np.arange(shape[0])[:, None]
+            power, user = np.ones(shape), cells.first[:-1] + turns % cells.load
         else:
-            state.elapsed = self.slot - self.warmup
-            state.remaining = None if self.slots is None else self.slots - self.slot
-            snr, demand = state.snr, cast(Demand, state.ledger)
-            state.prices = demand.price(snr.ravel()[self._own_pairs] > 0)
-            if self._is_foreign:  # it may write to what it is shown
-                state.snr = snr.copy()
-            if self._started is not cells and hasattr(self._policy, "start"):
-                self._policy.start(state)
-            power, user = self._policy.decide(state)
-            state.snr, self._started = snr, cells
-        allocation = self._transmit(state, power, user)
+            power, user = self._decide(state)
+        self._unbooked = send(state, self._adaptation, power, user)
         self.slot += 1
-        return allocation
+        return allocation_of(self._unbooked, state, self._p_max_w, self._shape)
 
     def feedback(self, rate: ArrayLike) -> None:
-        """Replace the last slot's Shannon rates by the (num_users,) rates really delivered."""
+        """Tell what each user really received in the last slot, in place of what was expected.
+
+        With subbands, give each user's mean over them, or better (num_subbands, num_users).
+        """
         if self._roster is None or self._unbooked is None:
             raise InputError("There is no slot to give feedback on. Call step first.")
-        rate, users = np.asarray(rate, float), len(self._roster.ids)
-        if rate.shape != (users,) or not (np.isfinite(rate) & (rate >= 0)).all():
-            raise InputError(f"Give {users} finite rates of at least 0, one for each user.")
-        self._unbooked[1] = rate[self._state.cells.users]
+        sending, state = self._unbooked, self._state
+        told = check_amounts("rates", rate, len(self._roster.ids), len(sending.user))
+        self._arrived = np.empty_like(sending.sent)
+        _compare(told, state.cells.users, sending, self._arrived)
+        if state.backlog is not None:
+            np.minimum(sending.books[1], state.backlog, out=sending.books[1])
+
+    @property
+    def csi_delay(self) -> float:
+        """How many slots late the reports are taken to be."""
+        return self._tracker.delay
+
+    @property
+    def csi_noise_db(self) -> float:
+        """How noisy the reports are taken to be [dB]."""
+        return self._tracker.noise_db
 
     @property
     def serving_ap(self) -> Ints:
@@ -172,57 +218,124 @@ class Allocator:
             found[self._state.cells.users] = getattr(self._policy, "multipliers", 0)
         return found
 
-    def _observe(self, gain: Floats, users: Sequence[Hashable] | None) -> CellState:
+    def _decide(self, state: CellState) -> tuple[Any, Any]:
+        state.elapsed = self.slot - self.warmup
+        state.remaining = None if self.slots is None else self.slots - self.slot
+        if self._backlogs and state.backlog is not None:
+            self._backlogs.charge(state.backlog, self._min_rate, state.ledger)
+        state.prices = cast(Demand, state.ledger).price(self._is_up)
+        policy, snr = self._policy, state.subband_snr
+        if self._is_foreign:  # it may write to what it is shown
+            state.subband_snr = snr.copy()
+        state.snr = state.subband_snr[0]
+        if self._started is not state.cells and hasattr(policy, "start"):
+            policy.start(state)
+        self._started = state.cells
+        if getattr(policy, "joins_subbands", False):
+            power, user = policy.decide(state)
+        else:
+            decisions = []
+            for state.subband, state.snr in enumerate(state.subband_snr):  # noqa: B020
+                decisions.append([np.array(each) for each in policy.decide(state)])
+            power, user = zip(*decisions, strict=True)
+        state.subband_snr = snr
+        return power, user
+
+    def _observe(
+        self,
+        gain: Floats,
+        users: Sequence[Hashable] | None,
+        reported: ArrayLike | None,
+        queues: ArrayLike | None,
+    ) -> CellState:
+        """Check a slot's input, and only then take it in."""
         roster = self._roster
         known = roster.ids if roster else tuple(range(gain.shape[-1])) if gain.ndim else ()
         ids = known if users is None else tuple(users)
-        aps = len(roster.mean_gain) if roster else len(gain) if gain.ndim else 0
-        if gain.shape != (aps, len(ids)):
-            expected = (aps, len(ids)) if roster or users is not None else "(APs, users)"
+        shape = (*(self._shape if roster else gain.shape)[:-1], len(ids))
+        if gain.shape != shape or gain.ndim not in (2, 3) or 0 in shape[:-1]:
+            expected = shape if roster else "(APs, users) or (subbands, APs, users)"
             raise InputError(f"gain has shape {gain.shape}; give one slot, of shape {expected}.")
-        was_at = None
-        if roster is None or ids != roster.ids:
-            check_size(1, *gain.shape)
-            roster = roster or Roster(aps, ids, *self._given)
-            was_at = roster.enrol(ids, self.slot)
+        if is_new := roster is None or ids != roster.ids:
+            check_size(1, *shape)
+            roster = roster or Roster(shape[-2], ids, *self._given)
+            self._p_max_w = np.full(shape[-2], check_power("p_max_w", self.p_max_w, shape[-2]))
+        assert roster is not None
+        noise_w = roster.noise_w(ids) if is_new else self._noise_w
+        mask = check_reported(reported, shape)
+        snr = as_snr(gain, mask, self._p_max_w, noise_w)
+        backlog = None if queues is None else check_amounts("queues", queues, len(ids))[0]
+        if is_new:
+            self._tracker.regroup(snr.shape, roster.enrol(ids, self.slot))
+            self._shape, self._noise_w = shape, noise_w
         self._book()
+        return self._take_in(roster, *self._tracker.update(snr, mask), backlog, is_new)
+
+    def _take_in(
+        self,
+        roster: Roster,
+        snr: Floats,
+        variance: Floats | None,
+        backlog: Floats | None,
+        is_new: bool,
+    ) -> CellState:
         reviews = self.slot >= self._next_review or self.slot == self.warmup
         if reviews:
             self._next_review = self.slot + min(4 + self.slot // 4, _LONGEST_REVIEW)
-        if roster.listen(gain, reviews=reviews) or was_at is not None:
-            self._regroup(roster, gain)
+        if roster.listen(snr, reviews=reviews) or is_new:
+            self._regroup(roster, snr)
             reviews = True
         state = self._state
-        cells, state.snr = state.cells, state.history.next
-        _gather(gain, cells.aps, cells.users, self._snr_per_gain, state.snr)
+        cells, state.subband_snr = state.cells, state.history.next
+        _gather(snr, cells.aps, cells.users, state.subband_snr)
         state.history.slots_seen += 1
+        state.variance = None if variance is None else np.empty_like(state.subband_snr)
+        if variance is not None:
+            _gather(variance, cells.aps, cells.users, state.variance)  # type: ignore[arg-type]
+        if self._adaptation:
+            self._adaptation.correct(state.subband_snr, cells.ap_of)
+        self._is_up: Bools = np.empty(len(cells.users), bool)
+        _find_up(state.subband_snr, cells.ap_of, self.rate_model.least_sinr, self._is_up)
+        if backlog is None and self._backlogs:
+            backlog = check_amounts("queues", np.full(len(roster.ids), np.inf), len(roster.ids))[0]
+        if backlog is not None:
+            self._backlogs = self._backlogs or Backlogs(len(cells.users))
+            state.backlog = backlog[cells.users]
+            self._is_up &= state.backlog > 0
         if reviews:
-            snr = roster.mean_gain[cells.aps[cells.ap_of], cells.users] * self._snr_per_gain
-            alone = shannon(snr) * state.ledger.chance
-            state.is_hopeless = hopeless_users(alone, state.min_rate, cells) & (
-                not state.slack_cost
-            )
+            mean = roster.mean_snr[cells.aps[cells.ap_of], cells.users]
+            alone = rate_alone(self.rate_model, np.tile(mean, (len(snr), 1))) * state.ledger.chance
+            state.is_hopeless = hopeless_users(alone, state.min_rate, cells) & self.sets_aside
         return state
 
     def _book(self) -> None:
         if self._unbooked is None:
             return
-        state, (promised, delivered) = self._state, self._unbooked
+        state, sending = self._state, self._unbooked
+        promised, delivered = sending.books
+        if self._adaptation and self._arrived is not None:
+            self._adaptation.learn(sending.user, sending.chance, self._arrived)
         state.average += AVERAGING * (delivered - state.average)
         if self.slot > self.warmup:
+            state.ledger.book(promised, delivered)
             if state.ledger.slots_left == 0:
                 state.ledger.renew()
-            state.ledger.book(promised, delivered)
             state.delivered += delivered
             state.recent[state.elapsed % len(state.recent)] = delivered
-        self._unbooked = None
+            if self._backlogs:
+                self._backlogs.serve(delivered)
+        self._unbooked = self._arrived = None
 
-    def _regroup(self, roster: Roster, gain: Floats) -> None:
+    def _regroup(self, roster: Roster, heard: Floats) -> None:
         """Take new users or APs into account. The users that stay keep all that is known."""
         cells = Cells.from_serving(roster.serving)
         ids, min_rate = [roster.ids[user] for user in cells.users], roster.min_rate[cells.users]
-        snr = (gain[cells.aps[:, None], cells.users] * self._snr_per_gain).astype(np.float32)
-        ledger, history = self._ledger_for(cells, np.nan_to_num(min_rate)), History(*snr.shape)
+        snr, self._min_rate = heard[:, cells.aps[:, None], cells.users], np.nan_to_num(min_rate)
+        ledger, history = (
+            self._ledger_for(cells, len(snr), self._min_rate.copy()),
+            History(*snr.shape),
+        )
+        was_at, usual_variance = np.full(len(ids), -1), 0.0
         sums: Floats
         sums, recent = (
             np.zeros((2, len(ids))),
@@ -230,8 +343,9 @@ class Allocator:
         )
         if self._roster is not None:
             old = self._state
-            was_at = places(ids, old.user_ids)
-            history = old.history.regrouped(places(cells.aps, old.cells.aps), was_at, snr)
+            was_at, usual_variance = places(ids, old.user_ids), old.usual_variance
+            if old.user_ids:
+                history = old.history.regrouped(places(cells.aps, old.cells.aps), was_at, snr)
             ledger.take_over(old.ledger, was_at)
             if self.slots is not None:  # a mean counts the slots in which a user went unheard
                 listed_slots = self.slots - np.maximum(roster.listed_at[cells.users], self.warmup)
@@ -242,7 +356,10 @@ class Allocator:
                 kept % len(old.recent)
             ][:, was_at]
         self._roster, self._started = roster, None
-        self._own_pairs = cells.ap_of * len(ids) + np.arange(len(ids))
+        if self._adaptation:
+            self._adaptation.regroup(len(snr), was_at)
+        if self._backlogs:
+            self._backlogs.regroup(was_at)
         self._state: CellState = CellState(
             cells=cells,
             user_ids=ids,
@@ -250,7 +367,10 @@ class Allocator:
             slack_cost=self._slack_cost,
             fair=bool(np.isnan(roster.min_rate).any()),
             rng=self._rng,
-            snr=snr,
+            rate_model=self.rate_model,
+            usual_variance=usual_variance,
+            snr=snr[0],
+            subband_snr=snr,
             history=history,
             average=sums[0].copy(),
             delivered=sums[1].copy(),
@@ -258,10 +378,11 @@ class Allocator:
             ledger=ledger,
         )
 
-    def _ledger_for(self, cells: Cells, min_rate: Floats) -> Ledger:
+    def _ledger_for(self, cells: Cells, bands: int, min_rate: Floats) -> Ledger:
         load, max_wait = cells.load[cells.ap_of], usual_wait(cells)
+        turns = -(-load // bands)
         if self._max_wait is not None:  # a crowd that cannot keep it still takes turns
-            max_wait = np.where(load > self._max_wait + 1, load, self._max_wait)
+            max_wait = np.where(turns > self._max_wait + 1, turns, self._max_wait)
         terms = Terms(
             horizon=self.slots and self.slots - self.warmup,
             period=max(_PERIOD, _PERIOD_PER_USER * int(load.max(initial=0))),
@@ -269,51 +390,43 @@ class Allocator:
             patience=_PATIENCE,
             rule=DualRule(step=_STEP, slack_cost=self._slack_cost or math.inf),
         )
-        turns = Turns(
-            grouped(cells.ap_of, np.arange(len(load)), len(cells.aps)), np.ones_like(cells.aps)
-        )
-        return Ledger(min_rate, max_wait.astype(float), turns, terms)
-
-    def _transmit(self, state: CellState, power: Floats, user: Ints) -> Allocation:
-        cells, (aps, users) = state.cells, cast(Roster, self._roster).mean_gain.shape
-        power, user = np.ascontiguousarray(power, float), np.ascontiguousarray(user, np.int64)
-        rates = np.zeros((2, len(cells.users)))  # promised and delivered
-        if not (
-            power.shape == user.shape == cells.aps.shape
-            and _deliver(state.snr, power, user, cells.first, rates)
-        ):
-            raise InputError(
-                f"In slot {self.slot} the policy returned powers {power} and users {user}. Return, "
-                f"for each of the {len(cells.aps)} APs, a share of 0 to 1 and one of its own users."
-            )
-        self._unbooked, is_on = rates, power > 0
-        allocation = Allocation(np.zeros(aps), np.full(aps, -1), np.zeros(users))
-        allocation.power_w[cells.aps] = power * self.p_max_w
-        allocation.user[cells.aps[is_on]] = cells.users[user[is_on]]
-        allocation.rate[cells.users] = rates[0]
-        return allocation
+        members = grouped(cells.ap_of, np.arange(len(load)), len(cells.aps))
+        groups = Turns(members, np.full(len(cells.aps), bands))
+        return Ledger(min_rate, max_wait.astype(float), groups, terms)
 
 
 @lean_kernel
-def _gather(gain: Floats, aps: Ints, users: Ints, snr_per_gain: float, snr: Floats) -> None:
-    for ap in range(len(aps)):
-        row = gain[aps[ap]]
-        for user in range(len(users)):
-            snr[ap, user] = row[users[user]] * snr_per_gain
+def _gather(values: Floats, aps: Ints, users: Ints, found: Floats) -> None:
+    for band in range(len(values)):
+        for ap in range(len(aps)):
+            row = values[band, aps[ap]]
+            for user in range(len(users)):
+                found[band, ap, user] = row[np.uint64(users[user])]
 
 
 @lean_kernel
-def _deliver(snr: Floats, power: Floats, user: Ints, first: Ints, rates: Floats) -> bool:
-    """Write each served user's rate in both rows, unless the decision is not allowed."""
-    for ap in range(len(power)):
-        if not (power[ap] == 0 or (0 < power[ap] <= 1 and first[ap] <= user[ap] < first[ap + 1])):
-            return False
-    for ap in range(len(power)):
-        if power[ap] > 0:
-            served, interference = user[ap], 1.0
-            for other in range(len(power)):
-                if other != ap:
-                    interference += power[other] * snr[other, served]
-            rate = np.log1p(power[ap] * snr[ap, served] / interference) / np.log(2.0)
-            rates[0, served] = rates[1, served] = rate
-    return True
+def _find_up(snr: Floats, ap_of: Ints, least_sinr: float, is_up: Bools) -> None:
+    """Say who could receive something, with all of its AP's power on its best subband."""
+    for user in range(len(ap_of)):
+        best = 0.0
+        for band in range(len(snr)):
+            best = max(best, snr[band, ap_of[user], user])
+        is_up[user] = best * len(snr) > least_sinr
+
+
+@lean_kernel
+def _compare(told: Floats, users: Ints, sending: Sending, arrived: Floats) -> None:
+    """Book what each user received, and write the part of each transmission that arrived."""
+    promised, delivered = sending.books[0], sending.books[1]
+    for each in range(len(users)):
+        delivered[each] = 0
+        for band in range(len(told)):
+            delivered[each] += told[band, users[each]] / len(told)
+    for band in range(len(arrived)):
+        for ap in range(arrived.shape[1]):
+            served = sending.user[band, ap]
+            if served >= 0:
+                part = delivered[served] / max(promised[served], 1e-300)
+                if len(told) > 1 and part < 1:
+                    part = 1.0 * (told[band, users[served]] > 0)
+                arrived[band, ap] = min(part, 1.0)

@@ -7,8 +7,9 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from wavefair.cells.model.channels import check_min_rate, check_serving
+from wavefair.cells.model.channels import check_min_rate, check_power, check_serving, shaped
 from wavefair.core.errors import InputError
+from wavefair.core.kernel import simd_kernel
 from wavefair.core.lists import places
 from wavefair.core.types import Floats, Ints
 
@@ -29,23 +30,41 @@ class Roster:
         Each user's AP, or -1 until it has heard that.
     listed_at : (num_users,)
         The slot in which each joined.
-    mean_gain : (num_aps, num_users)
+    mean_snr : (num_aps, num_users)
         Over the slots so far in which the user was heard. Old slots fade.
     """
 
     def __init__(
-        self, aps: int, ids: Sequence[Hashable], serving_ap: PerUser, min_rate: PerUser
+        self,
+        aps: int,
+        ids: Sequence[Hashable],
+        serving_ap: PerUser,
+        min_rate: PerUser,
+        noise_w: PerUser,
     ) -> None:
         self._aps = aps
         self._asked_aps = _by_id(serving_ap, ids, partial(check_serving, aps=aps))
         self._asked_rates = _by_id(min_rate, ids, check_min_rate)
-        is_common = not isinstance(min_rate, Mapping | None) and not np.ndim(min_rate)
-        self._common_rate = min_rate if is_common else np.nan
+        self._common_rate = min_rate if _is_common(min_rate) else np.nan
+        self._noises_w = noise_w
+        if not _is_common(noise_w):
+            self._noises_w = _by_id(
+                noise_w, ids, lambda given, users: shaped("noise_w", given, (users,))
+            )
         self.ids: Sequence[Hashable] = ()
         self.serving: Ints = np.empty(0, np.int64)
         self.listed_at: Ints = np.empty(0, np.int64)
-        self.mean_gain: Floats = np.empty((aps, 0))
-        self._samples: Floats = np.empty(0)
+        self.mean_snr: Floats = np.empty((aps, 0))
+        self._samples: Floats = np.empty((2, 0))  # their count, and scratch space
+
+    def noise_w(self, ids: Sequence[Hashable]) -> Floats:
+        """Return these users' noise powers."""
+        if not isinstance(known := self._noises_w, Mapping):
+            return np.full(len(ids), check_power("noise_w", known))  # type: ignore[arg-type]
+        for stranger in [each for each in ids if each not in known][:1]:
+            raise InputError(f"noise_w has no value for user {stranger!r}. Give it by id for all.")
+        noise_w = [check_power("noise_w", known[each]) for each in ids]
+        return np.array(noise_w, float)
 
     def enrol(self, ids: Sequence[Hashable], slot: int) -> Ints:
         """Take a new list of users, and return each one's former place, or -1."""
@@ -59,28 +78,51 @@ class Roster:
         self.ids, self.min_rate = ids, min_rate
         self.serving = np.append(self.serving, -1)[was_at]
         self.listed_at = np.append(self.listed_at, slot)[was_at]
-        self._samples = np.append(self._samples, 0)[was_at]
-        self.mean_gain = np.pad(self.mean_gain, ((0, 0), (0, 1)))[:, was_at]
+        self._samples = np.pad(self._samples, ((0, 0), (0, 1))).take(was_at, axis=1)
+        self.mean_snr = np.pad(self.mean_snr, ((0, 0), (0, 1))).take(was_at, axis=1)
+        self._all_served = False
         return was_at
 
-    def listen(self, gain: Floats, *, reviews: bool) -> bool:
+    def listen(self, snr: Floats, *, reviews: bool) -> bool:
         """Admit the users that hear their AP at last, and say whether any user's AP changed.
 
         A review also hands users over to the AP that they have heard best on average.
         """
-        is_heard = gain.any(axis=0)
-        self._samples += is_heard
-        self.mean_gain += (gain - self.mean_gain) * (
-            is_heard / self._samples.clip(1, _MEMORY_SLOTS)
-        )
-        if not reviews and self.serving.min(initial=0) >= 0:
+        _average(snr, self.mean_snr, self._samples)
+        if not reviews and self._all_served:
             return False
-        users, mean = np.arange(len(self.ids)), self.mean_gain
+        users, mean = np.arange(len(self.ids)), self.mean_snr
         best = np.where(self._wanted == _FREE, mean.argmax(axis=0), self._wanted)
         present = mean[self.serving, users] * (self.serving >= 0)
         moves = (best >= 0) & (mean[best, users] > _HANDOVER * present) & (reviews | (present == 0))
         self.serving = np.where(moves, best, self.serving)
+        self._all_served = self.serving.min(initial=0) >= 0
         return bool(moves.any())
+
+
+@simd_kernel
+def _average(snr: Floats, mean: Floats, samples: Floats) -> None:
+    bands, aps, users = snr.shape
+    counts, steps = samples[0], samples[1]
+    for user in range(users):
+        steps[user] = 0
+    for band in range(bands):
+        for ap in range(aps):
+            for user in range(users):
+                steps[user] += snr[band, ap, user]
+    for user in range(users):
+        counts[user] += steps[user] > 0
+        steps[user] = (steps[user] > 0) / min(max(counts[user], 1), _MEMORY_SLOTS)
+    for ap in range(aps):
+        for user in range(users):
+            mean[ap, user] *= 1 - steps[user]
+        for band in range(bands):
+            for user in range(users):
+                mean[ap, user] += steps[user] / bands * snr[band, ap, user]
+
+
+def _is_common(values: PerUser) -> bool:
+    return not isinstance(values, Mapping | None) and not np.ndim(values)
 
 
 def _by_id(

@@ -8,6 +8,7 @@ from wavefair.cells.lookahead.outlook import Outlook
 from wavefair.cells.lookahead.proposers import SearchProposer
 from wavefair.cells.model.channels import Channels
 from wavefair.cells.model.state import CellState
+from wavefair.cells.online.radios import RateSource
 from wavefair.cells.results.result import CellResult
 from wavefair.cells.verbs.allocate import allocate
 from wavefair.core.types import Floats, Ints
@@ -24,31 +25,35 @@ def hindsight(
     warmup: int = 0,
     seed: int = 0,
     slack_cost: float | None = None,
+    rate_table: RateSource = None,
+    arrivals: ArrayLike | None = None,
 ) -> CellResult:
     """Allocate as `allocate` does, but planning on the true gains of the slots to come.
 
-    The result is a real allocation, one user for each AP and slot, and is the best found rather
-    than a bound.
+    The result is a real allocation, one user for each AP, subband and slot, and is the best found
+    rather than a bound. It does not foresee `arrivals`.
     """
-    policy = _Hindsight(channels)
     return allocate(
         channels,
         min_rate=min_rate,
         max_wait=max_wait,
         warmup=warmup,
         seed=seed,
-        policy=policy,
+        policy=_Hindsight(channels),
         slack_cost=slack_cost,
+        rate_table=rate_table,
+        arrivals=arrivals,
     )
 
 
 class _Hindsight:
-    """Keeps a block for every slot of the window, in a ring."""
+    """Keeps a block for every subband of every slot of the window, in a ring."""
 
     name = "hindsight"
+    joins_subbands = True
 
     def __init__(self, channels: Channels) -> None:
-        self._channels = channels
+        self._channels, self._bands = channels, channels.num_subbands
 
     @property
     def multipliers(self) -> Floats:
@@ -56,30 +61,35 @@ class _Hindsight:
 
     def start(self, state: CellState) -> None:
         self._goal = goal = goal_for(state)
-        self._outlook = outlook = Outlook(state.cells, goal.window)
-        for later in range(goal.window):
+        self._size = goal.window
+        self._outlook = outlook = Outlook(state, self._size * self._bands)
+        for later in range(self._size):
             self._load(state, self._now(state) + later)
+        self._count_slots(state)
         for _ in range(2):
             outlook.settle(goal, 6)
-            outlook.propose(SearchProposer(), 0, goal.window, state.rng)
+            for block in np.flatnonzero(outlook.blocks.slots).tolist():
+                outlook.propose(SearchProposer(), block, block + 1, state.rng)
         outlook.settle(goal, 6)
 
     def decide(self, state: CellState) -> tuple[Floats, Ints]:
-        outlook, slot, size = self._outlook, self._now(state), len(self._outlook.blocks.slots)
-        self._goal, block = goal_for(state), slot % size
-        ahead = (np.arange(size) - block) % size / self._goal.window
-        outlook.blocks.slots[:] = (ahead < 1) * (1 - self._goal.fades * ahead)
-        outlook.propose(SearchProposer(), block, block + 1, state.rng)
-        outlook.advance(self._goal, _SEARCHES_PER_SLOT, _STEPS_PER_SLOT)
-        decision = outlook.choose(block, self._goal.urgency)
-        if slot + size < self._channels.num_slots:
-            self._load(state, slot + size)
+        outlook, slot = self._outlook, self._now(state)
+        self._goal, first = goal_for(state), slot % self._size * self._bands
+        self._count_slots(state)
+        outlook.propose(SearchProposer(), first, first + self._bands, state.rng)
+        outlook.advance(self._goal, _SEARCHES_PER_SLOT * self._bands, _STEPS_PER_SLOT)
+        decision = outlook.choose(first, state, self._goal.urgency)
+        if slot + self._size < self._channels.num_slots:
+            self._load(state, slot + self._size)
         return decision
 
     def _now(self, state: CellState) -> int:
         return self._channels.num_slots - (state.remaining or 0)
 
+    def _count_slots(self, state: CellState) -> None:
+        ahead = (np.arange(self._size) - self._now(state)) % self._size / self._goal.window
+        slots = (ahead < 1) * (1 - self._goal.fades * ahead)
+        self._outlook.blocks.slots[:] = np.repeat(slots / self._bands, self._bands)
+
     def _load(self, state: CellState, slot: int) -> None:
-        block = slot % len(self._outlook.blocks.slots)
-        self._outlook.load(block, state.cells.snr(self._channels, slice(slot, slot + 1)))
-        self._outlook.blocks.slots[block] = 1
+        self._outlook.load(slot % self._size * self._bands, state.cells.snr(self._channels, slot))

@@ -130,7 +130,7 @@ def training_on_demand(
 def user_conditions(result: CellResult) -> list[Row]:
     """Return each user's slack, and its mean SNR and INR with every AP at full power."""
     channels, serving = result.channels, result.serving_ap
-    snr = channels.gain.mean(axis=0, dtype=float) * (channels.p_max_w / channels.noise_w)
+    snr = channels.gain.mean(axis=0, dtype=float) * channels.snr_per_gain
     is_own = serving == np.arange(channels.num_aps)[:, None]
     columns = {
         "users_at_its_ap": np.bincount(serving)[serving],

@@ -10,7 +10,9 @@ from numpy.typing import NDArray
 from wavefair.cells.model.channels import (
     NOISE_DBM,
     P_MAX_DBM,
+    STATIC_SLOTS,
     Channels,
+    Powers,
     check_power,
     real_gain,
     strongest_ap,
@@ -24,6 +26,7 @@ from wavefair.formats.channels.gain_tables import Gains, read_gain_table
 from wavefair.formats.channels.gain_units import (
     AXES,
     STATED_UNITS,
+    axis_names,
     checked,
     in_slot_ap_user_order,
     linear_gain,
@@ -34,6 +37,7 @@ from wavefair.formats.source import naming
 VERSION = 1
 
 _POWERS = {"p_max": P_MAX_DBM, "noise": NOISE_DBM}
+_STATED_AXES = {2: AXES[2:], 3: ("slot", *AXES[2:]), 4: AXES}  # of an array that is named gain
 _PER_USER = ("serving_ap", "min_rate")
 _POSITIONS = ("ap_xy", "user_xy")
 _NAMES = ("ap_names", "user_names")
@@ -70,11 +74,14 @@ def read_channels(
             gains = _from_arrays(read_arrays(path), variable, unit, axes, missing)
         else:
             gains = read_gain_table(path, unit, axes, missing, variable)
-        p_max_w, noise_w = _power(gains, "p_max", p_max_dbm), _power(gains, "noise", noise_dbm)
+        p_max_w = _power(gains, "p_max", p_max_dbm, gains.values.shape[-2])
+        noise_w = _power(gains, "noise", noise_dbm, gains.values.shape[-1])
         gain = np.ascontiguousarray(linear_gain(gains.values, gains.unit, p_max_w, noise_w))
         if gains.unit == "gain":
-            _refuse_decibels(gain, p_max_w / noise_w)
+            _refuse_decibels(gain, np.min(p_max_w) / np.max(noise_w))
         slots = gains.fields.pop("slots", None)
+        if gains.is_static or (slots is not None and len(gain) == 1):
+            gain = np.broadcast_to(gain, (STATIC_SLOTS, *gain.shape[1:]))
         channels = Channels(gain, p_max_w, noise_w, **gains.fields)
         if slots is not None and channels.is_static:
             channels = channels.over(_whole("slots", slots))
@@ -88,11 +95,14 @@ def read_channels(
 
 
 def write_channels(channels: Channels, path: FilePath) -> None:
-    """Write `.npz`. A static channel is written as one (num_aps, num_users) matrix and `slots`."""
+    """Write `.npz`. A static channel is written as one slot and `slots`."""
     check_ending(path, "channels")
     arrays: dict[str, Any] = {"version": VERSION, "gain": channels.gain}
     if channels.is_static:
-        arrays |= {"gain": channels.gain[0], "slots": channels.num_slots}
+        arrays |= {
+            "gain": channels.gain[0 if channels.gain.ndim == 3 else slice(1)],
+            "slots": channels.num_slots,
+        }
     for name in ("p_max_w", "noise_w", *_PER_USER, *_POSITIONS, *_NAMES):
         if (value := getattr(channels, name)) is not None and np.size(value):
             arrays[name] = value
@@ -112,9 +122,9 @@ def _from_arrays(
     name = _gain_array(arrays, variable)
     values, notes = real_gain(arrays[name]), []
     unit = require_unit(unit or STATED_UNITS.get(name), values)
-    if axes is None and (name == "gain" or values.ndim == 3):
-        axes = AXES[-values.ndim :]
-        if name != "gain" or (values.ndim == 2 and "version" not in arrays):
+    if axes is None and name == "gain" and values.ndim in _STATED_AXES:
+        axes = _STATED_AXES[values.ndim]
+        if "version" not in arrays and values.ndim != 3:
             notes.append(f"Took the axes as {','.join(axes)}; `axes` gives another order.")
     values = checked(values, unit, missing, lambda *index: f"{name}{list(map(int, index))}")
     scalars = [f"{power}_{suffix}" for power in _POWERS for suffix in ("w", "dbm")]
@@ -128,7 +138,8 @@ def _from_arrays(
     fields |= {key: _names(arrays[key]) for key in _NAMES if key in arrays}
     if unused := [key for key in arrays if key not in {*fields, name, "version"}]:
         notes.append(f"Left out the arrays {', '.join(map(repr, unused))}.")
-    return Gains(in_slot_ap_user_order(values, axes), unit, fields, notes)
+    values = in_slot_ap_user_order(values, axes)
+    return Gains(values, unit, fields, notes, is_static="slot" not in axis_names(axes or ()))
 
 
 def _names(array: NDArray[Any]) -> list[str]:
@@ -160,16 +171,19 @@ def _gain_array(arrays: dict[str, NDArray[Any]], variable: str | None) -> str:
     return wide[0]
 
 
-def _power(gains: Gains, name: str, option_dbm: float | None) -> float:
+def _power(gains: Gains, name: str, option_dbm: float | None, count: int) -> Powers:
     """Return a power [W] from the option, else the file, else the slides' setting."""
     file_w, file_dbm = gains.fields.pop(f"{name}_w", None), gains.fields.pop(f"{name}_dbm", None)
     if option_dbm is None and file_w is not None:
-        return check_power(f"{name}_w", file_w)
+        return check_power(f"{name}_w", file_w, count)
     if option_dbm is None and file_dbm is None:
         option_dbm = _POWERS[name]
         gains.notes.append(f"Took --{name.replace('_', '-')}-dbm as {option_dbm:g}.")
-    power_dbm = check_number(f"{name}_dbm", _only(file_dbm) if option_dbm is None else option_dbm)
-    return check_power(f"{name}_w", watts(power_dbm))
+    levels = np.ravel(file_dbm).tolist() if option_dbm is None else [option_dbm]
+    power_dbm = np.array(
+        [check_number(f"{name}_dbm", each, least=-300, most=300) for each in levels]
+    )
+    return check_power(f"{name}_dbm", watts(power_dbm), count)
 
 
 def _only(array: Any) -> Any:
@@ -183,7 +197,7 @@ def _whole(name: str, array: Any) -> int:
 
 
 def _refuse_counting_from_one(channels: Channels) -> None:
-    serving, best = channels.serving_ap, strongest_ap(channels.gain.mean(axis=0))
+    serving, best = channels.serving_ap, strongest_ap(channels.bands.mean(axis=(0, 1)))
     assert serving is not None
     if serving.min() > 0 and np.mean(serving - 1 == best) > max(0.5, np.mean(serving == best)):
         raise InputError("serving_ap seems to count APs from 1. Subtract 1: they count from 0.")

@@ -8,7 +8,7 @@ from unicodedata import normalize
 
 import numpy as np
 
-from wavefair.cells.model.channels import Channels, check_size
+from wavefair.cells.model.channels import check_size
 from wavefair.core.errors import InputError
 from wavefair.core.files import FilePath
 from wavefair.core.limits import MAX_SLOTS
@@ -25,17 +25,19 @@ from wavefair.formats.tables.matrix import Matrix, as_matrix
 from wavefair.formats.tables.table import Table, column_key, read_table
 
 _AP = ("ap", "ap_id", "ap_name", "access_point", "bssid", "bs", "cell")
-_USER = ("user", "user_id", "user_name", "ue", "ue_id", "client", "station")
-_MIN_RATE = ("min_rate", "minimum_rate", "minimum")
+USER = ("user", "user_id", "user_name", "ue", "ue_id", "client", "station")
+MIN_RATE = ("min_rate", "minimum_rate", "minimum")
+_SUBBAND = ("subband", "subcarrier", "prb", "rb", "ru")
 _POSITIONS = ("x", "y", "z", "x_m", "y_m", "z_m", "lat", "lon", "latitude", "longitude", "floor")
 _PLACES = ("building", "room", "desk", "zone", "area", "site", "id")
 _NOT_GAINS = (
     *_POSITIONS,
-    *_MIN_RATE,
+    *MIN_RATE,
     *_PLACES,
     "time",
     "timestamp",
     "slot",
+    *_SUBBAND,
     "serving_ap",
     "channel",
 )
@@ -43,12 +45,13 @@ _NOT_GAINS = (
 
 @dataclass
 class Gains:
-    """A file's ([slots,] num_aps, num_users) values, and whatever else it gives to `Channels`."""
+    """A file's (slots, [subbands,] num_aps, num_users) values, and what else `Channels` takes."""
 
     values: Floats
     unit: str
     fields: dict[str, Any] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    is_static: bool = True
 
 
 def read_gain_table(
@@ -58,33 +61,19 @@ def read_gain_table(
     missing: float | None,
     variable: str | None,
 ) -> Gains:
-    table = read_table(path, known_columns=(*_AP, *_USER, *VALUE_NAMES))
-    if (rows := table.below_header(_AP, _USER)) is not None:
+    table = read_table(path, known_columns=(*_AP, *USER, *VALUE_NAMES))
+    if (rows := table.below_header(_AP, USER)) is not None:
         return _from_rows(rows, unit, missing, variable)
     if variable is not None:
         raise InputError("a matrix has no column of values to choose. Leave out `variable`.")
     return _from_matrix(as_matrix(table), unit, axes, missing)
 
 
-def read_min_rates(path: FilePath, channels: Channels) -> Floats:
-    """Read a table of `user` and `min_rate`; users are named, or counted from 0. Others get NaN."""
-    table = read_table(path, known_columns=(*_USER, *_MIN_RATE)).below_header(_USER, _MIN_RATE)
-    if table is None:
-        raise InputError(f"{path}: no header names both user and min_rate. Add one.")
-    column = _column(table, _USER)
-    names, rows = table.ids(column)
-    known = channels.user_names or map(str, range(channels.num_users))
-    index = {name: user for user, name in enumerate(known)}
-    users = np.array([index.get(name, -1) for name in names], int)[rows[:, 0]]
-    table.require(users >= 0, column, f"name a user of the channels, such as {next(iter(index))!r}")
-    return _minimums(table, _column(table, _MIN_RATE), users, channels.num_users)
-
-
 def _from_matrix(
     matrix: Matrix, unit: str | None, axes: str | Sequence[str] | None, missing: float | None
 ) -> Gains:
     corner = column_key(matrix.corner)
-    for stated, names in ("user,ap", _USER), ("ap,user", _AP):
+    for stated, names in ("user,ap", USER), ("ap,user", _AP):
         axes = stated if axes is None and corner in map(column_key, names) else axes
     labels = matrix.column_labels or []
     keys = [column_key(label) for label in labels]
@@ -93,8 +82,9 @@ def _from_matrix(
     ):
         raise InputError("it seems to have a row for each reading. Name its user and ap columns.")
     extra = {key: place for place, key in enumerate(keys) if key in map(column_key, _NOT_GAINS)}
-    if "slot" in extra and len(np.unique(matrix.values[:, extra["slot"]])) > 1:
-        raise InputError("a matrix holds one slot. Give a row for each slot, user and ap instead.")
+    for key in extra.keys() & {"slot", *_SUBBAND}:
+        if len(np.unique(matrix.values[:, extra[key]])) > 1:
+            raise InputError(f"a matrix holds one {key}. Give a row for each {key}, user and ap.")
     kept = [place for place in range(matrix.values.shape[1]) if place not in extra.values()]
     columns = [labels[place] for place in kept] if labels else None
 
@@ -113,7 +103,7 @@ def _from_matrix(
             raise InputError(f"two APs are named {repeated[0]!r}. Merge or rename them.")
         gains.notes.append(f"The APs are {', '.join(ap_names[:8])}{', ...' * (len(ap_names) > 8)}.")
     if row_kind == "user":
-        for key in extra.keys() & map(column_key, _MIN_RATE):
+        for key in extra.keys() & map(column_key, MIN_RATE):
             gains.fields["min_rate"] = matrix.values[:, extra.pop(key)]
     for x, y in ("x", "y"), ("xm", "ym"):
         if x in extra and y in extra:
@@ -132,31 +122,34 @@ def _from_rows(
     unit = require_unit(unit or stated.get(column_key(table.header[column])), values)
     values = checked(values, unit, missing, lambda row: f"row {table.row_numbers[row]}")
     ap_names, ap = _indices(table, _column(table, _AP))
-    user_names, user = _indices(table, _column(table, _USER))
-    slot_column, notes = table.find("slot"), list(table.notes)
-    slot = np.zeros_like(ap) if slot_column is None else _slots(table, slot_column, notes)
-    shape = int(slot.max()) + 1, int(ap.max()) + 1, int(user.max()) + 1
+    user_names, user = _indices(table, _column(table, USER))
+    slot_column, band_column, notes = table.find("slot"), table.find(*_SUBBAND), list(table.notes)
+    slot = np.zeros_like(ap) if slot_column is None else _numbered(table, slot_column, notes)
+    band = [] if band_column is None else [_numbered(table, band_column, notes)]
+    shape = tuple(int(each.max()) + 1 for each in (slot, *band, ap, user))
     check_size(*shape)
 
     heard = ~np.isnan(values)
     places, reading = np.unique(
-        np.ravel_multi_index((slot, ap, user), shape)[heard], return_inverse=True
+        np.ravel_multi_index((slot, *band, ap, user), shape)[heard], return_inverse=True
     )
     means = np.full(shape, np.nan)
     means.flat[places] = np.bincount(reading, values[heard]) / np.bincount(reading)
     if repeated := len(reading) - len(places):
         notes.append(f"Averaged {repeated:,} repeated readings, as {unit}.")
     fields: dict[str, Any] = {"ap_names": ap_names, "user_names": user_names}
-    if (minimums := table.find(*_MIN_RATE)) is not None:
-        fields["min_rate"] = _minimums(table, minimums, user, shape[2])
+    if (asked := table.find(*MIN_RATE)) is not None:
+        fields["min_rate"] = minimums(table, asked, user, shape[-1])
     if (serving := table.find("serving_ap")) is not None:
-        fields["serving_ap"] = _serving(table, serving, ap_names or range(shape[1]), user, shape[2])
-    used = {column, table.find(*_AP), table.find(*_USER), slot_column, minimums, serving}
+        fields["serving_ap"] = _serving(
+            table, serving, ap_names or range(shape[-2]), user, shape[-1]
+        )
+    used = {column, table.find(*_AP), table.find(*USER), slot_column, band_column, asked, serving}
     if unused := [name for place, name in enumerate(table.header) if name and place not in used]:
         notes.append(f"Left out the columns {', '.join(map(repr, unused))}.")
     if table.find("channel") is not None:
         notes.append("All APs are taken to share one channel. Run each channel's APs on their own.")
-    return Gains(means[0] if slot_column is None else means, unit, fields, notes)
+    return Gains(means, unit, fields, notes, is_static=slot_column is None)
 
 
 def _value_column(table: Table, unit: str | None, variable: str | None) -> int:
@@ -195,13 +188,13 @@ def _serving(table: Table, column: int, aps: Sequence[Any], user: Ints, users: i
     return serving
 
 
-def _slots(table: Table, column: int, notes: list[str]) -> Ints:
-    slot = table.counts(column, MAX_SLOTS)
+def _numbered(table: Table, column: int, notes: list[str]) -> Ints:
+    slot, noun = table.counts(column, MAX_SLOTS), table.header[column].lower()
     present = np.unique(slot)
     for gap in np.flatnonzero(np.diff(present) > 1)[:1]:
-        raise InputError(f"slot {present[gap] + 1} has no row. Number the slots without gaps.")
+        raise InputError(f"{noun} {present[gap] + 1} has no row. Number them without gaps.")
     if present[0]:
-        notes.append(f"The table's slot {present[0]} is slot 0 here.")
+        notes.append(f"The table's {noun} {present[0]} is {noun} 0 here.")
     return slot - present[0]
 
 
@@ -220,7 +213,7 @@ def _indices(table: Table, column: int) -> tuple[Sequence[str], Ints]:
     return names, rows[:, 0]
 
 
-def _minimums(table: Table, column: int, user: Ints, users: int) -> Floats:
+def minimums(table: Table, column: int, user: Ints, users: int) -> Floats:
     given = table.numbers(column)
     is_given = ~np.isnan(given)
     table.require(~is_given | ((given >= 0) & (given <= 1000)), column, "give 0 to 1000 bit/s/Hz")

@@ -4,11 +4,12 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from wavefair.cells.model.channels import Powers, snr_per_gain
 from wavefair.core.errors import InputError, check_choice
 from wavefair.core.types import Floats
 
 UNITS = ("gain", "gain-db", "path-loss-db", "rx-dbm", "snr-db")
-AXES = ("slot", "ap", "user")
+AXES = ("slot", "subband", "ap", "user")
 
 # A column's or array's name can state its unit; a bare `gain` is taken as in the .npz format.
 STATED_UNITS = {
@@ -46,22 +47,35 @@ def require_unit(unit: str | None, values: Floats) -> str:
 
 
 def in_slot_ap_user_order(values: Floats, axes: str | Sequence[str] | None) -> Floats:
-    """Transpose `values`, whose axes are named as in ``"user,ap"``, to ([slot,] AP, user)."""
-    if values.ndim not in (2, 3):
-        raise InputError(f"the gains have shape {values.shape}; give 2 axes, or 3 with slots.")
-    wanted = AXES[-values.ndim :]
-    if axes is None:
+    """Return (slots, [subbands,] APs, users) from axes that are named as in ``"user,ap"``.
+
+    Without a slot axis there is one slot. Several user axes, as in a radio map, become one.
+    """
+    size = " x ".join(map(str, values.shape))
+    if values.ndim < 2 or not values.size:
         raise InputError(
-            f"the file does not say which way its {' x '.join(map(str, values.shape))} values lie. "
+            f"the gains have shape {values.shape}; give APs and users, at least one of each."
+        )
+    if axes is None and values.ndim == 2:
+        raise InputError(
+            f"the file does not say which way its {size} values lie. "
             "Give `axes='user,ap'` if each row is a user, or `axes='ap,user'` if each row is an AP."
         )
-    names = axis_names(axes)
-    if sorted(names) != sorted(wanted):
+    names = axis_names(axes or ())
+    counts = [names.count(name) for name in AXES]
+    if not (
+        len(names) == sum(counts) == values.ndim and max(counts[:3]) == counts[2] == 1 <= counts[3]
+    ):
+        example = ",".join(AXES if values.ndim > 3 else ("slot", "ap", "user")[-values.ndim :])
+        cause = f"axes is {','.join(names)}, but" if axes else "the file names no axes, and"
         raise InputError(
-            f"axes is {','.join(names)}, but the gains have shape {values.shape}. "
-            f"Give {', '.join(wanted)} once each, in the file's order."
+            f"{cause} the gains are {size}. Name each axis in the file's order, as in "
+            f"`axes='{example}'`: ap and user, with slot and subband if they are there. "
+            "A map of AP by y by x is ap,user,user."
         )
-    return values.transpose([names.index(name) for name in wanted])
+    values = values.transpose(sorted(range(len(names)), key=lambda axis: AXES.index(names[axis])))
+    values = values.reshape(*values.shape[: -counts[3]], -1)
+    return values if counts[0] else values[None]
 
 
 def axis_names(axes: str | Sequence[str]) -> list[str]:
@@ -90,9 +104,13 @@ def checked(values: Floats, unit: str, missing: float | None, place: Callable[..
     return values
 
 
-def linear_gain(values: Floats, unit: str, p_max_w: float, noise_w: float) -> Floats:
+def linear_gain(values: Floats, unit: str, p_max_w: Powers, noise_w: Powers) -> Floats:
     """Convert to a power gain. Received powers and SNRs are taken as measured at full power."""
     if unit == "gain":
         return values
-    scale = {"rx-dbm": 1e-3 / p_max_w, "snr-db": noise_w / p_max_w}.get(unit, 1.0)
+    scale = (
+        1 / snr_per_gain(p_max_w, {"rx-dbm": 1e-3, "snr-db": noise_w}[unit])
+        if unit in ("rx-dbm", "snr-db")
+        else 1
+    )
     return scale * 10 ** (values.astype(float) / (-10 if unit == "path-loss-db" else 10))

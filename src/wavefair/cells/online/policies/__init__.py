@@ -1,14 +1,16 @@
 """The cell policies, by name."""
 
-from wavefair.cells.lookahead.proposers import NetworkProposer, SearchProposer
+from wavefair.cells.lookahead.proposers import SearchProposer
 from wavefair.cells.online.policies.baselines import FpLinQ, FullReuse, ItLinQ, Wmmse
-from wavefair.cells.online.policies.look_ahead import LookAhead
+from wavefair.cells.online.policies.look_ahead import LookAhead, learned
 from wavefair.cells.online.policies.myopic import MyopicSearch
 from wavefair.cells.online.policies.resilient_gnn import ResilientGnn
+from wavefair.cells.online.policies.resilient_sagnn import ResilientSagnn
 from wavefair.core.policies import Registry
 
 POLICIES: Registry = {
-    "learned": lambda model=None: LookAhead(NetworkProposer(model)),
+    "learned": learned,
+    "resilient-sagnn": ResilientSagnn,
     "resilient-gnn": ResilientGnn,
     "search": lambda: LookAhead(SearchProposer()),
     "myopic-search": MyopicSearch,

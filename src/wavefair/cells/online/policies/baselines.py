@@ -14,7 +14,8 @@ ITERATIONS = 100
 
 def fair_weights(state: CellState) -> Floats:
     """Return the slope of the log of each user's moving average, which may still be 0."""
-    return 1 / (state.average + 1e-6)
+    weights = 1 / (state.average + 1e-6)
+    return weights if state.backlog is None else weights * (state.backlog > 0)
 
 
 def fair_ratios(state: CellState) -> Floats:
@@ -26,10 +27,15 @@ def fair_ratios(state: CellState) -> Floats:
 class FullReuse:
     """Every AP sends at full power."""
 
+    takes_reports_as_exact = True
+
     def decide(self, state: CellState) -> tuple[Floats, Ints]:
         ratios = fair_ratios(state)
         user = state.cells.best_users(ratios)
         snr = np.ascontiguousarray(state.snr[:, user], float)
+        if state.backlog is not None:  # an AP with nothing to send disturbs nobody
+            is_busy = state.backlog[user] > 0
+            snr *= np.outer(is_busy, is_busy)
         return self.powers(snr, ratios[user], fair_weights(state)[user]), user
 
     def powers(self, snr: Floats, ratios: Floats, weights: Floats) -> Floats:

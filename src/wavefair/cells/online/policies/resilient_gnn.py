@@ -14,6 +14,8 @@ from wavefair.models.store import Model, load_model
 class ResilientGnn:
     """Its minimum and slack cost are fixed in training; a run's own only change the report."""
 
+    takes_reports_as_exact = True
+
     def __init__(self, model: Model | FilePath | None = None) -> None:
         self._weights = load_model(model, KIND, shapes).weights
 
@@ -21,5 +23,7 @@ class ResilientGnn:
         ratios = fair_ratios(state).astype(np.float32)
         inputs = state.snr[None], state.cells.membership[None], ratios[None]
         [power], [chance] = run_gnn(forward, self._weights, *inputs)
+        if state.backlog is not None:
+            chance = (chance + 1e-30) * (state.backlog > 0)
         # The winner of a race of exponential clocks is a sample in proportion to their rates.
         return power, state.cells.best_users(chance / state.rng.standard_exponential(len(chance)))

@@ -1,0 +1,59 @@
+"""What a controller hears of the true gains: late, now and then, and with errors."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from wavefair.cells.model.rates import NEPERS_PER_DB
+from wavefair.core.errors import check_count, check_number
+from wavefair.core.types import Bools, Floats
+from wavefair.core.words import counted
+
+MAX_DELAY = 1000
+MAX_NOISE_DB = 20
+
+
+@dataclass(frozen=True)
+class Reporting:
+    """Gains are measured every `period` slots, and known `delay` slots later.
+
+    Attributes
+    ----------
+    noise_db
+        The deviation of each report's own Gaussian error [dB].
+    """
+
+    delay: int = 0
+    period: int = 1
+    noise_db: float = 0.0
+
+    def __post_init__(self) -> None:
+        check_count("csi_delay", self.delay, least=0, most=MAX_DELAY)
+        check_count("csi_period", self.period, most=MAX_DELAY)
+        check_number("csi_noise_db", self.noise_db, least=0, most=MAX_NOISE_DB)
+
+    @property
+    def is_exact(self) -> bool:
+        return self == Reporting()
+
+    def describe(self) -> str:
+        parts = [
+            f"{counted(self.delay, 'slot')} late" * bool(self.delay),
+            f"every {self.period:,} slots" * (self.period > 1),
+            f"with {self.noise_db:g} dB of noise" * bool(self.noise_db),
+        ]
+        return ", ".join(filter(None, parts)) or "exact"
+
+    def reports(self, gain: Floats, seed: int) -> Iterator[tuple[Floats, Bools | None]]:
+        """Yield the `gain` and `reported` of `Allocator.step` for each slot of a trace."""
+        rng, nothing = np.random.default_rng([seed, 2]), np.zeros(gain.shape[1:], bool)
+        everything = None if self.is_exact else ~nothing
+        for measured in range(-self.delay, len(gain) - self.delay):
+            if measured < 0 or measured % self.period:
+                yield nothing.astype(gain.dtype), nothing
+            elif self.noise_db:
+                error = rng.standard_normal(nothing.shape, np.float32)
+                yield gain[measured] * np.exp(error * (self.noise_db * NEPERS_PER_DB)), everything
+            else:
+                yield gain[measured], everything

@@ -1,0 +1,153 @@
+"""Verify an allocation from anywhere: that radios can send it, and what it delivers."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from wavefair.cells.model.channels import Channels, strongest_ap
+from wavefair.cells.model.rates import RateTable
+from wavefair.cells.model.reports import Reporting
+from wavefair.cells.online.inputs import check_arrivals
+from wavefair.cells.online.radios import RateSource, rate_model_of
+from wavefair.cells.online.trace import Decisions, Setting
+from wavefair.cells.results.result import CellResult
+from wavefair.cells.verbs.allocate import check_channels, combined_minimums
+from wavefair.core.errors import InputError, check_count
+from wavefair.core.limits import check_max_wait
+from wavefair.core.recording import MultiplierHistory
+from wavefair.core.types import Bools, Floats, Ints
+from wavefair.core.words import counted
+
+_ROUNDING = 1e-4  # of numbers that were written with few digits
+
+
+@dataclass(frozen=True, eq=False)
+class AllocationCheck:
+    """`faults` says what no radio could send, once for each kind. `result` scores it as given."""
+
+    faults: tuple[str, ...]
+    result: CellResult
+
+    @property
+    def ok(self) -> bool:
+        return not self.faults and self.result.status == "met"
+
+    def summary(self, *, slot_ms: float | None = None) -> str:
+        verdict, *figures = self.result.summary(slot_ms=slot_ms).split("\n")
+        if self.faults:
+            return "\n".join(["failed: the radios cannot send this.", *self.faults, *figures])
+        return "\n".join([f"{'ok' if self.ok else 'failed'}:{verdict.partition(':')[2]}", *figures])
+
+    def to_dict(self, *, slot_ms: float | None = None) -> dict[str, Any]:
+        """Return the `--json` object."""
+        found = self.result.to_dict(slot_ms=slot_ms)
+        status = "missed" if self.faults else found["status"]
+        return found | {"ok": self.ok, "status": status, "faults": list(self.faults)}
+
+
+def check_allocation(
+    channels: Channels,
+    allocation: Decisions | CellResult,
+    *,
+    min_rate: ArrayLike | None = None,
+    max_wait: int | None = None,
+    warmup: int | None = None,
+    rate_table: RateSource = None,
+    arrivals: ArrayLike | None = None,
+) -> AllocationCheck:
+    """Score an allocation on the true gains, with the options of `allocate`.
+
+    `warmup` is by default the allocation's own. With a rate table, an allocation that names no
+    rates is given the best that arrives.
+    """
+    check_channels(channels)
+    given = allocation.decisions if isinstance(allocation, CellResult) else Decisions(*allocation)
+    warmup = (given.warmup or 0) if warmup is None else warmup
+    setting = Setting(
+        channels=channels,
+        min_rate=combined_minimums(channels, min_rate),
+        max_wait=check_max_wait(max_wait),
+        warmup=check_count("warmup", warmup, least=0, most=channels.num_slots - 1),
+        rate_model=rate_model_of(rate_table),
+        reporting=Reporting(),
+        arrivals=check_arrivals(arrivals, channels),
+        seed=0,
+    )
+    decisions = _checked(given, setting)
+    result = CellResult(
+        setting=setting,
+        decisions=decisions,
+        serving_ap=_last_aps(channels, decisions.user),
+        slack_cost=None,
+        policy="given",
+        decision_time_s=0.0,
+        multiplier_history=MultiplierHistory(np.empty(0, int), np.empty(0, int), np.empty((0, 0))),
+    )
+    return AllocationCheck(tuple(_faults(setting, decisions)), result)
+
+
+def _checked(given: Decisions, setting: Setting) -> Decisions:
+    shape, users = setting.channels.gain.shape[:-1], setting.channels.num_users
+
+    def numbers(name: str, least: float) -> Floats:
+        values = np.asarray(getattr(given, name))
+        if values.shape != shape:
+            raise InputError(
+                f"The allocation's {name} has shape {values.shape}, but the channels call for "
+                f"{shape}. Give the channels and `slots` that it was made for."
+            )
+        if values.dtype.kind not in "fiu" or not (np.isfinite(values) & (values >= least)).all():
+            raise InputError(f"The allocation's {name} must be finite numbers of at least {least}.")
+        return values.astype(float)
+
+    power_w, named = numbers("power_w", 0), numbers("user", -1)
+    if (named >= users).any() or (named % 1).any():
+        raise InputError(f"The allocation's users must be 0 to {users - 1}, or -1 for none.")
+    user = np.where(power_w > 0, named, -1).astype(np.int32)
+    if given.sent is None:
+        return Decisions(power_w, user, None, setting.warmup)
+    if not isinstance(table := setting.rate_model, RateTable):
+        raise InputError("The allocation names its rates. Give the `rate_table` that has them.")
+    sent, rows = numbers("sent", 0) * (user >= 0), np.append(0, table.rate)
+    nearest = rows[np.searchsorted(rows, sent * (1 + _ROUNDING), "right") - 1]
+    sent = np.where(nearest >= sent * (1 - _ROUNDING), nearest, sent)
+    return Decisions(power_w, user, sent, setting.warmup)
+
+
+def _last_aps(channels: Channels, user: Ints) -> Ints:
+    """Return each user's given AP, or else the last that served it, or else its loudest."""
+    loudest = channels.bands.max(axis=(0, 1)) * channels.snr_per_gain
+    if (serving := channels.serving_ap) is not None:
+        return np.where(loudest[serving, np.arange(len(serving))] > 0, serving, -1)
+    serving, on = strongest_ap(loudest), np.nonzero(user >= 0)
+    serving[user[on]] = on[-1]
+    return serving
+
+
+def _faults(setting: Setting, decisions: Decisions) -> Iterator[str]:
+    channels, shape = setting.channels, setting.channels.bands.shape[:-1]
+    power_w, user = decisions.power_w.reshape(shape), decisions.user.reshape(shape)
+
+    def told(what: str, is_bad: Bools) -> Iterator[str]:
+        if is_bad.any():
+            slot, *_, ap = np.unravel_index(is_bad.argmax(), is_bad.shape)
+            times = counted(int(is_bad.sum()), "time")
+            yield f"{what}: {times}, first {channels.describe_ap(int(ap))} in slot {slot}."
+
+    yield from told(
+        "Over the power limit", power_w.sum(axis=1) > channels.p_max_w * (1 + _ROUNDING)
+    )
+    order = np.argsort(user, axis=2)
+    ranked, is_twice = np.take_along_axis(user, order, 2), np.zeros(shape, bool)
+    np.put_along_axis(is_twice, order[..., 1:], (np.diff(ranked) == 0) & (ranked[..., 1:] >= 0), 2)
+    yield from told("A user is served by two APs at once", is_twice)
+    if channels.serving_ap is not None:
+        is_other = (user >= 0) & (channels.serving_ap[user] != np.arange(shape[2]))
+        yield from told("A user is served by an AP that is not its own", is_other)
+    if decisions.sent is not None and isinstance(table := setting.rate_model, RateTable):
+        yield from told(
+            "A rate is not in the table", ~np.isin(decisions.sent, np.append(0, table.rate))
+        )
