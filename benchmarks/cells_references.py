@@ -15,8 +15,8 @@ def user_edges(serving_ap):
     return ((serving_ap[:, None] != serving_ap) | is_loop).nonzero().T.contiguous()
 
 
-def two_layers():
-    return torch.nn.ModuleList([LEConv(1, 64), LEConv(64, 64)])
+def two_layers(features=1):
+    return torch.nn.ModuleList([LEConv(features, 64), LEConv(64, 64)])
 
 
 def embed(layers, features, edges, edge_weights):
@@ -44,7 +44,7 @@ class EdgeListTrainer(ResilientGnnTrainer):
 
     def __init__(self, **options):
         super().__init__(**options)
-        self.layers = two_layers()
+        self.layers = two_layers(2)
         self.optimizer = torch.optim.Adam([*self.layers.parameters(), self.weights["heads"]], 0.002)
 
     def graphs(self, traces, membership):
@@ -59,4 +59,4 @@ class EdgeListTrainer(ResilientGnnTrainer):
             yield edges, weights / norms[network]
 
     def embed(self, graph, features):
-        return embed(self.layers, features.reshape(-1, 1), *graph).reshape(*features.shape[:2], -1)
+        return embed(self.layers, features.reshape(-1, 2), *graph).reshape(*features.shape[:2], -1)

@@ -7,6 +7,7 @@ import pytest
 
 from wavefair.cells.model.generator import generate_channels
 from wavefair.cells.model.state import Cells
+from wavefair.cells.verbs.allocate import allocate
 from wavefair.cli import train_cells
 from wavefair.cli.cell_options import ChannelReading
 from wavefair.experiments.compare import compare
@@ -160,14 +161,16 @@ def test_a_training_step_follows_the_slope_of_the_lagrangian(monkeypatch):
     trainer = ResilientGnnTrainer(epochs=1, **SMALL | {"slots": 1})
     chosen, multipliers = range(4), trainer.state["rate_multiplier"]
     multipliers += torch.arange(9)
-    trainer._roll_out(chosen)
+    trainer._roll_out(chosen, lambda: None)
     slopes = {name: -weight.grad.clone() for name, weight in trainer.weights.items()}
     size = sum(slope.square().sum() for slope in slopes.values()).sqrt().item()
 
     def lagrangian_after(step):
         for name, weight in trainer.weights.items():
             weight.data += step * slopes[name] / size
-        return (multipliers * trainer._roll_out(chosen)).sum().item() / 4
+        return (multipliers * trainer._roll_out(chosen, lambda: None)).sum().item() / (
+            40 * multipliers.mean().item()
+        )
 
     assert (lagrangian_after(0.01) - lagrangian_after(-0.02)) / 0.02 == pytest.approx(
         size, rel=0.05
@@ -194,7 +197,7 @@ def test_both_trainers_keep_every_tensor_on_their_device():
     # The meta device holds no values, and refuses to mix with the CPU just as a GPU does.
     rng = np.random.default_rng(0)
     slides = ResilientGnnTrainer(epochs=1, device="meta", **SMALL | {"slots": 2})
-    slides._roll_out([0, 1])
+    slides._roll_out([0, 1], lambda: None)
     ours = LearnedCellsTrainer(epochs=1, rounds=1, device="meta")
     ours._gain(*ours._draw_networks(8, rng), rng).backward()
     assert slides.weights["layer0"].grad.is_meta and ours.weights["mix0"].grad.is_meta

@@ -6,7 +6,6 @@ from link_oracles import Case, ring, seeds, star
 
 import wavefair as wf
 from wavefair.links.online.policies import POLICIES
-from wavefair.links.online.policies.learned import Learned
 from wavefair.links.solvers.exact import exact_solver
 from wavefair.links.solvers.search import SlotSearch
 
@@ -138,27 +137,6 @@ def test_fading_is_followed_as_well_as_by_max_weight():
     assert learned.throughput >= 0.98 * exact.throughput
     sent = learned.transmissions.to_dense(network.num_links)
     assert learned.throughput == pytest.approx((sent * rates).sum() / 200)
-
-
-@pytest.mark.parametrize("rounds", [1, 3, 4, 7])
-def test_a_local_decision_ignores_links_beyond_its_rounds(rounds):
-    interference, rng = wf.build_interference(ring(80)), np.random.default_rng(rounds)
-    radius = rounds + 4  # the GNN's three layers, and one hop for its features
-
-    def decide(multipliers):
-        policy = Learned(local_rounds=rounds)
-        policy.start(interference, rng)
-        return policy.decide(slot_of(interference, multipliers))
-
-    changed_nearby = False
-    for _ in range(12):
-        multipliers = rng.uniform(0, 2, 80)
-        far, near = rng.uniform(0, 2, (2, 80))
-        far[40 - radius : 41 + radius] = multipliers[40 - radius : 41 + radius]
-        near[40] = multipliers[40]
-        assert decide(far)[40] == decide(multipliers)[40]
-        changed_nearby |= decide(near)[40] != decide(multipliers)[40]
-    assert changed_nearby
 
 
 @pytest.mark.parametrize("radio", [{}, {"interference": "two-hop", "channels": 2}])

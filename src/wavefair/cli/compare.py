@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from wavefair.cli.cell_options import ChannelReading, RateTableName
+from wavefair.cli.cell_options import ChannelReading
 from wavefair.cli.destinations import check_outputs
 from wavefair.cli.groups import with_option_groups
 from wavefair.cli.link_options import Radio, Reading, TrafficOptions, given
@@ -61,6 +61,9 @@ class Runs:
     csi_noise_db: Annotated[Values, Option(metavar="X,...", help="For cells: their errors.")] = None
     local_rounds: Annotated[
         Values, Option(metavar="N,...", help="For links: rounds of messages.")
+    ] = None
+    message_loss: Annotated[
+        Values, Option(metavar="X,...", help="The part of them that is lost.")
     ] = None
     seed: Annotated[Values, Option(metavar="N,...", help="The policies' seeds; by default 0.")] = (
         None
@@ -118,7 +121,9 @@ def compare(
     as_json: AsJson = False,
     traffic: TrafficOptions,
     rates: RatesFile = None,
-    rate_table: RateTableName = None,
+    rate_table: Annotated[
+        Values, Option(metavar="FILE,...", help="For cells: 5g-nr, wifi-6 or files.")
+    ] = None,
     radio: Radio,
     gains: ChannelReading,
     reading: Reading,
@@ -133,6 +138,7 @@ def compare(
         require_torch()
     policies = None if policy is None else _split(policy)
     models = [Path(each.partition("=")[2]) for each in policies or () if "=" in each]
+    tables_of_rates = _split(rate_table or [])
     check_outputs(
         [(out, "a table")],
         [
@@ -143,7 +149,7 @@ def compare(
             traffic.demands,
             traffic.arrivals,
             rates,
-            Path(rate_table) if rate_table else None,
+            *map(Path, tables_of_rates),
         ],
     )
     flags = {name: value for name, value in given(reading).items() if value is not False}
@@ -159,7 +165,11 @@ def compare(
             **_parsed(runs),
             **given(radio) | given(gains),
             **given(traffic),
-            **{name: file for name, file in [("rates", rates), ("rate_table", rate_table)] if file},
+            **{
+                name: file
+                for name, file in [("rates", rates), ("rate_table", tables_of_rates)]
+                if file
+            },
             **flags,
         )
     for note in found.notes:

@@ -35,6 +35,9 @@ def schedule(
         int | None,
         Option(metavar="N", help="Let each link decide from N rounds of messages with neighbours."),
     ] = None,
+    message_loss: Annotated[
+        float | None, Option(metavar="X", help="The part of those messages that is lost.")
+    ] = None,
     out: ScheduleOut = None,
     report: Report = None,
     packets: Annotated[
@@ -59,6 +62,7 @@ def schedule(
         model=model,
         slack_cost=slack_cost,
         local_rounds=local_rounds,
+        message_loss=message_loss,
         keep_moves=bool(packets or out),
         rates=read_rates(rates, run.network, slots=slots) if rates else None,
         **run.keywords(),

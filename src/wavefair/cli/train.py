@@ -11,6 +11,7 @@ app = typer.Typer(
 )
 app.command("learned-links")(train_links.learned_links)
 app.command("sagnn")(train_links.sagnn)
+app.command("learned-local")(train_links.learned_local)
 app.command("learned-reports")(train_cells.learned_reports)
 app.command("learned-cells")(train_cells.learned_cells)
 app.command("resilient-gnn")(train_cells.resilient_gnn)

@@ -26,7 +26,7 @@ def resilient_gnn(
     files: Files = None,
     *,
     out: ModelOut = Path("resilient-gnn.safetensors"),
-    epochs: Epochs = 60,
+    epochs: Epochs = 32,
     aps: Annotated[int, Option(metavar="N", help="APs in each network.")] = 8,
     users: Annotated[int, Option(metavar="N", help="Users in each network.")] = 40,
     side_m: Annotated[
@@ -35,18 +35,21 @@ def resilient_gnn(
     networks: Annotated[int, Option(metavar="N", help="Training networks.")] = 128,
     validation_networks: Annotated[
         int, Option(metavar="N", help="Networks that pick the best.")
-    ] = 16,
+    ] = 64,
     slots: Annotated[
         int, Option(metavar="N", help="Scored slots, after as many of warm-up.")
     ] = 100,
     batch: Annotated[int, Option(metavar="N", help="Networks for each step.")] = 16,
     depth: Annotated[int, Option(metavar="N", help="LEConv layers.")] = 2,
     width: Width = 64,
-    min_rate: Annotated[float, Option(metavar="X", help="Each user's minimum [bit/s/Hz].")] = 0.6,
-    slack_cost: Annotated[float, Option(metavar="A", help="A slack z costs A/2 * z^2.")] = 3.0,
+    features: Annotated[
+        int, Option(metavar="N", help="1 is the PF ratio alone; 2 adds harm done.")
+    ] = 2,
+    min_rate: Annotated[float, Option(metavar="X", help="Each user's minimum [bit/s/Hz].")] = 0.4,
+    slack_cost: Annotated[float, Option(metavar="A", help="A slack z costs A/2 * z^2.")] = 30.0,
     utility: Annotated[str, Option(metavar="NAME", help="sum-rate or log.")] = "sum-rate",
     optimizer: Annotated[str, Option(metavar="NAME", help="adam or sgd.")] = "adam",
-    learning_rate: LearningRate = 0.002,
+    learning_rate: LearningRate = 0.0008,
     training: Training,
     reading: ChannelReading,
 ) -> None:
@@ -66,6 +69,7 @@ def resilient_gnn(
         batch=batch,
         depth=depth,
         width=width,
+        features=features,
         min_rate=min_rate,
         slack_cost=slack_cost,
         utility=utility,

@@ -10,20 +10,21 @@ from wavefair.cli.groups import with_option_groups
 from wavefair.cli.link_options import Radio, Reading
 from wavefair.cli.training import Epochs, ModelOut, Training, require_torch
 
+OwnNetworks = Annotated[
+    list[Path] | None,
+    Argument(
+        metavar="[NETWORK]...",
+        help="Your own networks, to fine-tune the shipped model on. "
+        "By default, a new model trains on generated ones.",
+    ),
+]
 Start = Annotated[Path | None, Option(metavar="FILE", help="A model to continue from.")]
 
 
 @with_option_groups
 def learned_links(
     *,
-    networks: Annotated[
-        list[Path] | None,
-        Argument(
-            metavar="[NETWORK]...",
-            help="Your own networks, to fine-tune the shipped model on. "
-            "By default, a new model trains on generated ones.",
-        ),
-    ] = None,
+    networks: OwnNetworks = None,
     out: ModelOut = Path("learned-links.safetensors"),
     epochs: Epochs = 18,
     forecast_epochs: Annotated[
@@ -52,6 +53,41 @@ def learned_links(
         episodes=episodes,
         validation_episodes=validation_episodes,
         start=start,
+        seed=training.seed,
+        device=training.device,
+    )
+    training.run(trainer, out, epochs)
+
+
+@with_option_groups
+def learned_local(
+    *,
+    networks: OwnNetworks = None,
+    out: ModelOut = Path("learned-local.safetensors"),
+    epochs: Epochs = 30,
+    episodes: Annotated[int, Option(metavar="N", help="Runs to record in each epoch.")] = 32,
+    steps: Annotated[int, Option(metavar="N", help="Steps in an epoch.")] = 800,
+    validation_episodes: Annotated[int, Option(metavar="N", help="Validation problems.")] = 16,
+    width: Annotated[int, Option(metavar="N", help="Features per link.")] = 24,
+    numbers: Annotated[int, Option(metavar="N", help="Pairs of numbers in a message.")] = 4,
+    reading: Reading,
+    radio: Radio,
+    training: Training,
+) -> None:
+    """The GNN of `schedule --local-rounds`."""
+    check_outputs([(out, "a model")], networks or ())
+    require_torch()
+    from wavefair.training.local_gnn import LocalGnnTrainer
+
+    trainer = LocalGnnTrainer(
+        epochs=epochs,
+        networks=[reading.read(path) for path in networks or ()],
+        radio=radio.keywords(),
+        width=width,
+        numbers=numbers,
+        episodes=episodes,
+        steps=steps,
+        validation_episodes=validation_episodes,
         seed=training.seed,
         device=training.device,
     )

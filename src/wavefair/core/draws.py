@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from wavefair.core.kernel import inlined
 from wavefair.core.types import Ints
 
@@ -32,3 +34,12 @@ def binomial(state: Ints, trials: int, chance: float) -> int:
     for _ in range(trials):
         successes += uniform(state) < chance
     return successes
+
+
+@inlined
+def keyed(key: int, counter: int) -> float:
+    """Return a number from 0 to 1 that depends only on a key and a counter."""
+    bits = np.uint64(key) + np.uint64(counter) * np.uint64(0x9E3779B97F4A7C15)
+    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return float((bits ^ (bits >> np.uint64(31))) >> np.uint64(11)) / 2**53

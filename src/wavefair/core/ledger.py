@@ -86,7 +86,8 @@ class Ledger:
     def __init__(self, minimum: Floats, max_wait: Floats, groups: Turns, terms: Terms) -> None:
         self.minimum, self.max_wait, self.groups, self.terms = minimum, max_wait, groups, terms
         self.slots_left = self.period = terms.horizon or terms.period
-        self.slack_cost = terms.rule.slack_cost
+        self.slack_cost: Any = terms.rule.slack_cost
+        """One for all, or one for each claimant."""
         self._is_strict = self.slack_cost == math.inf
         self.forgiven: Floats = np.zeros(len(minimum))
         self.overrun = 0
@@ -108,6 +109,11 @@ class Ledger:
     def waited(self) -> Floats:
         """Slots since each claimant's last success."""
         return self.books[WAITED]
+
+    @property
+    def untried(self) -> Floats:
+        """Slots since each claimant's last try."""
+        return self.books[_IDLE]
 
     @property
     def chance(self) -> Floats:
@@ -167,9 +173,9 @@ class Ledger:
         )
 
     def _book(self, books: Floats, promised: Floats, delivered: Floats) -> None:
-        cost = self.slack_cost
-        if self.terms.rule.paced:  # the slack of a whole period is given up in what is left of it
-            cost *= self.slots_left / self.period
+        # The slack of a whole period is given up in what is left of it.
+        part = self.slots_left / self.period if self.terms.rule.paced else 1.0
+        cost = np.array(self.slack_cost * part, ndmin=1)
         _book(books, promised, delivered, self._pace, self._step, cost)
 
     def renew(self) -> None:
@@ -197,11 +203,13 @@ def is_silent(books: Floats, claimant: Any, patience: float) -> Any:
 
 @lean_kernel
 def _book(
-    books: Floats, promised: Floats, delivered: Floats, pace: Floats, step: Floats, cost: float
+    books: Floats, promised: Floats, delivered: Floats, pace: Floats, step: Floats, cost: Floats
 ) -> None:
     for each in range(len(delivered)):
         got, is_try = delivered[each], promised[each] > 0
-        multiplier = stepped(books[_MULTIPLIER, each], pace[each] - got, step[each], cost)
+        multiplier = stepped(
+            books[_MULTIPLIER, each], pace[each] - got, step[each], cost[min(each, len(cost) - 1)]
+        )
         books[_MULTIPLIER, each] = min(multiplier, MAX_MULTIPLIER)
         books[OWED, each] -= got
         books[WAITED, each] = (books[WAITED, each] + 1) * (got <= 0)

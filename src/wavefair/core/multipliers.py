@@ -20,12 +20,15 @@ class DualRule:
         Otherwise aim at the minimum itself, as the papers do.
     plans
         Let a planned frame stand behind link minimums that are tight. This needs a coordinator.
+    is_local
+        Let each link keep its own books, and know nothing of the rest of the network.
     """
 
     step: float = 0.1
     slack_cost: float = math.inf
     paced: bool = True
     plans: bool = True
+    is_local: bool = False
 
 
 PAPER_RULE = DualRule(step=2.0, slack_cost=20.0, paced=False)

@@ -44,6 +44,7 @@ class LinkProblem:
         "slots": int,
         "slack_cost": float,
         "local_rounds": int,
+        "message_loss": float,
         **RadioOptions.__annotations__,
         **keywords_of(load_flows),
         **dict.fromkeys(["flows", "demands", "arrivals", "rates", "gateway"], object),
@@ -76,7 +77,9 @@ class LinkProblem:
             return schedule(network, policy=policy, model=model, **run)
         if "rates" in run:
             raise InputError("plan knows only the weights. Leave it out, or leave out `rates`.")
-        shared = {name: run[name] for name in run.keys() - {"slack_cost", "local_rounds"}}
+        shared = {
+            name: run[name] for name in run.keys() - {"slack_cost", "local_rounds", "message_loss"}
+        }
         return plan(network, slots=shared.pop("slots", None if run["flows"] else PERIOD), **shared)
 
     def figures(self, result: LinkResult) -> dict[str, Any]:

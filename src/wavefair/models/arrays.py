@@ -36,3 +36,8 @@ def sigmoid(logits: Array) -> Array:
     if isinstance(logits, np.ndarray):
         return 0.5 + 0.5 * np.tanh(0.5 * logits)  # cannot overflow, unlike exp
     return logits.sigmoid()
+
+
+def single(array: Array) -> Array:
+    """Return `array` in 32 bits, as weights are."""
+    return array.astype(np.float32) if isinstance(array, np.ndarray) else array.float()

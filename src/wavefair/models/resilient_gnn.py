@@ -11,7 +11,7 @@ from wavefair.models.store import Shapes
 
 KIND = "resilient-gnn"
 TEMPERATURE = 10.0
-FEATURES = 4
+FEATURES = 2
 
 
 class UserGraph(NamedTuple):
@@ -86,24 +86,26 @@ def embed(weights: Weights, graph: UserGraph, features: Array) -> Array:
     return features
 
 
-def conditions(snr: Array, membership: Array) -> Array:
-    """Return each user's SNR and its SINR at full reuse as rates, (..., num_users, 2)."""
+def at_full_power(snr: Array, membership: Array) -> tuple[Array, Array]:
+    """Return each user's SINR, and each AP's (..., num_aps, num_users) part of what disturbs it."""
     direct, cross = split(snr, membership)
-    sinr = direct / (1 + cross.sum(-2)[..., None, :])
-    return shannon(namespace(snr).concatenate([direct, sinr], axis=-2)).mT
+    noise = 1 + cross.sum(-2)[..., None, :]
+    return (direct / noise)[..., 0, :], cross / noise
 
 
-def node_features(weights: Weights, conditions: Array, ratios: Array) -> Array:
+def node_features(
+    weights: Weights, membership: Array, sinr: Array, parts: Array, ratios: Array
+) -> Array:
     """Return as many as the first layer takes, from (..., num_users) proportional-fair ratios.
 
-    They are the ratio, the user's moving average, its SINR and its SNR, each near 1 in size.
+    The first is the ratio, scaled to a root mean square of 1. The second is what the user's AP
+    costs other cells' users, at their ratios: messages only run from an AP to those that it harms.
     """
-    xp, ratios = namespace(ratios), ratios[..., None]
-    size = xp.sqrt((ratios * ratios).mean(-2) + 1e-30)[..., None]
-    alone, shared = conditions[..., :1], conditions[..., 1:]
-    average = (shared / (ratios + 1e-9)).clip(0.01, 10)
-    found = [ratios / size, xp.log(average) + 1, xp.log(shared + 0.05), 0.3 * alone - 3]
-    return xp.concatenate(found[: (len(weights["layer0"]) - 2) // 3], axis=-1)
+    xp = namespace(ratios)
+    ratios = ratios / xp.sqrt((ratios * ratios).mean(-1) + 1e-30)[..., None]
+    price = ratios * sinr / (1 + sinr) / (shannon(sinr) + 1e-9)
+    harm = (membership.mT @ (parts @ price[..., None]))[..., 0]
+    return xp.stack([ratios, xp.log(harm + 0.1) - 1][: (len(weights["layer0"]) - 2) // 3], -1)
 
 
 def heads(weights: Weights, membership: Array, embeddings: Array) -> tuple[Array, Array]:
@@ -126,9 +128,6 @@ def forward(weights: Weights, snr: Array, membership: Array, ratios: Array) -> t
     ratios : (..., num_users)
         Proportional-fair ratios.
     """
-    embeddings = embed(
-        weights,
-        user_graph(snr, membership),
-        node_features(weights, conditions(snr, membership), ratios),
-    )
+    features = node_features(weights, membership, *at_full_power(snr, membership), ratios)
+    embeddings = embed(weights, user_graph(snr, membership), features)
     return heads(weights, membership, embeddings)

@@ -1,7 +1,6 @@
 """Generated networks, or a user's own, as tensors, for the cell trainers."""
 
 import hashlib
-import math
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -28,11 +27,6 @@ def described(channels: Sequence[Channels]) -> dict[str, str]:
             np.ascontiguousarray(each.gain[:: -(-each.num_slots // 16)] * each.snr_per_gain).data
         )
     return {"channels": digest.hexdigest()[:16]} if channels else {}
-
-
-def learning_rate_at(progress: float) -> float:
-    """Return the part of the largest rate to use: it rises fast, and falls as a cosine."""
-    return min(50 * progress + 0.05, 0.5 + 0.5 * math.cos(math.pi * progress))
 
 
 def tensor(values: ArrayLike, device: torch.device) -> torch.Tensor:

@@ -18,12 +18,11 @@ from wavefair.training.cell_networks import (
     described,
     draw_seed,
     in_use,
-    learning_rate_at,
     stacked,
     tensor,
     window,
 )
-from wavefair.training.loop import find_device, trainable
+from wavefair.training.loop import find_device, learning_rate_at, trainable
 
 _APS = (2, 3, 4, 6, 8, 8, 8, 8, 10, 12, 16, 24, 32)
 _USERS_PER_AP = (1, 2, 3, 5, 5, 5, 5, 8, 14)

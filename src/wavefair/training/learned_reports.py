@@ -18,8 +18,8 @@ from wavefair.cells.verbs.allocate import allocate
 from wavefair.core.errors import InputError, check_count, check_positive
 from wavefair.models import learned_reports as network
 from wavefair.models.store import Model
-from wavefair.training.cell_networks import described, draw_seed, learning_rate_at, tensor, window
-from wavefair.training.loop import find_device, trainable
+from wavefair.training.cell_networks import described, draw_seed, tensor, window
+from wavefair.training.loop import find_device, learning_rate_at, trainable
 
 _SLOTS, _SAMPLED_SLOTS, _MOST_ROWS = 240, 10, 64  # of each drawn run
 _STEPS_PER_RUN, _BATCH = 3, 384

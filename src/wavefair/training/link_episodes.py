@@ -1,18 +1,22 @@
 """The scheduling problems that the default link policy trains on."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
 
 from wavefair.core.multipliers import DualRule
 from wavefair.core.types import Floats
 from wavefair.links.model.generator import generate_network
 from wavefair.links.model.network import Network
-from wavefair.links.online.policies.greedy import Greedy
+from wavefair.links.online.policies.local import Local
 from wavefair.links.radio.interference import RadioOptions
 from wavefair.links.results.diagnosis import diagnose
 from wavefair.links.results.result import LinkResult
+from wavefair.links.traffic.flows import Flows
 from wavefair.links.verbs.schedule import schedule
 from wavefair.training.graphs import TRAINING_SEEDS
 
@@ -37,42 +41,94 @@ class Episode:
     radio: RadioOptions
     rates: Floats | None
     seed: int
-    has_local_mode: bool
+    slots: int = SLOTS
+    flows: Flows | None = None
 
-    def eased(self) -> "Episode":
-        """Lower the minimums to what a few rounds of messages can meet."""
-        return replace(self, shares=0.6 * self.shares)
-
-    def run(self, policy: Greedy) -> LinkResult:
-        policy.rule = DualRule(plans=False)  # a planned frame would hide what the policy does
+    def run(self, policy: Any) -> LinkResult:
+        if not isinstance(policy, Local):
+            policy.rule = DualRule(plans=False)  # a planned frame would hide what the policy does
         return schedule(
             self.network,
             min_share=self.shares,
-            slots=SLOTS,
+            slots=self.slots,
             seed=self.seed,
             policy=policy,
             rates=self.rates,
+            flows=self.flows,
             **self.radio,
         )
 
 
 def reward(result: LinkResult) -> float:
-    """Log throughput, less a cost for links below their grant: 1% of them cost 2.6%."""
+    """Log throughput, less a cost for links below their grant: 1% of them cost 2.6%.
+
+    With traffic it is minus the log of the mean delay.
+    """
+    if result.carried is not None:
+        return -float(np.log(mean_delay(result)))
     short = np.mean(result.successes < result.granted)
     return float(np.log(result.throughput + 1e-12) - np.log1p(30 * short) / 10)
 
 
+def mean_delay(result: LinkResult) -> float:
+    """Return the mean over flows of their packets' delay. What is left counts the whole run."""
+    assert result.carried is not None
+    delivery = result.carried.delivery
+    total = delivery.total_delay + result.slots * (delivery.arrived - delivery.delivered)
+    return float(np.mean((total + 1) / (delivery.arrived + 1)))
+
+
+def draw_single_slot(rng: np.random.Generator) -> Episode:
+    """Draw a random conflict graph with random weights, for one slot from nothing."""
+    count = int(rng.integers(60, 140))
+    is_conflict = np.triu(rng.random((count, count)) < rng.uniform(1, 12) / count, 1)
+    weights = rng.uniform(0, 1, count) if rng.random() < 0.8 else rng.lognormal(0, 0.5, count)
+    network = Network.from_conflicts(count, np.argwhere(is_conflict)).with_values(weights=weights)
+    return Episode(network, np.zeros(count), {}, None, int(rng.integers(2**31)), slots=1)
+
+
+def draw_traffic(rng: np.random.Generator, slots: int = SLOTS) -> Episode:
+    """Draw steady flows between random nodes of a mesh, at a part of what it can carry."""
+    family, seed = rng.choice(["geometric", "paper"]), int(rng.integers(2**29))
+    network = generate_network(
+        str(family), links=int(rng.integers(60, 260)), seed=TRAINING_SEEDS + seed
+    )
+    network = network.with_values(weights=rng.uniform(10, 42, network.num_links).round())
+    _, part = connected_components(
+        coo_array((network.weights, tuple(network.ends.T)), (network.num_nodes,) * 2),
+        directed=False,
+    )
+    nodes = rng.permutation(np.flatnonzero(part == np.bincount(part).argmax()))
+    ends = nodes[: 2 * max(1, int(len(nodes) * rng.uniform(0.15, 0.5)))].reshape(-1, 2).tolist()
+    level = rng.uniform(0.3, 1)
+    flows = [(network.nodes[a], network.nodes[b], level * rng.uniform(0.2, 1)) for a, b in ends]
+    return Episode(
+        network, np.zeros(network.num_links), {}, None, seed, slots, Flows(flows, pattern="poisson")
+    )
+
+
 def draw_episode(
-    rng: np.random.Generator, networks: Sequence[Network] = (), radio: RadioOptions | None = None
+    rng: np.random.Generator,
+    networks: Sequence[Network] = (),
+    radio: RadioOptions | None = None,
+    *,
+    fullest: float = 0.95,
+    with_traffic: float = 0.0,
 ) -> Episode:
-    """Draw minimums and rates, on one of `networks` or else on a generated network."""
+    """Draw minimums and rates, on one of `networks` or else on a generated network.
+
+    Minimums are at most `fullest` of the largest common share. The part `with_traffic` of the
+    generated episodes have flows in their place.
+    """
+    if with_traffic and not networks and rng.random() < with_traffic:
+        return draw_traffic(rng)
     if networks:
         network, radio = networks[int(rng.integers(len(networks)))], radio or {}
     else:
         network, radio = _draw_network(rng)
     count = network.num_links
     diagnosis = diagnose(network, **radio)
-    shares = diagnosis.max_common_share * np.full(count, rng.uniform(0.25, 0.95))
+    shares = diagnosis.max_common_share * np.full(count, rng.uniform(0.25, fullest))
     match rng.choice(3, p=[0.75, 0.15, 0.1]):
         case 1:
             shares *= rng.uniform(0, 1, count)
@@ -84,7 +140,7 @@ def draw_episode(
         snr = 10 ** rng.uniform(0, 2) * rng.exponential(size=(SLOTS, count))
         rates = network.weights * np.log2(1 + snr)
     seed = int(rng.integers(2**31))
-    return Episode(network, shares, radio, rates, seed, not diagnosis.interference.is_summed)
+    return Episode(network, shares, radio, rates, seed)
 
 
 def _draw_network(rng: np.random.Generator) -> tuple[Network, RadioOptions]:

@@ -1,5 +1,6 @@
 """The epoch loop that every trainer shares: validation, the best model, and resumption."""
 
+import logging
 import math
 import time
 from collections.abc import Callable, Mapping
@@ -15,6 +16,8 @@ from threadpoolctl import threadpool_limits
 from wavefair.core.errors import InputError, check_count
 from wavefair.core.files import FilePath, check_ending
 from wavefair.models.store import Model, load_model, save_model
+
+_log = logging.getLogger("wavefair")
 
 
 class Trainer(Protocol):
@@ -41,7 +44,7 @@ class Trainer(Protocol):
 
 @dataclass(frozen=True)
 class Epoch:
-    """Progress after one epoch; `number` counts from 1."""
+    """Progress after one epoch; `number` counts from 1, and 0 is the untrained model."""
 
     number: int
     epochs: int
@@ -57,6 +60,11 @@ def find_device(name: str) -> torch.device:
         raise InputError(
             f"Device {name!r} is not available to this PyTorch build. Use `device='cpu'`."
         ) from error
+
+
+def learning_rate_at(progress: float) -> float:
+    """Return the part of the largest rate to use: it rises fast, and falls as a cosine."""
+    return min(50 * progress + 0.05, 0.5 + 0.5 * math.cos(math.pi * progress))
 
 
 def trainable(arrays: Mapping[str, NDArray[Any]], device: torch.device) -> dict[str, torch.Tensor]:
@@ -93,11 +101,12 @@ def train(
         done, best, cpu_s = _resume(trainer, checkpoint, run)
     started_s = time.process_time() - cpu_s
 
-    for epoch in range(done, epochs):
-        rng = np.random.default_rng([seed, epoch])
+    # The untrained model competes too, so that training can only add.
+    for epoch in range(done if best else -1, epochs):
+        rng = np.random.default_rng([seed, max(epoch, 0)])
         torch.manual_seed(int(rng.integers(2**62)))
         with threadpool_limits(threads):
-            figures = trainer.train_epoch(epoch, rng)
+            figures = trainer.train_epoch(epoch, rng) if epoch >= 0 else {}
             weights = _arrays(trainer.weights)
             figures |= trainer.validate(Model(trainer.kind, trainer.settings, weights))
         figures = {name: float(value) for name, value in figures.items()}
@@ -116,6 +125,10 @@ def train(
     best = Model(best.kind, best.settings, best.weights, {**best.recipe, "cpu_s": round(cpu_s)})
     save_model(best, out)
     checkpoint.unlink()
+    if not best.recipe["epoch"]:
+        _log.warning(
+            "%s: no epoch beat the model that training started from, so that was kept.", out
+        )
     return best
 
 

@@ -1,6 +1,7 @@
 """Primal-dual training of the slides' GNN, with rates x, slack z and multipliers for each user."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from wavefair.cells.model.state import AVERAGING
 from wavefair.cells.verbs.allocate import allocate
 from wavefair.core.errors import InputError, check_choice, check_count, check_number, check_positive
 from wavefair.models import resilient_gnn as network
-from wavefair.models.radio import user_rates
+from wavefair.models.radio import shannon, user_rates
 from wavefair.models.store import Model
 from wavefair.training.cell_networks import described, draw_seed, in_use, stacked, window
 from wavefair.training.loop import find_device, trainable
@@ -21,6 +22,7 @@ UTILITIES = ("sum-rate", "log")
 OPTIMIZERS = {"adam": torch.optim.Adam, "sgd": torch.optim.SGD}
 VARIABLES = ("x", "slack", "rate_multiplier", "minimum_multiplier")
 
+_SLOTS_PER_STEP, _CLIP = 10, 5
 _HALVINGS = 4
 # Without this push the power head saturates at full power, where it has no gradient left.
 _BARRIER = 0.003
@@ -70,17 +72,17 @@ class ResilientGnnTrainer:
         users: int = 40,
         side_m: float | None = None,
         networks: int = 128,
-        validation_networks: int = 16,
+        validation_networks: int = 64,
         slots: int = 100,
         batch: int = 16,
         depth: int = 2,
         width: int = 64,
         features: int = network.FEATURES,
-        min_rate: float = 0.6,
-        slack_cost: float = 3.0,
+        min_rate: float = 0.4,
+        slack_cost: float = 30.0,
         utility: str = "sum-rate",
         optimizer: str = "adam",
-        learning_rate: float = 0.002,
+        learning_rate: float = 0.0008,
         seed: int = 0,
         device: str = "cpu",
     ) -> None:
@@ -149,11 +151,9 @@ class ResilientGnnTrainer:
         order = rng.permutation(len(rates)).tolist()
         for first in range(0, len(order), options["batch"]):
             batch = order[first : first + options["batch"]]
-            self.optimizer.zero_grad()
             for size in sorted({self._sizes[each] for each in batch}):
                 chosen = [each for each in batch if self._sizes[each] == size]
-                rates[chosen, : size[1]] = self._roll_out(chosen)
-            self.optimizer.step()
+                rates[chosen, : size[1]] = self._roll_out(chosen, self._step)
         goal = {name: options[name] for name in ("min_rate", "slack_cost", "utility")}
         self.state.update(primal_dual_step(self.state, rates, step=step, **goal))
         return {
@@ -164,25 +164,21 @@ class ResilientGnnTrainer:
         }
 
     def validate(self, model: Model) -> dict[str, float]:
-        warmup = self.options["slots"]
-        rates = np.concatenate(
-            [
-                allocate(channels, warmup=warmup, policy=self.kind, model=model).rates
-                for channels in self._validation
-            ]
-        )
-        utility = rates if self.options["utility"] == "sum-rate" else np.log(rates + 1e-6)
-        slack = np.maximum(self.options["min_rate"] - rates, 0)
-        objective = (utility - self.options["slack_cost"] / 2 * slack**2).sum() / len(
-            self._validation
-        )
+        """The score is the 5th percentile over that of `full-reuse`, at no lower a mean."""
+        (mean, p5), (usual_mean, usual_p5) = self._figures(self.kind, model), self._usual
         # An early epoch can score well by luck, before its multipliers mean anything.
-        unsettled = self.options["slack_cost"] * self.options["users"] * self._slack_error()
-        return {
-            "score": objective - unsettled,
-            "mean_rate": rates.mean(),
-            "p5_rate": float(np.percentile(rates, 5)),
-        }
+        unsettled = self._slack_error() / (self.state["slack"].mean().item() + 1e-3)
+        score = p5 / (usual_p5 + 1e-9) - 10 * max(1.01 - mean / usual_mean, 0) - unsettled
+        return {"score": score, "mean_rate": mean, "p5_rate": p5}
+
+    @cached_property
+    def _usual(self) -> tuple[float, float]:
+        return self._figures("full-reuse", None)
+
+    def _figures(self, policy: str, model: Model | None) -> tuple[float, float]:
+        options: Any = {"warmup": self.options["slots"], "policy": policy, "model": model}
+        rates = np.concatenate([allocate(each, **options).rates for each in self._validation])
+        return float(rates.mean()), float(np.percentile(rates, 5))
 
     def graphs(self, traces: torch.Tensor, membership: torch.Tensor) -> Sequence[Any]:
         """Return each slot's batch of graphs, from (slots, batch, aps, users) SNRs."""
@@ -197,34 +193,41 @@ class ResilientGnnTrainer:
         settled = self.state["minimum_multiplier"] / self.options["slack_cost"]
         return (self.state["slack"] - settled).abs().mean().item()
 
-    def _roll_out(self, chosen: Sequence[int]) -> torch.Tensor:
-        """Run the scored slots, add the Lagrangian's gradient, and return the mean rates."""
+    def _roll_out(self, chosen: Sequence[int], step: Callable[[], None]) -> torch.Tensor:
+        """Run the scored slots, and return the mean rates. `step` follows each new gradient."""
         parts = zip(*(self._networks[each] for each in chosen), strict=True)
         snr, membership, average = map(torch.stack, parts)
         multipliers = self.state["rate_multiplier"][list(chosen), : average.shape[1]]
         traces, total = snr.transpose(0, 1).contiguous(), torch.zeros_like(average)
-        slots, push = len(traces), _BARRIER * multipliers.mean()
-        conditions = network.conditions(traces, membership)
-        at_full = conditions[..., 1]
+        sinr, disturbing = network.at_full_power(traces, membership)
+        at_full, scale = shannon(sinr), _SLOTS_PER_STEP * len(chosen) * multipliers.mean()
         clocks = -torch.rand_like(at_full).clamp(min=1e-20).log()
         for slot, graph in enumerate(self.graphs(traces, membership)):
+            ratios = at_full[slot] / (average + 1e-6)
             features = network.node_features(
-                self.weights, conditions[slot], at_full[slot] / (average + 1e-6)
+                self.weights, membership, sinr[slot], disturbing[slot], ratios
             )
             power, chance = network.heads(self.weights, membership, self.embed(graph, features))
             rates = user_rates(traces[slot], membership, power[:, None])[:, 0]
             # A rate does not depend on whom other APs serve, so the expectation that the
             # score-function gradient samples can be taken exactly.
             expected = chance * rates
-            barrier = push * (power * (1 - power) + 1e-6).log().sum()
-            (-((multipliers * expected).sum() + barrier) / (slots * len(chosen))).backward()
+            barrier = _BARRIER * multipliers.mean() * (power * (1 - power) + 1e-6).log().sum()
+            (-((multipliers * expected).sum() + barrier) / scale).backward()
             with torch.no_grad():
                 race = chance / clocks[slot]  # its winner is a sample of the chances
                 picks = (membership * (race[:, None] + 1e-30)).argmax(-1)
                 served = torch.zeros_like(rates).scatter_(-1, picks, 1.0)
                 average = average.lerp(served * rates, AVERAGING)
                 total += expected
-        return total / slots
+            if (slot + 1) % _SLOTS_PER_STEP == 0 or slot + 1 == len(traces):
+                step()
+        return total / len(traces)
+
+    def _step(self) -> None:
+        torch.nn.utils.clip_grad_norm_(self.weights.values(), _CLIP)
+        self.optimizer.step()
+        self.optimizer.zero_grad()
 
 
 def _round_robin_average(snr: torch.Tensor, membership: torch.Tensor) -> torch.Tensor:

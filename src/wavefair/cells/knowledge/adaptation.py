@@ -10,28 +10,34 @@ from wavefair.core.kernel import lean_kernel
 from wavefair.core.types import Floats, Ints
 
 _SHIFT_KEPT = 0.85  # from slot to slot, as the reports catch up with what a loss revealed
-_BIAS_STEP, _BIAS_KEPT, _MOST_BIAS = 0.4 * NEPERS_PER_DB, 0.995, 10 * NEPERS_PER_DB
+_BIAS_STEP, _BIAS_KEPT, _MOST_BIAS = 0.3 * NEPERS_PER_DB, 0.995, 60 * NEPERS_PER_DB
 _DELAY_STEP, _LONGEST_DELAY = 0.5, 64
+_TREND_STEP, _TYPICAL_TREND = 0.2, 0.15
+
+# After a row of shifts and a row of recent levels for each subband:
+_BIAS, _SURPRISE = -1, -2
 
 
 class Adaptation:
     """Each rate is the one that is expected to deliver most.
 
-    A loss or a success moves the belief in that user's signal at once. More losses than expected
-    mean that reports are later than assumed, or that the radio needs more than its table says.
+    A loss or a success moves the belief in that user's signal at once. Losses that go on
+    mean that the radio needs more than its table says. Losses that come while signals fall mean
+    that reports are later than assumed.
     """
 
     def __init__(self, table: RateTable, finds_delay_of: Tracker | None) -> None:
         self._table, self._tracker = table, finds_delay_of
-        self._logs: Floats = np.empty((0, 0))  # a shift for each subband, then the bias
+        self._logs: Floats = np.empty((0, 0))
 
     def regroup(self, bands: int, was_at: Ints) -> None:
-        old = self._logs.reshape(bands + 1, -1)
+        old = self._logs.reshape(2 * bands + 2, -1)
         self._logs = np.pad(old, ((0, 0), (0, 1))).take(was_at, axis=1)
 
     def correct(self, snr: Floats, ap_of: Ints) -> None:
         """Apply what was learnt to each user's own signal, in (subbands, APs, users) SNRs."""
-        _correct(snr, ap_of, self._logs)
+        self._trend = np.empty(snr.shape[::2])
+        _correct(snr, ap_of, self._table.least_sinr, self._logs, self._trend)
 
     def choose(self, user: Ints, sinr: Floats, variance: Floats) -> tuple[Floats, Floats]:
         """Return each (subband, AP)'s rate and its chance."""
@@ -40,9 +46,9 @@ class Adaptation:
 
     def learn(self, user: Ints, chance: Floats, arrived: Floats) -> None:
         """Take the part of each (subband, AP)'s transmission that arrived; a silent user is -1."""
-        luck = _learn(self._logs, user, chance, arrived, self._variance)
+        lag = _learn(self._logs, self._trend, user, (chance, arrived, self._variance))
         if self._tracker is not None:
-            delay = self._tracker.delay - _DELAY_STEP * luck
+            delay = self._tracker.delay + _DELAY_STEP * lag
             self._tracker.delay = min(max(delay, 0), _LONGEST_DELAY)
 
 
@@ -76,17 +82,23 @@ class OuterLoop:
 
 
 @lean_kernel
-def _correct(snr: Floats, ap_of: Ints, logs: Floats) -> None:
-    for band in range(len(snr)):
+def _correct(snr: Floats, ap_of: Ints, least_sinr: float, logs: Floats, trend: Floats) -> None:
+    bands = len(snr)
+    for band in range(bands):
         for user in range(len(ap_of)):
+            own, usual = snr[band, ap_of[user], user], logs[bands + band, user]
+            trend[band, user] = 2 * (own - usual) / (own + usual + 1e-30)
+            logs[bands + band, user] += _TREND_STEP * (own - usual)
             logs[band, user] *= _SHIFT_KEPT
-            snr[band, ap_of[user], user] *= math.exp(logs[band, user] + logs[-1, user])
+            # No bias takes a user below the lowest rate, from where it could never recover.
+            biased = max(own * math.exp(logs[_BIAS, user]), min(own, 2 * least_sinr))
+            snr[band, ap_of[user], user] = biased * math.exp(logs[band, user])
 
 
 @lean_kernel
-def _learn(logs: Floats, user: Ints, chance: Floats, arrived: Floats, variance: Floats) -> float:
-    """Return by how much more arrived than was expected, for each transmission."""
-    total, count = 0.0, 1e-9
+def _learn(logs: Floats, trend: Floats, user: Ints, fates: tuple[Floats, Floats, Floats]) -> float:
+    """Return how much the luck of these transmissions went with the trend of their signals."""
+    (chance, arrived, variance), total, count = fates, 0.0, 1e-9
     for band in range(len(user)):
         for ap in range(user.shape[1]):
             served, expected = user[band, ap], chance[band, ap]
@@ -95,7 +107,10 @@ def _learn(logs: Floats, user: Ints, chance: Floats, arrived: Floats, variance: 
                 # A Newton step on the logistic likelihood, under the belief's own variance.
                 step = SLOPE * luck / (1 + SLOPE**2 * expected * (1 - expected))
                 logs[band, served] += step * math.sqrt(variance[band, ap])
-                bias = _BIAS_KEPT * logs[-1, served] + _BIAS_STEP * luck
-                logs[-1, served] = min(max(bias, -_MOST_BIAS), _MOST_BIAS)
-                total, count = total + luck, count + 1
+                # From the third on, each unexpected loss in a row counts for more.
+                run = logs[_SURPRISE, served] = (logs[_SURPRISE, served] - luck) * (luck < 0)
+                bias = _BIAS_KEPT * logs[_BIAS, served] + _BIAS_STEP * luck * max(run - 1, 1) ** 2
+                logs[_BIAS, served] = min(max(bias, -_MOST_BIAS), _MOST_BIAS)
+                total += luck * min(max(trend[band, served] / _TYPICAL_TREND, -1), 1)
+                count += 1
     return total / math.sqrt(count)

@@ -5,13 +5,14 @@ transmission its own uncertainty, a user takes no more than its backlog, and an 
 between its subbands. Powers are in equal shares: an AP has one for each subband.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from wavefair.cells.model.rates import F, expected_rate
 from wavefair.cells.model.state import CellState
-from wavefair.core.kernel import inlined, kernel, simd_kernel
+from wavefair.core.kernel import inlined, simd_kernel
 from wavefair.core.types import Bools, Floats, Ints
 
 _FACTORS = np.array([1, 0, 0.5, 0.8, 1.25, 2], F)  # the first keeps the power as it is
@@ -46,8 +47,12 @@ class _Served(NamedTuple):
     interference_variance: Floats
 
 
-def finish(state: CellState, weights: Floats, power: Floats, user: Ints, is_forced: Bools) -> None:
-    """Improve (num_subbands, num_aps) powers and users in place. A forced user stays served."""
+def finish(state: CellState, weights: Floats, power: Floats, user: Ints, rank: Floats) -> None:
+    """Improve (num_subbands, num_aps) powers and users in place.
+
+    A user with a `rank` above 0 cannot wait, and gives way only to a higher rank.
+    """
+    is_forced = rank > 0
     snr, (bands, aps) = state.subband_snr, power.shape
     backlog = np.full(len(weights), 1e30) if state.backlog is None else state.backlog * bands
     variance = np.zeros_like(snr[:1]) if state.variance is None else state.variance
@@ -61,7 +66,7 @@ def finish(state: CellState, weights: Floats, power: Floats, user: Ints, is_forc
     values = np.empty((2, bands, len(_FACTORS)))
     _finish(slot, served, power, user, is_forced, scratch, values)
     if is_forced.any():
-        _rescue(slot, state.rate_model.least_sinr, power, user, is_forced)
+        _rescue(slot, state.rate_model.least_sinr, power, user, rank)
 
 
 @simd_kernel
@@ -196,40 +201,24 @@ def _best_option(values: Floats, band: int, price: float) -> int:
     return best
 
 
-@kernel
-def _rescue(slot: _Slot, least_sinr: float, power: Floats, user: Ints, is_forced: Bools) -> None:
+def _rescue(slot: _Slot, least_sinr: float, power: Floats, user: Ints, rank: Floats) -> None:
     """Make room for the users that cannot wait: more power, then their loudest rivals off."""
-    bands, aps = power.shape
-    for band in range(bands):
-        for ap in range(aps):
-            if not is_forced[band, ap]:
-                continue
-            snr, variance = (
-                slot.snr[band, :, user[band, ap]],
-                slot.variance[band % len(slot.variance)],
-            )
-            need = least_sinr * np.exp(_SAFE * np.sqrt(2 * variance[ap, user[band, ap]])) * 1.01
-            for _ in range(aps):
-                loudest, noise = ap, 1.0
-                for other in range(aps):
-                    heard = power[band, other] * snr[other] * (other != ap)
-                    noise += heard
-                    if (
-                        heard > 0
-                        and not is_forced[band, other]
-                        and (loudest == ap or heard > power[band, loudest] * snr[loudest])
-                    ):
-                        loudest = other
-                wanted = max(need * noise / snr[ap], power[band, ap], 0.01)
-                if wanted <= max(power[band, ap], 1.0) or loudest == ap:
-                    power[band, ap] = min(wanted, bands)
-                    break
-                power[band, loudest] = 0
-    for ap in range(aps):  # the other subbands pay
-        forced, free = 0.0, 0.0
-        for band in range(bands):
-            forced += power[band, ap] * is_forced[band, ap]
-            free += power[band, ap] * (not is_forced[band, ap])
-        for band in range(bands if forced + free > bands else 0):
-            kept = bands / forced if is_forced[band, ap] else (bands - forced) / (free + 1e-30)
-            power[band, ap] *= min(max(kept, 0.0), 1.0)
+    bands, is_settled = len(power), np.zeros(power.shape, bool)
+    for place in np.argsort(-rank, axis=None, kind="stable")[: np.count_nonzero(rank)].tolist():
+        band, ap = divmod(place, power.shape[1])
+        if is_settled[band, ap]:
+            continue
+        snr, variance = slot.snr[band, :, user[band, ap]], slot.variance[band % len(slot.variance)]
+        need = 1.01 * least_sinr * math.exp(_SAFE * math.sqrt(2 * variance[ap, user[band, ap]]))
+        room = bands - power[:, ap] @ is_settled[:, ap]
+        is_settled[band, ap] = True
+        heard = power[band] * snr * (np.arange(len(snr)) != ap)
+        while (wanted := need * (1 + heard.sum()) / snr[ap]) > max(power[band, ap], 1):
+            if not (heard * ~is_settled[band]).any():
+                break
+            loudest = (heard * ~is_settled[band]).argmax()
+            power[band, loudest], heard[loudest], is_settled[band, loudest] = 0, 0, True
+        power[band, ap] = min(max(wanted, power[band, ap], 0.01), max(room, 0))
+        if (excess := power[:, ap].sum() - bands) > 0:  # its AP's other subbands pay
+            free = ~is_settled[:, ap]
+            power[free, ap] *= max(1 - excess / (power[free, ap].sum() + 1e-30), 0)

@@ -44,7 +44,7 @@ def goal_for(state: CellState, reserve: float = 0.0) -> Goal:
     )
     rows = np.empty((5, len(state.min_rate)))
     terms = np.array((*clock, *kind), float)
-    span = _fill(terms, ledger.books, state.recent, users, state.is_hopeless, rows)
+    span = _fill(terms, ledger.books, state.recent, users, state.is_hopeless | state.is_faint, rows)
     target, credit, chance, trust, urgency = rows
     return Goal(
         window,
@@ -66,7 +66,7 @@ def _fill(
     books: Floats,
     recent: Floats,
     users: tuple[Floats, ...],
-    is_hopeless: Bools,
+    is_left_out: Bools,
     rows: Floats,
 ) -> float:
     """Write the arrays of a `Goal`, and return its span."""
@@ -92,7 +92,7 @@ def _fill(
             credit[user] -= books[LUMP, user] * min(at_risk, _MOST_AT_RISK * span / crowd[user])
         else:
             credit[user] = min_rate[user] * span - need
-        is_asking = min_rate[user] > 0 and is_heard and not is_hopeless[user]
+        is_asking = min_rate[user] > 0 and is_heard and not is_left_out[user]
         rows[_TARGET, user] = max(credit[user] + need, 0) / span * is_asking
         rows[_CHANCE, user] = chance[user] * is_heard
         # The ledger's pace says how much of the slots that are left can be counted on.

@@ -52,16 +52,16 @@ class Outlook:
         """Return (num_subbands, num_aps) powers and users. The slot's blocks start at `first`."""
         cells, space = self._cells, self.space
         power, user = self.chosen, np.empty(self.chosen.shape, np.int64)
-        is_forced = np.zeros(power.shape, bool)
+        rank = np.zeros(power.shape)  # of the users that cannot wait
         if np.count_nonzero(urgency):
             # A user that cannot wait has a subband to itself, at the power that suits everyone.
             aps, bands, forced = _cannot_wait(state, urgency)
-            is_forced[bands, aps] = True
+            rank[bands, aps] = 1 + state.ledger.untried[forced]
             raised = 1 + urgency
             raised[forced] = 1
             space = space._replace(weights=space.weights * raised.astype(F))
             for band in range(len(power)):
-                weights = space.weights * ~is_forced[band, cells.ap_of]
+                weights = space.weights * (rank[band, cells.ap_of] == 0)
                 weights[forced[bands == band]] = space.weights[forced[bands == band]]
                 at = slice(band, band + 1)
                 choose(
@@ -72,7 +72,7 @@ class Outlook:
             choose(self.blocks, space, first, power, user)
         power = power.copy()
         if len(power) > 1 or state.rate_model.least_sinr or state.backlog is not None:
-            finish(state, space.weights, power, user, is_forced)
+            finish(state, space.weights, power, user, rank)
         return power, user
 
     def multipliers(self, goal: Goal) -> Floats:
@@ -88,7 +88,10 @@ def _cannot_wait(state: CellState, urgency: Floats) -> tuple[Ints, Ints, Ints]:
     """Return the APs, subbands and users: the most urgent first take their best subband."""
     pressing = np.flatnonzero(urgency >= LAST_CALL)
     taken: dict[tuple[int, int], int] = {}
-    for user in pressing[np.argsort(-urgency[pressing], kind="stable")].tolist():
+    # Among equals, whoever was tried longest ago goes first, so that a failing user blocks no one.
+    for user in pressing[
+        np.lexsort((-state.ledger.untried[pressing], -urgency[pressing]))
+    ].tolist():
         ap = int(state.cells.ap_of[user])
         by_signal = np.argsort(-state.subband_snr[:, ap, user], kind="stable").tolist()
         for band in [band for band in by_signal if (ap, band) not in taken][:1]:

@@ -180,6 +180,8 @@ class CellState:
         What each user is owed and by when, and what serving it is worth in this slot.
     is_hopeless : (num_users,)
         Whose minimum is out of reach even alone, by the mean gains so far.
+    is_faint : (num_users,)
+        Who usually receives only if its AP moves power from other subbands to its own.
     """
 
     cells: Cells
@@ -198,12 +200,22 @@ class CellState:
     ledger: Ledger
     prices: Prices = field(init=False)
     is_hopeless: Bools = field(init=False)
+    is_faint: Bools = field(init=False)
     subband: int = 0
     variance: Floats | None = None
     usual_variance: float = 0.0
     backlog: Floats | None = None
     elapsed: int = 0
     remaining: int | None = None
+
+
+def turns_of_the_faint(state: CellState) -> Bools:
+    """Which faint users are due. No plan holds them, so they take whole turns."""
+    ledger = state.ledger
+    is_behind = ledger.owed > ledger.minimum * (ledger.slots_left - state.cells.crowd)
+    has_turn = state.fair & (ledger.waited >= state.cells.crowd - 1)
+    is_due = np.where(state.min_rate > 0, is_behind, False) | has_turn
+    return state.is_faint & is_due & ~(state.is_hopeless | ledger.is_silent)
 
 
 class CellPolicy(Protocol):

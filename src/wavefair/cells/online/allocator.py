@@ -20,6 +20,7 @@ from wavefair.cells.model.state import (
     History,
     hopeless_users,
     rate_alone,
+    turns_of_the_faint,
     usual_wait,
 )
 from wavefair.cells.online.backlogs import Backlogs
@@ -38,7 +39,7 @@ from wavefair.core.demand import Demand
 from wavefair.core.errors import InputError, check_count, check_positive
 from wavefair.core.files import FilePath
 from wavefair.core.kernel import lean_kernel
-from wavefair.core.ledger import Ledger, Terms, Turns
+from wavefair.core.ledger import LAST_CALL, Ledger, Terms, Turns
 from wavefair.core.limits import check_max_wait
 from wavefair.core.lists import grouped, places
 from wavefair.core.multipliers import DualRule
@@ -47,9 +48,12 @@ from wavefair.core.types import Bools, Floats, Ints
 from wavefair.models.store import Model
 
 _PERIOD, _PERIOD_PER_USER = 1000, 40  # a shorter one could not wait out slow fades
-_PATIENCE = 3.0  # rates are chosen to arrive, so a few losses in a row are a strong sign
+_PATIENCE = 3.0  # Shannon rates always arrive, so a few losses in a row are a strong sign
+_PATIENCE_WITH_TABLE = 10.0
+_WAIT_WITH_TABLE = 0.7  # of a given limit: the rest is for sitting out a fade, and for retries
 _STEP = 0.2
 _LONGEST_REVIEW = 200  # slots between reviews of who serves whom
+_WHOLE = 0.8
 _USUAL_BACK_OFF_DB = 3.0
 
 
@@ -138,6 +142,10 @@ class Allocator:
             predicts=not is_plain,
             weights=getattr(self._policy, "report_weights", None),
         )
+        if slots is not None and told.delay >= slots:
+            raise InputError(
+                f"csi_delay is {told.delay}, so no report comes within the {slots} slots."
+            )
         self._adaptation: Adaptation | OuterLoop | None = None
         if isinstance(table := self.rate_model, RateTable):
             self._adaptation = (
@@ -224,6 +232,8 @@ class Allocator:
         if self._backlogs and state.backlog is not None:
             self._backlogs.charge(state.backlog, self._min_rate, state.ledger)
         state.prices = cast(Demand, state.ledger).price(self._is_up)
+        if self._has_faint:
+            state.prices.urgency[:] += LAST_CALL * (self._is_up & turns_of_the_faint(state))
         policy, snr = self._policy, state.subband_snr
         if self._is_foreign:  # it may write to what it is shown
             state.subband_snr = snr.copy()
@@ -305,6 +315,8 @@ class Allocator:
         if reviews:
             mean = roster.mean_snr[cells.aps[cells.ap_of], cells.users]
             alone = rate_alone(self.rate_model, np.tile(mean, (len(snr), 1))) * state.ledger.chance
+            state.is_faint = (mean < self.rate_model.least_sinr) & (len(snr) > 1)
+            self._has_faint = bool(state.is_faint.any())
             state.is_hopeless = hopeless_users(alone, state.min_rate, cells) & self.sets_aside
         return state
 
@@ -382,12 +394,13 @@ class Allocator:
         load, max_wait = cells.load[cells.ap_of], usual_wait(cells)
         turns = -(-load // bands)
         if self._max_wait is not None:  # a crowd that cannot keep it still takes turns
-            max_wait = np.where(turns > self._max_wait + 1, turns, self._max_wait)
+            aim = int(self._max_wait * (_WAIT_WITH_TABLE if self._adaptation else 1))
+            max_wait = np.where(turns > self._max_wait + 1, turns, np.maximum(aim, turns - 1))
         terms = Terms(
             horizon=self.slots and self.slots - self.warmup,
             period=max(_PERIOD, _PERIOD_PER_USER * int(load.max(initial=0))),
             is_whole=False,
-            patience=_PATIENCE,
+            patience=_PATIENCE_WITH_TABLE if self._adaptation else _PATIENCE,
             rule=DualRule(step=_STEP, slack_cost=self._slack_cost or math.inf),
         )
         members = grouped(cells.ap_of, np.arange(len(load)), len(cells.aps))
@@ -427,6 +440,8 @@ def _compare(told: Floats, users: Ints, sending: Sending, arrived: Floats) -> No
             served = sending.user[band, ap]
             if served >= 0:
                 part = delivered[served] / max(promised[served], 1e-300)
-                if len(told) > 1 and part < 1:
+                if len(told) == len(arrived):  # a transmission arrives whole, or not at all
                     part = 1.0 * (told[band, users[served]] > 0)
-                arrived[band, ap] = min(part, 1.0)
+                else:  # a small shortfall is overhead
+                    part = 1.0 if part > _WHOLE else part
+                arrived[band, ap] = part

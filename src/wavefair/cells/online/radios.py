@@ -1,6 +1,7 @@
 """From a policy's powers and users to transmissions with rates, and back from what arrived."""
 
 from collections.abc import Iterator
+from os import PathLike
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -69,6 +70,8 @@ class Sending(NamedTuple):
 def rate_model_of(source: RateSource) -> RateModel:
     if source is None or isinstance(source, RateTable):
         return source or Shannon()
+    if not isinstance(source, str | PathLike):
+        raise InputError("Give rate_table a name, a path, or RateTable(sinr_db, rate).")
     from wavefair.formats.channels.rate_tables import read_rate_table
 
     return read_rate_table(source)

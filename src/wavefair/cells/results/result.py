@@ -88,9 +88,9 @@ class CellResult:
 
     @property
     def mean_delay(self) -> Floats:
-        """The slots that each user's arrivals waited, by Little's law; NaN if it got nothing."""
-        rates = np.where(self.rates > 0, self.rates, np.nan)
-        return self._score.waiting / rates
+        """The slots that each user's arrivals waited, or have waited so far; NaN without any."""
+        arrived = self.rates + self.backlog / self.scored_slots
+        return self._score.waiting / np.where(arrived > 0, arrived, np.nan)
 
     @property
     def lost_part(self) -> float:

@@ -6,25 +6,36 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wavefair.experiments.tables import Row
-from wavefair.report.style import SERIES, axes, new_figure, share_legend
+from wavefair.report.style import INK, SERIES, axes, new_figure, share_legend
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_POLICIES = ("learned", "resilient-gnn", "wmmse", "fplinq", "itlinq", "full-reuse")
-_COLORS = dict(zip(_POLICIES, SERIES, strict=False))
+_POLICIES = (
+    "learned",
+    "resilient-gnn",
+    "wmmse",
+    "fplinq",
+    "itlinq",
+    "full-reuse",
+    "resilient-sagnn",
+)
+_COLORS = dict(zip(_POLICIES, (*SERIES, INK), strict=False))
 
 
 def rates_against_aps(rows: list[Row]) -> "Figure":
     figure = new_figure(11, 3.9)
     panels = figure.subplots(1, 2)
-    titles = {"mean_rate": "mean rate", "pooled_p5_rate": "5th percentile of the rates"}
+    titles = {"mean_rate": "mean rate", "pooled_p5_rate": "5th percentile"}
     sizes = {row["network_aps"]: row["network_users"] for row in rows}
     for ax, (figure_name, title) in zip(panels, titles.items(), strict=True):
         for policy, columns in _by_policy(rows).items():
-            ax.plot(range(len(sizes)), columns[figure_name], **_look(policy, rows))
+            errors = columns[f"{figure_name}_error"]
+            ax.errorbar(
+                range(len(sizes)), columns[figure_name], errors, capsize=3, **_look(policy, rows)
+            )
         ax.set_xticks(range(len(sizes)), [f"{aps} APs\n{n} users" for aps, n in sizes.items()])
-        axes(ax).set(ylabel=f"{title} [bit/s/Hz]", ylim=(0, None))
+        axes(ax).set(ylabel=f"{title} [bit/s/Hz], ± standard error", ylim=(0, None))
     share_legend(figure)
     return figure
 
@@ -65,7 +76,11 @@ def slack_against_snr(rows: list[Row]) -> "Figure":
 def _look(policy: str, rows: list[Row]) -> dict[str, Any]:
     """Give a policy one colour in every plot, and each of its models a marker."""
     name = policy.partition(",")[0]
-    models = [each for each in dict.fromkeys(row["policy"] for row in rows) if name in each]
+    models = [
+        each
+        for each in dict.fromkeys(row["policy"] for row in rows)
+        if each.partition(",")[0] == name
+    ]
     return {"color": _COLORS[name], "marker": "os^"[models.index(policy)], "label": policy}
 
 

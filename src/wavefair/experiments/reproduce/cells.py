@@ -9,6 +9,7 @@ import numpy as np
 
 from wavefair.cells.results.result import CellResult
 from wavefair.core.errors import check_choice
+from wavefair.core.types import Floats
 from wavefair.experiments.cases import cross_cases
 from wavefair.experiments.compare import Comparison
 from wavefair.experiments.contenders import Contender
@@ -30,6 +31,7 @@ TRANSFER_APS = (4, 8, 16, 32)
 ModelFor = Callable[[int, int], Model | None]
 """Returns the GNN to use for so many APs and users; None is the shipped one."""
 
+_REDRAWS = 200
 _GNN = "resilient-gnn"
 _BASELINES = ("full-reuse", "itlinq", "wmmse", "fplinq")
 
@@ -41,8 +43,8 @@ class CellStudies:
     folder: Folder
     model_for: ModelFor
     networks: int = 32
-    min_rate: float = 0.6
-    slack_cost: float = 10.0
+    min_rate: float = 0.4
+    slack_cost: float = 30.0
 
     def run(self, names: Iterable[str]) -> None:
         rows_of = cache(lambda study: study(self))  # the two on slack share their runs
@@ -81,7 +83,7 @@ class CellStudies:
         return [
             *(Contender(name, name) for name in _BASELINES),
             gnn,
-            Contender("learned", "learned"),
+            *(Contender(name, name) for name in ("resilient-sagnn", "learned")),
         ]
 
     def _means(
@@ -89,7 +91,9 @@ class CellStudies:
     ) -> list[Row]:
         solved = [pair for each in contenders for pair in self._results(aps, users, side_m, each)]
         outcomes = [case.outcome_of(result) for case, result in solved]
-        return Comparison([case for case, _ in solved], outcomes).means
+        means = Comparison([case for case, _ in solved], outcomes).means
+        rates = np.reshape([result.rates for _, result in solved], (len(means), self.networks, -1))
+        return [row | _errors(each) for row, each in zip(means, rates, strict=True)]
 
     def _results(
         self, aps: int, users: int, side_m: float | None, contender: Contender
@@ -99,6 +103,15 @@ class CellStudies:
         options = {"min_rate": self.min_rate, "slack_cost": self.slack_cost, "warmup": WARMUP}
         cases = cross_cases(problem, generated_sources(problem, sizes), [contender], options)
         return [(case, case.solve()) for case in cases]
+
+
+def _errors(rates: Floats) -> Row:
+    """Return standard errors, by drawing again from the (networks, users) rates."""
+    drawn = rates[np.random.default_rng(0).integers(len(rates), size=(_REDRAWS, len(rates)))]
+    return {
+        "mean_rate_error": float(drawn.mean(axis=(1, 2)).std()),
+        "pooled_p5_rate_error": float(np.percentile(drawn, 5, axis=(1, 2)).std()),
+    }
 
 
 STUDIES: dict[str, tuple[Callable[[CellStudies], list[Row]], Callable[[list[Row]], Any]]] = {

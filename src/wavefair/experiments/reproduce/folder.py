@@ -58,7 +58,7 @@ class Folder:
         history = _read_history(log, run)
         if epochs in history and out.exists() and _is_from(model := read_model(out), run):
             self.tell(f"{name}: trained before")
-            return model, history
+            return self._noted(name, model), history
 
         def record(epoch: "Epoch") -> None:
             history[epoch.number] = dict(epoch.figures)
@@ -66,9 +66,13 @@ class Folder:
                 scratch.write_text(json.dumps({"version": 1, "run": run, "epochs": history}))
             self.tell(f"{name}: epoch {epoch.number}/{epochs}  score {epoch.figures['score']:.4g}")
 
-        return train(
-            trainer, out, epochs=epochs, seed=seed, threads=threads, on_epoch=record
-        ), history
+        model = train(trainer, out, epochs=epochs, seed=seed, threads=threads, on_epoch=record)
+        return self._noted(name, model), history
+
+    def _noted(self, name: str, model: Model) -> Model:
+        if not model.recipe["epoch"]:
+            self.write_text(f"{name}.untrained", f"{name}: no epoch beat the untrained model.")
+        return model
 
     def _output(self, name: str) -> Path:
         self.written.append(self.path / name)

@@ -163,8 +163,10 @@ def _plot_reached(reached: Mapping[float, Mapping[str, list[Floats]]]) -> "Figur
     for ax, (share, policies) in zip(panels, reached.items(), strict=True):
         for (name, curves), color in zip(policies.items(), SERIES, strict=False):
             slots = np.arange(1, _FIRST_SLOTS + 1)
-            axes(ax).plot(slots, np.mean(curves, axis=0), color=color, label=name)
+            mean, deviation = np.mean(curves, axis=0), np.std(curves, axis=0)
+            axes(ax).plot(slots, mean, color=color, label=name)
+            ax.fill_between(slots, mean - deviation, mean + deviation, color=color, alpha=0.2, lw=0)
         ax.set(title=f"share {share}", xlabel=f"slots so far, of {PERIOD}", ylim=(0, 102))
-    panels[0].set_ylabel("links that have got through [%]")
+    panels[0].set_ylabel("links that have got through [%], ± deviation")
     share_legend(figure)
     return figure

@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+import numpy as np
+
 from wavefair.cells.model.rates import MAX_TABLE_ROWS, RateTable, first_fault
 from wavefair.cells.model.standard_rates import NAMES, standard_table
 from wavefair.core.errors import InputError
@@ -28,6 +30,7 @@ def read_rate_table(source: FilePath) -> RateTable:
                 f"its columns are {table.header[needs]!r} and {table.header[rates]!r}. Give the "
                 "SINR in dB, and the rate in bit/s/Hz: bit/s divided by the bandwidth in Hz."
             )
+        table = table.take(np.cumsum(table.numbers(rates) != 0) > 0)  # as CQI 0, out of range
         columns = table.numbers(needs), table.numbers(rates)
         if fault := first_fault(*columns):
             raise table.error(*fault)

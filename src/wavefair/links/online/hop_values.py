@@ -13,8 +13,8 @@ from wavefair.core.types import Floats, Ints
 from wavefair.links.traffic.queues import ARRIVED, BORN, FIRST, HELD, QUEUED, SINCE, Books, Paths
 from wavefair.links.traffic.routes import DELIVERED, Routes
 
-PROGRESS, BACKPRESSURE, SHARED_BACKPRESSURE, LONGEST_QUEUE = range(4)
-"""The rules."""
+PROGRESS, BACKPRESSURE, SHARED_BACKPRESSURE, LONGEST_QUEUE, NEARBY = range(5)
+"""The rules. `NEARBY` is ours on fixed lengths, from the queues at a link's two ends alone."""
 
 _REROUTE_SLOTS, _SWEEPS = 2, 3
 _SMOOTHING = (0.25, 0.07)  # how much one slot counts in a node's backlog, and in its occupancy
@@ -162,6 +162,11 @@ def value_hops(
                     score[hop] = (
                         weight * min(stale, 16) * (progress + _PRESSURE * drop / compass.typical)
                     )
+                elif rule == NEARBY:
+                    slots = held[station] / compass.goodput[arc]
+                    progress = progress / compass.length[0, arc] - 0.3
+                    pressure = 0.27 * drop / compass.goodput[arc]
+                    score[hop] = (progress * (1 + waited) + pressure) * (slots + 0.26) ** -0.54
                 else:
                     score[hop] = held[station] if rule == LONGEST_QUEUE else drop + progress
                 if score[hop] > 0:
@@ -170,7 +175,7 @@ def value_hops(
         hop, room, worth = offers.best[arc], offers.capacity[arc], 0.0
         while hop >= 0 and room > 0:
             # Backpressure counts a link's whole rate, however few packets there are.
-            packets = min(room, held[routes.origin[hop]]) if rule == PROGRESS else room
+            packets = min(room, held[routes.origin[hop]]) if rule in (PROGRESS, NEARBY) else room
             worth += packets * score[hop]
             hop, room = offers.following[hop], room - packets * (rule != LONGEST_QUEUE)
         offers.worth[arc] = worth

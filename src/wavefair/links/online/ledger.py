@@ -20,7 +20,7 @@ from wavefair.links.radio.interference import Interference
 PERIOD = 200
 """Without a horizon, minimums fall due every this many slots."""
 
-_PATIENCE = 8.0  # a link that delivers one try in ten seldom rests
+PATIENCE = 8.0  # a link that delivers one try in ten seldom rests
 _SETTLING = 10  # slots without a change before a frame is worth planning
 _SECOND_CALL = 2.0  # above any weight, and below a deadline
 
@@ -49,7 +49,7 @@ class LinkLedger(Ledger):
         self.proven = self._basic = basic_groups(interference)
         is_once = shares == ONCE
         period = max(PERIOD, (max_wait or 0) + 1) if is_once.any() else PERIOD
-        terms = Terms(horizon=horizon, period=period, is_whole=True, patience=_PATIENCE, rule=rule)
+        terms = Terms(horizon=horizon, period=period, is_whole=True, patience=PATIENCE, rule=rule)
         minimum = np.where(is_once, 1 / (horizon or period), shares)
         unlimited = np.full(len(shares), math.inf)
         super().__init__(minimum, unlimited, Turns(*self._basic[:2]), terms)

@@ -6,6 +6,7 @@ from wavefair.core.demand import Demand, Prices
 from wavefair.core.types import Bools, Floats, Ints
 from wavefair.links.online.hop_values import (
     LONGEST_QUEUE,
+    NEARBY,
     PROGRESS,
     Compass,
     Offers,
@@ -18,6 +19,7 @@ from wavefair.links.traffic.queues import Queues, Sends
 from wavefair.links.traffic.routes import Routes, build_routes, destinations
 from wavefair.links.traffic.traffic import Traffic
 
+N = [0.5]
 _MOST_HOPS = 2_000_000  # destinations times arcs, past which packets keep to planned routes
 
 
@@ -30,7 +32,10 @@ class PacketDemand:
         self.traffic, self.queues, self._rule, self._minimums = traffic, queues, rule, minimums
         arcs, routes = traffic.arcs, queues.paths.routes
         hops, count = len(routes.arc), len(arcs.rate)
-        self._compass, self._delivery = _compass_for(traffic, routes), arcs.delivery.mean(axis=1)
+        self._compass, self._delivery = (
+            _compass_for(traffic, routes, rule),
+            arcs.delivery.mean(axis=1),
+        )
         self._offers = Offers(
             np.zeros(hops),
             np.empty(hops, np.int32),
@@ -54,7 +59,7 @@ class PacketDemand:
         )
         along, against = (offers.worth * self._delivery).reshape(2, -1)
         self._is_reversed, weights = against > along, np.maximum(along, against)
-        weights /= weights.max() or 1
+        weights /= 1 if self._rule == NEARBY else weights.max() or 1
         if self._minimums is None:
             return Prices(self._nothing, self._nothing, self._nothing, is_up * 1.0, weights=weights)
         return self._minimums.price(is_up, rates)._replace(weights=weights)
@@ -83,7 +88,7 @@ def open_routes(traffic: Traffic, rule: int) -> Routes:
         return traffic.routes
     destination, arc = np.arange(count).repeat(len(usable)), np.tile(usable, count)
     routes = build_routes(traffic.table, traffic.arcs, destination, arc, np.ones(len(arc)))
-    leads_there = np.isfinite(_compass_for(traffic, routes).distance[routes.following])
+    leads_there = np.isfinite(_compass_for(traffic, routes, rule).distance[routes.following])
     destination = routes.destination[routes.origin[leads_there]].astype(int)
     arc = routes.arc[leads_there].astype(int)
     return (
@@ -94,17 +99,19 @@ def open_routes(traffic: Traffic, rule: int) -> Routes:
 
 
 def queue_worth(backlog: Floats, rates: Floats, rule: int) -> Floats:
-    """Return what each link is worth, over the largest, when the caller keeps its queue.
+    """Return what each link is worth, when the caller keeps its queue.
 
     Ours is what sending takes off the square of the queue. The baselines take queue times rate.
     """
     sent = np.minimum(backlog, rates)
-    worth = sent * (2 * backlog - sent) if rule == PROGRESS else backlog * rates
-    return worth / (worth.max() or 1)
+    return sent * (2 * backlog - sent) if rule in (PROGRESS, NEARBY) else backlog * rates
 
 
-def _compass_for(traffic: Traffic, routes: Routes) -> Compass:
-    """Start from the published bias: the fastest link is as long as a typical link's rate."""
+def _compass_for(traffic: Traffic, routes: Routes, rule: int) -> Compass:
+    """Start from the published bias: the fastest link is as long as a typical link's rate.
+
+    In local mode a length depends on its own link alone.
+    """
     arcs, is_gateway, stations = traffic.arcs, traffic.table.is_gateway, len(routes.node)
     goodput, speed = arcs.goodput / arcs.packet, np.full(len(is_gateway), 1e-9)
     np.maximum.at(speed, arcs.tail, goodput)
@@ -112,13 +119,19 @@ def _compass_for(traffic: Traffic, routes: Routes) -> Compass:
         float(goodput[goodput > 0].mean()) if goodput.any() else 1.0,
         len(destinations(traffic.table).target),
     )
+    rate = np.maximum(goodput, 1e-30)
+    length = (
+        (np.maximum(arcs.rate, 1) ** N[0] / rate)
+        if rule == NEARBY
+        else typical * goodput.max() / rate
+    )
     compass = Compass(
         first_station=np.searchsorted(routes.destination, np.arange(count + 1)),
         order=np.arange(stations),
         distance=np.append(np.full(stations, np.inf), 0),
         is_bulk=np.zeros(count, np.int64),
         arrived=np.zeros(count),
-        length=np.tile(typical * goodput.max() / np.maximum(goodput, 1e-30), (2, 1)),
+        length=np.tile(length, (2, 1)),
         busy=np.zeros((2, len(speed) + 1)),
         speed=np.append(speed, speed @ is_gateway + 1e-9),
         goodput=goodput,

@@ -19,10 +19,12 @@ from wavefair.links.model.minimums import ONCE, MinShare, relative_weights, reso
 from wavefair.links.model.network import Network
 from wavefair.links.model.transmissions import IDLE
 from wavefair.links.online.hop_values import PROGRESS
-from wavefair.links.online.ledger import LinkLedger
+from wavefair.links.online.ledger import PERIOD, LinkLedger
+from wavefair.links.online.local.ledger import LocalLedger, crowds
 from wavefair.links.online.packets import queue_worth
 from wavefair.links.online.policies import POLICIES
 from wavefair.links.online.policies.base import Policy, Slot
+from wavefair.links.online.policies.local import Local
 from wavefair.links.planning.sectors import interference_for
 from wavefair.links.radio.interference import RadioOptions
 from wavefair.models.store import Model
@@ -71,6 +73,8 @@ class Scheduler:
         By default, minimums come first.
     local_rounds
         Let each link decide from this many rounds of messages with its neighbours.
+    message_loss
+        The part of those messages that is lost.
     **radio
         See `build_interference`.
     """
@@ -91,9 +95,13 @@ class Scheduler:
         model: Model | FilePath | None = None,
         slack_cost: float | None = None,
         local_rounds: int | None = None,
+        message_loss: float | None = None,
         **radio: Unpack[RadioOptions],
     ) -> None:
-        self.policy: Policy = make_policy(POLICIES, policy, model=model, local_rounds=local_rounds)
+        self.policy: Policy = make_policy(
+            POLICIES, policy, model=model, local_rounds=local_rounds, message_loss=message_loss
+        )
+        self._rule: DualRule = getattr(self.policy, "rule", DualRule())
         self.slot = 0
         """How many slots have been decided."""
         self._horizon = None if slots is None else check_count("slots", slots, most=MAX_SLOTS)
@@ -134,13 +142,17 @@ class Scheduler:
             is_up = is_up & self._flags("available", available)
         if rates is not None:
             rates = self._amounts("rate", rates)
-            is_up, weights = is_up & (rates > 0), self._relative_rates(rates)
+            is_up, weights = (
+                is_up & (rates > 0),
+                rates if self._rule.is_local else self._relative_rates(rates),
+            )
         if queues is not None:
             backlog, served = (
                 self._amounts("queue", queues),
                 self.network.weights if rates is None else rates,
             )
             weights = queue_worth(backlog, served, getattr(self.policy, "packet_rule", PROGRESS))
+            weights /= 1 if self._rule.is_local else weights.max() or 1
             is_up = is_up & ((backlog > 0) | (self.shares > ONCE))  # an idle link is owed no turn
         self._book()
         prices = self.demand.price(is_up, rates)
@@ -152,6 +164,8 @@ class Scheduler:
             rng=self._rng,
             **(prices._replace(weights=weights) if prices.weights is None else prices)._asdict(),
         )
+        if self._slack_cost is not None and isinstance(self.policy, Local):
+            self.ledger.slack_cost = self._slack_cost / self.policy.units(slot.weights)
         channel = self._checked_decision(self.policy.decide(slot))
         channel[~is_up] = IDLE
         own = getattr(self.policy, "own_successes", None)
@@ -227,23 +241,25 @@ class Scheduler:
         shares = np.where(np.isnan(own), resolve_shares(network, common), own)
         interference = interference_for(network, shares, None, self._radio)
         network = interference.network
-        rule = getattr(self.policy, "rule", DualRule())
+        rule = self._rule
         if self._slack_cost is not None:
             rule = replace(rule, slack_cost=self._slack_cost / (network.weights.max() or 1.0))
         if hasattr(self.policy, "start"):
             self.policy.start(interference, self._rng)
         self.network, self.interference, self.shares = network, interference, shares
-        self.ledger = LinkLedger(
-            interference,
-            shares,
-            rule=rule,
-            horizon=self._horizon,
-            max_wait=self._max_wait,
-            seed=self._seed,
+        terms: Any = {"rule": rule, "horizon": self._horizon, "max_wait": self._max_wait}
+        self.ledger: Any = (
+            LocalLedger(shares, crowds(interference.links), **terms)
+            if rule.is_local
+            else LinkLedger(interference, shares, seed=self._seed, **terms)
         )
         self.demand: Demand = self.ledger
+        if isinstance(self.policy, Local):
+            self.policy.is_regular = self.ledger.max_wait <= PERIOD / 2
         self._common_share, self._own_shares = common, own
-        self._weights = relative_weights(network.weights)
+        self._weights = (
+            network.weights.copy() if rule.is_local else relative_weights(network.weights)
+        )
         self._weights.flags.writeable = False
         self._previous, self._unbooked = np.full(network.num_links, IDLE, np.int8), None
 

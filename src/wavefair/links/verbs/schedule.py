@@ -26,11 +26,13 @@ from wavefair.links.model.radios import assignment
 from wavefair.links.model.transmissions import Transmissions
 from wavefair.links.online.hop_values import PROGRESS
 from wavefair.links.online.ledger import PERIOD
+from wavefair.links.online.local.ledger import LocalLedger
 from wavefair.links.online.packets import PacketDemand, open_routes
 from wavefair.links.online.policies.base import Policy
 from wavefair.links.online.scheduler import Scheduler
 from wavefair.links.planning.frames import Brief
 from wavefair.links.planning.sectors import interference_for
+from wavefair.links.proofs.capacity import basic_groups
 from wavefair.links.proofs.relaxation import grant
 from wavefair.links.radio.interference import RadioOptions
 from wavefair.links.results.carried import Carried
@@ -61,6 +63,7 @@ def schedule(
     model: Model | FilePath | None = None,
     slack_cost: float | None = None,
     local_rounds: int | None = None,
+    message_loss: float | None = None,
     flows: Flows | None = None,
     keep_moves: bool = False,
     rates: ArrayLike | None = None,
@@ -103,6 +106,7 @@ def schedule(
         model=model,
         slack_cost=slack_cost,
         local_rounds=local_rounds,
+        message_loss=message_loss,
         **radio,
     )
     interference, shares, ledger = scheduler.interference, scheduler.shares, scheduler.ledger
@@ -123,7 +127,10 @@ def schedule(
     scored = scorer.total(np.concatenate([succeeded for _, succeeded in kept]), repeats=False)
     needed = with_waits(shares, max_wait, slots)
     required = required_slots(needed, slots)
-    granted, groups = ledger.granted, ledger.proven
+    is_local = isinstance(ledger, LocalLedger)
+    granted, groups = (
+        (required, basic_groups(interference)) if is_local else (ledger.granted, ledger.proven)
+    )
     short = np.flatnonzero(scored.successes < required)
     if short.size and not ledger.relaxes:
         granted, groups = grant(interference, groups, required, slots)

@@ -99,7 +99,7 @@ class Tsch:
         """Like `Tsch.plan`, through `schedule`; by default over about `max_cells` slots."""
         if options.get("flows") is not None:
             _log.info("Radios repeat their cells, so with traffic these are planned as one frame.")
-            online = ("policy", "model", "slack_cost", "local_rounds", "keep_moves")
+            online = ("policy", "model", "slack_cost", "local_rounds", "message_loss", "keep_moves")
             return self.plan(
                 network,
                 slots=slots,

@@ -6,7 +6,7 @@ from wavefair.core.files import FilePath
 from wavefair.core.types import Floats, Ints
 from wavefair.links.model.transmissions import IDLE
 from wavefair.links.online.policies.base import Slot
-from wavefair.links.online.policies.greedy import Greedy, Standing
+from wavefair.links.online.policies.greedy import Greedy
 from wavefair.links.radio.interference import Interference
 from wavefair.links.radio.neighbours import NeighbourSum
 from wavefair.models import link_gnn
@@ -20,7 +20,6 @@ REFRESH_SLOTS = 40
 # The most that advice may scale each quantity, as a natural logarithm. With these limits the
 # multipliers still win in the end, whatever a model says.
 _GAIN, _EAGERNESS = 1.2, 0.4
-_STANDING, _INCUMBENT, _JITTER = 1.5, 0.5, 2.0
 _PREFERENCE = 2.5
 
 
@@ -31,8 +30,8 @@ class Learned(Greedy):
     ----------
     model
         By default, the shipped one.
-    effort, local_rounds
-        As for `Greedy`, whose decoders this uses.
+    effort
+        As for `Greedy`, whose search this uses.
     """
 
     name = "learned"
@@ -42,14 +41,13 @@ class Learned(Greedy):
         model: Model | FilePath | None = None,
         *,
         effort: float = EFFORT,
-        local_rounds: int | None = None,
     ) -> None:
-        super().__init__(effort=effort, local_rounds=local_rounds)
+        super().__init__(effort=effort)
         self._weights = load_model(model, link_gnn.KIND, link_gnn.shapes).weights
 
     def start(self, interference: Interference, rng: np.random.Generator) -> None:
         super().start(interference, rng)
-        self._usual, links = self._standing, interference.links
+        links = interference.links
         self._mean = NeighbourSum(interference, before=1)
         self._degree = interference.degree
         crowds = links.at_node.sizes[links.ends]
@@ -68,18 +66,10 @@ class Learned(Greedy):
     def _refresh(self, slot: Slot) -> None:
         self._slots_to_refresh = REFRESH_SLOTS
         reading = run_gnn(link_gnn.read, self._weights, self._mean, self._features(slot))
-        head = "search" if self._rounds is None else "local"
-        gain, *advice = link_gnn.advise(self._weights, head, reading).astype(np.float64)
+        gain, *advice = link_gnn.advise(self._weights, "search", reading).astype(np.float64)
         # Under a slack cost the multipliers are prices, and scaling them would change the cost.
         self._gain = np.exp(_GAIN * gain) if slot.minimums_first else 1.0
-        if self._rounds is None:
-            self._search.steer(_PREFERENCE * advice[0], np.exp(_EAGERNESS * advice[1]))
-        else:
-            self._standing = Standing(
-                self._usual.always * np.exp(_STANDING * advice[0]),
-                self._usual.incumbent * np.exp(_INCUMBENT * advice[1]),
-                self._usual.jitter * np.exp(_JITTER * advice[2]),
-            )
+        self._search.steer(_PREFERENCE * advice[0], np.exp(_EAGERNESS * advice[1]))
 
     def _features(self, slot: Slot) -> Floats:
         """Return (num_links, FEATURES), each from the link itself or its neighbours."""

@@ -1,0 +1,70 @@
+"""The GNN of local mode: one layer for each round of messages between conflicting links.
+
+A link hears the sum and the largest of each number that its rivals send. Half of those numbers
+are scaled by the sender's value and are read against the values nearby, so no unit is shared. The
+last message is a bid, to which the rule without a network is added; with zero weights it is that
+rule's bid alone.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wavefair.models.arrays import Array, Weights, namespace, relu, sigmoid, single
+from wavefair.models.store import Shapes
+
+KIND = "learned-local"
+PAST = 6
+_OWN, _RULE = 5 + PAST, 5  # the features of a link itself, and those that the rule gives each round
+LONGEST = 10
+"""The most rounds that lead up to one bid."""
+
+
+def shapes(width: int, numbers: int) -> Shapes:
+    return {
+        "embed": (_OWN, width),
+        "left": (LONGEST, width),
+        "speak": (width, 2 * numbers),
+        "hear": (width + 4 * numbers + _RULE, 2 * width),
+        "update": (2 * width, width),
+        "bid": (width,),
+        "rule": (1,),
+    }
+
+
+def initial_weights(rng: np.random.Generator, **settings: Any) -> dict[str, NDArray[Any]]:
+    gains = {"bid": 0.0, "update": 0.5, "rule": 0.0}
+    weights = {
+        name: rng.normal(0, gains.get(name, 1) / np.sqrt(shape[0]), shape)
+        for name, shape in shapes(**settings).items()
+    }
+    return weights | {"rule": np.ones(1)}
+
+
+def embed(weights: Weights, own: Array) -> Array:
+    """Return (links, width) states from what each link knows by itself."""
+    return own @ weights["embed"]
+
+
+def speak(weights: Weights, state: Array, left: int) -> tuple[Array, Array, Array]:
+    """Return the state with `left` rounds to go, and two (links, numbers) from 0 to 1 to send.
+
+    The first are sent as they are, and the second times the link's value.
+    """
+    state = state + weights["left"][left]
+    said = sigmoid(3 * state @ weights["speak"])
+    return state, said[:, : said.shape[1] // 2], said[:, said.shape[1] // 2 :]
+
+
+def listen(weights: Weights, state: Array, heard: Array, scale: Array, rule: Array) -> Array:
+    """Update the states from (2, links, 2 * numbers) sums and maxima, at the `scale` of values."""
+    xp, plain = namespace(state), heard.shape[2] // 2
+    parts = single(heard[..., :plain]), single(heard[..., plain:] / scale[:, None])
+    sizes = xp.log(xp.concatenate([*parts[0], *parts[1]], axis=1) + 0.25)
+    inputs = xp.concatenate([state, 1.5 * sizes, rule], axis=1)
+    return (0.7 * state + relu(inputs @ weights["hear"]) @ weights["update"]).clip(-8, 8)
+
+
+def bid(weights: Weights, state: Array, rule_bid: Array) -> Array:
+    return state @ weights["bid"] + weights["rule"] * rule_bid
