@@ -40,6 +40,18 @@ def test_models_still_run(stored, name, policy):
         assert wf.allocate(wf.read_channels("channels.npz"), **options).mean_rate > 0
 
 
+def test_a_link_model_is_still_taken_in_local_mode(stored):
+    done = stored(
+        "schedule", "network.json", "--model", "learned-links.safetensors", "--local-rounds", 4
+    )
+    assert done.returncode == 0 and "train learned-local" in done.stderr
+
+
+@pytest.mark.parametrize("name", ["allocation.csv", "allocation.npz"])
+def test_allocations_pass_their_check(stored, name):
+    assert stored("check", "channels.npz", name).stdout.startswith("ok")
+
+
 def test_a_sweep_resumes_from_its_journal(stored):
     before = Path("study.results.csv").read_text()
     done = json.loads(stored("sweep", "study.toml", "--workers", 1, "--json").stdout)

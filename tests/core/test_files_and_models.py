@@ -61,7 +61,17 @@ def test_a_damaged_model_is_refused_by_name(tmp_path, damage):
         wf.schedule(wf.generate_network("ring", links=5), model=path)
 
 
-@pytest.mark.parametrize("kind", ["learned-links", "sagnn", "learned-cells", "resilient-gnn"])
+@pytest.mark.parametrize(
+    "kind",
+    [
+        "learned-links",
+        "learned-local",
+        "sagnn",
+        "learned-cells",
+        "learned-reports",
+        "resilient-gnn",
+    ],
+)
 def test_shipped_models_record_how_they_were_made(kind):
     recipe = load_model(None, kind).recipe
     assert recipe["command"].startswith(f"wavefair train {kind}")

@@ -150,9 +150,7 @@ def test_links_that_come_and_go_leave_another_component_alone(policy):
 def test_traffic_in_another_component_changes_no_decision(policy):
     def on_ring(weight, demand):
         network = path_and_ring(np.where(np.arange(69) < 60, weight, 3.0))
-        flows = wf.Flows(
-            [("r0", "r4", 0.5), ("r7", "r2", 0.25), (0, 9, demand)], pattern="even"
-        )
+        flows = wf.Flows([("r0", "r4", 0.5), ("r7", "r2", 0.25), (0, 9, demand)], pattern="even")
         result = wf.schedule(network, flows=flows, policy=policy, local_rounds=4, slots=200)
         return result.transmissions.to_dense(69)[:, 60:], result.status
 

@@ -9,6 +9,7 @@ from wavefair.models.store import load_model
 pytest.importorskip("torch")
 
 from wavefair.training.link_gnn import LinkGnnTrainer
+from wavefair.training.local_gnn import LocalGnnTrainer, _Hearing
 from wavefair.training.loop import train
 from wavefair.training.sagnn import SagnnTrainer
 
@@ -22,15 +23,21 @@ def small_link_gnn():
     return LinkGnnTrainer(episodes=2, validation_episodes=1, forecast_epochs=1)
 
 
+def small_local_gnn(**options):
+    sizes = {"episodes": 2, "steps": 3, "validation_episodes": 1, "width": 8}
+    return LocalGnnTrainer(epochs=2, **sizes | options)
+
+
 class Killed(Exception):
     pass
 
 
 def kill_after_first(epoch):
-    raise Killed
+    if epoch.number:
+        raise Killed
 
 
-@pytest.mark.parametrize("make", [small_sagnn, small_link_gnn])
+@pytest.mark.parametrize("make", [small_sagnn, small_link_gnn, small_local_gnn])
 def test_a_killed_run_resumes_to_the_same_weights(tmp_path, make):
     whole, resumed, epochs = make(), make(), []
     train(whole, tmp_path / "whole", epochs=2)
@@ -53,6 +60,24 @@ def test_sagnn_learns_and_its_best_epoch_is_kept(tmp_path):
     network = wf.generate_network()
     trained = wf.schedule(network, min_share=0.1, policy="sagnn", model=tmp_path / "model")
     assert trained.throughput > 2 * wf.schedule(network, policy="p-persistent").throughput
+
+
+def test_the_local_gnn_starts_as_the_rule_and_a_run_that_keeps_that_says_so(tmp_path, caplog):
+    model = train(small_local_gnn(learning_rate=10), tmp_path / "model", epochs=2)
+    assert model.recipe["epoch"] == 0 and "no epoch beat" in caplog.text
+    network, options = wf.generate_network(links=60), {"min_share": 0.1, "local_rounds": 4}
+    untrained, rule = (
+        wf.schedule(network, **options, **each) for each in ({"model": model}, {"policy": "greedy"})
+    )
+    assert np.array_equal(untrained.successes, rule.successes)
+
+
+def test_the_gradient_through_a_round_of_messages_is_right():
+    import torch
+
+    graph = wf.build_interference(wf.generate_network(links=12)).conflict_graph()
+    sent = torch.rand((graph.shape[0], 3), dtype=torch.float64, requires_grad=True)
+    assert torch.autograd.gradcheck(lambda each: _Hearing.apply(each, graph), sent)
 
 
 def test_the_forecasts_improve():

@@ -42,6 +42,12 @@ def inlined(function: Function) -> Function:
     return cast(Function, numba.njit(forceinline=True, error_model="numpy", **options)(function))
 
 
+def step(function: Function) -> Function:
+    """Like `inlined`, for a larger step that several places call: it is compiled only once."""
+    options: dict[str, Any] = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return cast(Function, numba.njit(error_model="numpy", **options)(function))
+
+
 def _cached(function: Function, **options: Any) -> Function:
     root = _cache_root()
     config: Any = numba.config

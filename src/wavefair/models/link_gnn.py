@@ -1,7 +1,7 @@
 """The GNN of the default link policy.
 
 It reads each link's state, multiplier included, and forecasts the link's share and multiplier in
-the optimal schedule. Two linear heads turn what it found into advice for the two decoders.
+the optimal schedule. A linear head turns what it found into advice for the search.
 """
 
 from typing import Any, NamedTuple
@@ -14,8 +14,6 @@ from wavefair.models.store import Shapes
 
 KIND = "learned-links"
 FEATURES = 12
-HEADS = {"search": 3, "local": 4}
-"""How many numbers each decoder takes per link. The first scales the multiplier."""
 
 
 class Reading(NamedTuple):
@@ -24,7 +22,7 @@ class Reading(NamedTuple):
     multiplier: Array
     """(num_links,) forecast of the optimal multiplier."""
     evidence: Array
-    """(num_links, ...) what the heads see."""
+    """(num_links, ...) what the head sees."""
 
 
 def shapes(depth: int, width: int, summary: int) -> Shapes:
@@ -34,18 +32,17 @@ def shapes(depth: int, width: int, summary: int) -> Shapes:
         found |= {f"{name}{layer}": (width, width) for name in ("own", "heard")}
         found[f"bias{layer}"] = (width,)
     found |= {"summarise": (width, summary), "forecast": (summary, 2), "forecast_bias": (2,)}
-    return found | {head: (FEATURES + summary + 3, size) for head, size in HEADS.items()}
+    return found | {"search": (FEATURES + summary + 3, 3)}
 
 
 def initial_weights(rng: np.random.Generator, **settings: Any) -> dict[str, NDArray[Any]]:
-    """The heads start out leaning on the forecasts."""
+    """The head starts out leaning on the forecasts."""
     weights = {
-        name: rng.normal(0, (0.7 / shape[0]) ** 0.5, shape) * (len(shape) > 1 and name not in HEADS)
+        name: rng.normal(0, (0.7 / shape[0]) ** 0.5, shape) * (len(shape) > 1 and name != "search")
         for name, shape in shapes(**settings).items()
     }
-    # The last three rows of a head weigh the share, the multiplier and a constant.
+    # The last three rows of the head weigh the share, the multiplier and a constant.
     weights["search"][-3:] = np.array([[0, 1, 0.7], [1, 0, -1], [-0.5, -0.3, 0]])
-    weights["local"][-3:, :2] = np.array([[0, 0.2], [0.5, 0], [-0.5, 0]])
     return weights
 
 
@@ -64,7 +61,7 @@ def read(weights: Weights, neighbour_mean: Array, features: Array) -> Reading:
     return Reading(forecast[:, 0], 2 * forecast[:, 1], evidence)
 
 
-def advise(weights: Weights, head: str, reading: Reading) -> Array:
-    """Return a head's advice, (HEADS[head], num_links), between -1 and 1."""
+def advise(weights: Weights, reading: Reading) -> Array:
+    """Return (3, num_links) advice between -1 and 1. The first row scales the multiplier."""
     # Not tanh: training by random trials would drift to where it is flat, to be rid of the noise.
-    return (weights[head].T @ reading.evidence.T).clip(-1, 1)
+    return (weights["search"].T @ reading.evidence.T).clip(-1, 1)

@@ -15,6 +15,7 @@ from wavefair.models.arrays import Array, Weights, namespace, relu, sigmoid, sin
 from wavefair.models.store import Shapes
 
 KIND = "learned-local"
+_STAGES = 4  # the last rounds have weights of their own, and the earlier ones share
 PAST = 6
 _OWN, _RULE = 5 + PAST, 5  # the features of a link itself, and those that the rule gives each round
 LONGEST = 10
@@ -25,9 +26,9 @@ def shapes(width: int, numbers: int) -> Shapes:
     return {
         "embed": (_OWN, width),
         "left": (LONGEST, width),
-        "speak": (width, 2 * numbers),
-        "hear": (width + 4 * numbers + _RULE, 2 * width),
-        "update": (2 * width, width),
+        "speak": (_STAGES, width, 2 * numbers),
+        "hear": (_STAGES, width + 4 * numbers + _RULE, 2 * width),
+        "update": (_STAGES, 2 * width, width),
         "bid": (width,),
         "rule": (1,),
     }
@@ -36,7 +37,7 @@ def shapes(width: int, numbers: int) -> Shapes:
 def initial_weights(rng: np.random.Generator, **settings: Any) -> dict[str, NDArray[Any]]:
     gains = {"bid": 0.0, "update": 0.5, "rule": 0.0}
     weights = {
-        name: rng.normal(0, gains.get(name, 1) / np.sqrt(shape[0]), shape)
+        name: rng.normal(0, gains.get(name, 1) / np.sqrt(shape[-2:][0]), shape)
         for name, shape in shapes(**settings).items()
     }
     return weights | {"rule": np.ones(1)}
@@ -53,17 +54,21 @@ def speak(weights: Weights, state: Array, left: int) -> tuple[Array, Array, Arra
     The first are sent as they are, and the second times the link's value.
     """
     state = state + weights["left"][left]
-    said = sigmoid(3 * state @ weights["speak"])
+    said = sigmoid(3 * state @ weights["speak"][min(left, _STAGES - 1)])
     return state, said[:, : said.shape[1] // 2], said[:, said.shape[1] // 2 :]
 
 
-def listen(weights: Weights, state: Array, heard: Array, scale: Array, rule: Array) -> Array:
+def listen(
+    weights: Weights, state: Array, heard: Array, scale: Array, rule: Array, left: int
+) -> Array:
     """Update the states from (2, links, 2 * numbers) sums and maxima, at the `scale` of values."""
-    xp, plain = namespace(state), heard.shape[2] // 2
+    xp, plain, stage = namespace(state), heard.shape[2] // 2, min(left, _STAGES - 1)
     parts = single(heard[..., :plain]), single(heard[..., plain:] / scale[:, None])
     sizes = xp.log(xp.concatenate([*parts[0], *parts[1]], axis=1) + 0.25)
     inputs = xp.concatenate([state, 1.5 * sizes, rule], axis=1)
-    return (0.7 * state + relu(inputs @ weights["hear"]) @ weights["update"]).clip(-8, 8)
+    return (0.7 * state + relu(inputs @ weights["hear"][stage]) @ weights["update"][stage]).clip(
+        -8, 8
+    )
 
 
 def bid(weights: Weights, state: Array, rule_bid: Array) -> Array:

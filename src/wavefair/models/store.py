@@ -81,7 +81,8 @@ def _is_whole(model: Model, shapes: Callable[..., Shapes]) -> bool:
         expected = shapes(**model.settings)
     except (TypeError, ValueError):
         return False
-    found = {name: array.shape for name, array in model.weights.items()}
+    # A model may also hold parts that are no longer used.
+    found = {name: array.shape for name, array in model.weights.items() if name in expected}
     return found == expected and all(np.isfinite(a).all() for a in model.weights.values())
 
 

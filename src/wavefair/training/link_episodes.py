@@ -114,14 +114,24 @@ def draw_episode(
     *,
     fullest: float = 0.95,
     with_traffic: float = 0.0,
+    plain: float = 0.0,
 ) -> Episode:
     """Draw minimums and rates, on one of `networks` or else on a generated network.
 
     Minimums are at most `fullest` of the largest common share. The part `with_traffic` of the
-    generated episodes have flows in their place.
+    generated episodes have flows in their place. Of the others, the part `plain` have equal
+    weights and minimums under shared nodes, where ties make good slots hard to agree on.
     """
     if with_traffic and not networks and rng.random() < with_traffic:
         return draw_traffic(rng)
+    if plain and not networks and rng.random() < plain:
+        family = rng.choice(["paper", "geometric", "barabasi-albert"], p=[0.7, 0.2, 0.1])
+        seed = int(rng.integers(2**29))
+        network = generate_network(
+            str(family), links=int(rng.integers(150, 350)), seed=TRAINING_SEEDS + seed
+        )
+        share = diagnose(network).max_common_share * rng.uniform(0.4, fullest)
+        return Episode(network, np.full(network.num_links, share), {}, None, seed)
     if networks:
         network, radio = networks[int(rng.integers(len(networks)))], radio or {}
     else:

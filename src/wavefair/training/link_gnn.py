@@ -1,7 +1,7 @@
 """Training of the default link policy.
 
 First the GNN learns to forecast the optimal shares and multipliers from the states that the
-policy visits. Then evolution strategies tune its heads through the real decoders, on the real
+policy visits. Then evolution strategies tune its head through the real search, on the real
 closed-loop score: no relaxation stands between the weights and the result.
 """
 
@@ -31,8 +31,7 @@ from wavefair.training.link_episodes import Episode, draw_episode, reward
 from wavefair.training.loop import find_device, trainable
 
 _BATCH = 20  # episodes per step of the evolution strategy
-_SPREAD = {"search": 0.4, "local": 0.15}  # how far a trial moves the advice
-_LOCAL_ROUNDS = (5, 7, 9)
+_SPREAD = 0.4  # how far a trial moves the advice
 
 
 class _Recorder(Learned):
@@ -53,7 +52,7 @@ class LinkGnnTrainer:
     Parameters
     ----------
     forecast_epochs
-        How many of the first epochs train the forecasts. The rest tune the heads.
+        How many of the first epochs train the forecasts. The rest tune the head.
     episodes, validation_episodes
         Problems drawn per epoch, and kept for validation.
     start
@@ -97,7 +96,8 @@ class LinkGnnTrainer:
         self._caution = 1.0  # a trained model takes smaller steps
         if start is not None or networks:
             model = load_model(start, link_gnn.KIND, link_gnn.shapes)
-            self.settings, arrays, self._caution = dict(model.settings), dict(model.weights), 0.2
+            self.settings, self._caution = dict(model.settings), 0.2
+            arrays = {name: model.weights[name] for name in link_gnn.shapes(**model.settings)}
         self.weights = trainable(arrays, self._device)
         self.state: dict[str, torch.Tensor] = {}
         self.optimizer = torch.optim.Adam(self.weights.values())
@@ -110,30 +110,19 @@ class LinkGnnTrainer:
             return {"forecast_error": self._fit_forecasts(episodes, 5e-3 * 0.1**progress, rng)}
         step = self._caution * 0.45 / (1 + tuned / 3)
         for first in range(0, count, _BATCH):
-            batch = episodes[first : first + _BATCH]
-            self._evolve("search", batch, step, rng)
-            self._evolve("local", [e.eased() for e in batch if e.has_local_mode][::2], step, rng)
+            self._evolve(episodes[first : first + _BATCH], step, rng)
         return {}
 
     def validate(self, model: Model) -> dict[str, float]:
-        """Give the percent gained over the same decoders with heuristic scores."""
-        gains = {"search": [0.0], "local": [0.0]}
-        for episode, rounds, baseline in self._validation:
-            result = episode.run(Learned(model, local_rounds=rounds))
-            gains["local" if rounds else "search"].append(100 * (reward(result) - baseline))
-        search, local = (sum(each) / max(len(each) - 1, 1) for each in gains.values())
-        return {"search_gain": search, "local_gain": local, "score": search + local / 10}
+        """The score is the percent gained over the same search with heuristic scores."""
+        gains = [reward(each.run(Learned(model))) - usual for each, usual in self._validation]
+        return {"score": 100 * float(np.mean(gains))}
 
     @cached_property
-    def _validation(self) -> list[tuple[Episode, int | None, float]]:
-        rng, cases = np.random.default_rng(VALIDATION_SEEDS), []
-        for number in range(self.options["validation_episodes"]):
-            episode = draw_episode(rng, self._networks, self._radio)
-            rounds = _LOCAL_ROUNDS[1] if number % 4 == 3 and episode.has_local_mode else None
-            episode = episode.eased() if rounds else episode
-            baseline = episode.run(Greedy(effort=EFFORT, local_rounds=rounds))
-            cases.append((episode, rounds, reward(baseline)))
-        return cases
+    def _validation(self) -> list[tuple[Episode, float]]:
+        rng, count = np.random.default_rng(VALIDATION_SEEDS), self.options["validation_episodes"]
+        episodes = [draw_episode(rng, self._networks, self._radio) for _ in range(count)]
+        return [(each, reward(each.run(Greedy(effort=EFFORT)))) for each in episodes]
 
     def _model(self) -> Model:
         arrays = {name: w.detach().cpu().numpy() for name, w in self.weights.items()}
@@ -173,26 +162,19 @@ class LinkGnnTrainer:
         matrix = sparse_tensor(NeighbourSum(interference, before=1).to_matrix(), self._device)
         return [(matrix, state, shares, multipliers) for state in states]
 
-    def _evolve(
-        self, head: str, episodes: Sequence[Episode], step: float, rng: np.random.Generator
-    ) -> None:
+    def _evolve(self, episodes: Sequence[Episode], step: float, rng: np.random.Generator) -> None:
         """Run each episode with the head moved both ways, and follow the better ways."""
-        if not episodes:
-            return
-        model = self._model()
+        model, head = self._model(), "search"
         # Whitened, so that each direction changes the advice about as much.
         spectrum, axes = np.linalg.eigh(self.state["moments"].cpu().numpy().astype(np.float64))
         noise = rng.normal(size=(len(episodes), *model.weights[head].shape))
-        trials = _SPREAD[head] * (axes / np.sqrt((spectrum + 0.003) * len(axes))) @ axes.T @ noise
+        trials = _SPREAD * (axes / np.sqrt((spectrum + 0.003) * len(axes))) @ axes.T @ noise
         differences = np.zeros(len(episodes))
         for number, (episode, trial) in enumerate(zip(episodes, trials, strict=True)):
-            rounds = int(rng.choice(_LOCAL_ROUNDS)) if head == "local" else None
             for sign in (1, -1):
                 moved = {head: (model.weights[head] + sign * trial).astype(np.float32)}
                 tried = Model(self.kind, self.settings, {**model.weights, **moved})
-                differences[number] += sign * reward(
-                    episode.run(Learned(tried, local_rounds=rounds))
-                )
+                differences[number] += sign * reward(episode.run(Learned(tried)))
         # One lucky episode must not carry the step.
         votes = 2 * np.tanh(differences / (3 * np.abs(differences).mean() + 1e-12))
         change = step * np.tensordot(votes, trials, 1) / math.sqrt(_BATCH * len(trials))

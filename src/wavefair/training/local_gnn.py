@@ -18,10 +18,10 @@ from wavefair.core.kernel import lean_kernel
 from wavefair.core.lists import Lists
 from wavefair.core.types import Floats, Ints
 from wavefair.links.model.network import Network
-from wavefair.links.online.local.air import rival_lists
 from wavefair.links.online.local.talks import Stake, talk
 from wavefair.links.online.policies.base import Slot
 from wavefair.links.online.policies.local import Local
+from wavefair.links.radio.contention import rival_lists
 from wavefair.links.radio.interference import RadioOptions
 from wavefair.models import local_gnn
 from wavefair.models.arrays import Weights
@@ -30,18 +30,19 @@ from wavefair.training.graphs import VALIDATION_SEEDS
 from wavefair.training.link_episodes import Episode, draw_episode, draw_single_slot, reward
 from wavefair.training.loop import find_device, learning_rate_at, trainable
 
-_ROUNDS = (2, 3, 3, 4, 4, 4, 5, 6, 7, 7, 7, 7, 8, 10)
-_KEPT_SLOTS = 20  # of each episode
-_EPISODES_PER_BATCH, _SINGLE_SLOTS_PER_BATCH = 4, 8
+_ROUNDS = (2, 3, 3, 4, 4, 4, 4, 4, 5, 6, 7, 7, 7, 7, 8, 10)
+_MODEL_RUNS = 3  # for each of the rule
+_KEPT_SLOTS = 100  # of each episode
+_EPISODES_PER_BATCH, _SINGLE_SLOTS_PER_BATCH = 6, 5
 _HEAVIEST = 12  # times the median value, so that a few urgent links do not drown the rest
 _WEANING, _WEANED = 0.9, 50  # leaning on the rule's bid is a trap, so its weight first shrinks
-_ENTROPY = 0.2  # at first; it keeps bids from freezing before they are good
+_ENTROPY = 0.12  # at first; it keeps bids from freezing before they are good
 
 
 class _Recorder(Local):
     """Keeps what each link knew at the start of every slot."""
 
-    def __init__(self, rounds: int, weights: Weights) -> None:
+    def __init__(self, rounds: int, weights: Weights | None) -> None:
         super().__init__(rounds, None, weights)
         self.stakes: list[Stake] = []
 
@@ -61,12 +62,12 @@ class LocalGnnTrainer:
         epochs: int,
         networks: Sequence[Network] = (),
         radio: RadioOptions | None = None,
-        width: int = 24,
+        width: int = 32,
         numbers: int = 4,
         episodes: int = 32,
-        steps: int = 800,
+        steps: int = 1500,
         validation_episodes: int = 16,
-        learning_rate: float = 4e-3,
+        learning_rate: float = 1.2e-3,
         seed: int = 0,
         device: str = "cpu",
     ) -> None:
@@ -99,7 +100,11 @@ class LocalGnnTrainer:
     def train_epoch(self, epoch: int, rng: np.random.Generator) -> dict[str, float]:
         weights = {name: each.detach().cpu().numpy() for name, each in self.weights.items()}
         count, steps, values = self.options["episodes"], self.options["steps"], []
-        runs = [self._record(self._draw(rng), weights, rng) for _ in range(count)]
+        # Some runs are the rule's, which show the model good patterns that it should keep.
+        runs = [
+            self._record(self._draw(rng), weights if run % (_MODEL_RUNS + 1) else None, rng)
+            for run in range(count)
+        ]
         singles = (
             []
             if self._networks
@@ -140,12 +145,14 @@ class LocalGnnTrainer:
         return [(each, rounds, reward(each.run(Local(rounds, None)))) for each, rounds in cases]
 
     def _draw(self, rng: np.random.Generator) -> Episode:
-        return draw_episode(rng, self._networks, self._radio, fullest=0.8, with_traffic=0.15)
+        return draw_episode(
+            rng, self._networks, self._radio, fullest=0.8, with_traffic=0.1, plain=0.6
+        )
 
     def _record(
         self, episode: Episode, weights: Weights | None, rng: np.random.Generator
     ) -> tuple[csr_array, list[Stake]]:
-        recorder = _Recorder(int(rng.choice(_ROUNDS[1:])) if weights else 1, weights or {})
+        recorder = _Recorder(int(rng.choice(_ROUNDS[1:])) if episode.slots > 1 else 1, weights)
         contention = episode.run(recorder).interference.contention
         kept = rng.permutation(len(recorder.stakes))[:_KEPT_SLOTS]
         graph = rival_lists(contention).to_matrix(len(contention.ends), np.float32)

@@ -174,8 +174,8 @@ def _resume(trainer: Trainer, path: Path, run: Mapping[str, Any]) -> tuple[int, 
 
     device = next(iter(trainer.weights.values())).device
     with torch.no_grad():
-        for name, array in group("weights").items():
-            trainer.weights[name].copy_(torch.tensor(array))
+        for name, weight in trainer.weights.items():
+            weight.copy_(torch.tensor(group("weights")[name]))
     trainer.state.update({k: torch.tensor(a, device=device) for k, a in group("state").items()})
     moments: dict[int, dict[str, torch.Tensor]] = {}
     for key, array in group("optimizer").items():

@@ -200,7 +200,10 @@ class ResilientGnnTrainer:
         multipliers = self.state["rate_multiplier"][list(chosen), : average.shape[1]]
         traces, total = snr.transpose(0, 1).contiguous(), torch.zeros_like(average)
         sinr, disturbing = network.at_full_power(traces, membership)
-        at_full, scale = shannon(sinr), _SLOTS_PER_STEP * len(chosen) * multipliers.mean()
+        at_full, scale = (
+            shannon(sinr),
+            _SLOTS_PER_STEP * len(chosen) * multipliers.mean().clamp(min=1e-6),
+        )
         clocks = -torch.rand_like(at_full).clamp(min=1e-20).log()
         for slot, graph in enumerate(self.graphs(traces, membership)):
             ratios = at_full[slot] / (average + 1e-6)

@@ -218,7 +218,7 @@ def _rescue(slot: _Slot, least_sinr: float, power: Floats, user: Ints, rank: Flo
                 break
             loudest = (heard * ~is_settled[band]).argmax()
             power[band, loudest], heard[loudest], is_settled[band, loudest] = 0, 0, True
-        power[band, ap] = min(max(wanted, power[band, ap], 0.01), max(room, 0))
+        power[band, ap] = np.clip(np.max([wanted, power[band, ap], 0.01]), 0, room.clip(0))
         if (excess := power[:, ap].sum() - bands) > 0:  # its AP's other subbands pay
             free = ~is_settled[:, ap]
             power[free, ap] *= max(1 - excess / (power[free, ap].sum() + 1e-30), 0)

@@ -100,9 +100,15 @@ class CellStudies:
     ) -> list[Any]:
         problem = PROBLEMS["cells"]
         sizes = {"aps": aps, "users": users, "side_m": side_m, "count": self.networks}
-        options = {"min_rate": self.min_rate, "slack_cost": self.slack_cost, "warmup": WARMUP}
+        options = {**goal_for(aps, users, self.min_rate, self.slack_cost), "warmup": WARMUP}
         cases = cross_cases(problem, generated_sources(problem, sizes), [contender], options)
         return [(case, case.solve()) for case in cases]
+
+
+def goal_for(aps: int, users: int, min_rate: float, slack_cost: float) -> dict[str, Any]:
+    """A user that has an AP to itself gets about five times the rate, and is asked for as much."""
+    scale = 5 if aps == users else 1
+    return {"min_rate": min_rate * scale, "slack_cost": slack_cost / scale}
 
 
 def _errors(rates: Floats) -> Row:
@@ -124,7 +130,14 @@ STUDIES: dict[str, tuple[Callable[[CellStudies], list[Row]], Callable[[list[Row]
 
 
 def training_on_demand(
-    folder: Folder, *, epochs: int, seed: int = 0, threads: int = 1, **options: Any
+    folder: Folder,
+    *,
+    epochs: int,
+    min_rate: float,
+    slack_cost: float,
+    seed: int = 0,
+    threads: int = 1,
+    **options: Any,
 ) -> ModelFor:
     """Train a GNN for each size when it is first needed; `options` are the trainer's."""
     from wavefair.training.resilient_gnn import ResilientGnnTrainer
@@ -132,7 +145,12 @@ def training_on_demand(
     @cache
     def model_for(aps: int, users: int) -> Model:
         trainer = ResilientGnnTrainer(
-            epochs=epochs, aps=aps, users=users, side_m=SIDE_M, seed=seed, **options
+            epochs=epochs,
+            aps=aps,
+            users=users,
+            side_m=SIDE_M,
+            seed=seed,
+            **options | goal_for(aps, users, min_rate, slack_cost),
         )
         name = f"{_GNN}-{aps}-aps-{users}-users"
         return folder.trained(name, trainer, epochs=epochs, seed=seed, threads=threads)[0]

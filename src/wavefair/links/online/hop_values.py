@@ -163,10 +163,10 @@ def value_hops(
                         weight * min(stale, 16) * (progress + _PRESSURE * drop / compass.typical)
                     )
                 elif rule == NEARBY:
+                    progress = progress / compass.length[0, arc] - _LEAST_PROGRESS[0]
+                    worth = progress * (1 + waited) + _PRESSURE * drop / compass.goodput[arc]
                     slots = held[station] / compass.goodput[arc]
-                    progress = progress / compass.length[0, arc] - 0.3
-                    pressure = 0.27 * drop / compass.goodput[arc]
-                    score[hop] = (progress * (1 + waited) + pressure) * (slots + 0.26) ** -0.54
+                    score[hop] = worth * (slots + _SMALLEST) ** -_SMALL_FIRST
                 else:
                     score[hop] = held[station] if rule == LONGEST_QUEUE else drop + progress
                 if score[hop] > 0:

@@ -19,7 +19,7 @@ from wavefair.links.traffic.queues import Queues, Sends
 from wavefair.links.traffic.routes import Routes, build_routes, destinations
 from wavefair.links.traffic.traffic import Traffic
 
-N = [0.5]
+_HOPS_FIRST = 0.8  # in local mode: 1 would count hops alone, and 0 airtime alone
 _MOST_HOPS = 2_000_000  # destinations times arcs, past which packets keep to planned routes
 
 
@@ -121,7 +121,7 @@ def _compass_for(traffic: Traffic, routes: Routes, rule: int) -> Compass:
     )
     rate = np.maximum(goodput, 1e-30)
     length = (
-        (np.maximum(arcs.rate, 1) ** N[0] / rate)
+        (np.maximum(arcs.rate, 1) ** _HOPS_FIRST / rate)
         if rule == NEARBY
         else typical * goodput.max() / rate
     )

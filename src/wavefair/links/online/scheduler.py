@@ -162,6 +162,7 @@ class Scheduler:
             minimums_first=self.ledger.relaxes,
             interference=self.interference,
             rng=self._rng,
+            has_queues=queues is not None or prices.weights is not None,
             **(prices._replace(weights=weights) if prices.weights is None else prices)._asdict(),
         )
         if self._slack_cost is not None and isinstance(self.policy, Local):

@@ -12,7 +12,7 @@ from wavefair.links.planning.frames import FIRM, Brief, Frame
 from wavefair.links.planning.lengths import Lengths
 from wavefair.links.planning.repair import Start, repair
 from wavefair.links.proofs.capacity import FULL
-from wavefair.links.solvers.local import greedy_slot
+from wavefair.links.solvers.greedy import greedy_slot
 from wavefair.links.traffic.flow_program import FlowProgram
 from wavefair.links.traffic.routes import DELIVERED, NO_ROUTE, Routes
 from wavefair.links.traffic.traffic import Traffic

@@ -12,7 +12,7 @@ from wavefair.links.planning.spread import spread
 from wavefair.links.planning.throughput import maximise
 from wavefair.links.proofs.capacity import FULL, Groups
 from wavefair.links.radio.neighbours import NeighbourSum
-from wavefair.links.solvers.local import elect
+from wavefair.links.solvers.greedy import elect
 
 _ELECTION_ROUNDS = 99
 _LONGEST_PART = 200

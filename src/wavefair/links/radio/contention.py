@@ -76,6 +76,28 @@ def on_channels(links: Contention, channels: int) -> Contention:
     )
 
 
+def count_rivals(contention: Contention) -> Ints:
+    """Return the sizes of `rival_lists`, without listing them."""
+    ends, crowds = contention.ends, contention.at_node.sizes - 1
+    second = crowds[ends[:, 1]] * (ends[:, 0] != ends[:, 1])
+    return crowds[ends[:, 0]] + second + contention.rivals.sizes
+
+
+def rival_lists(contention: Contention, *, is_distinct: bool = False) -> Lists:
+    """List each contender's rivals, those at its nodes too: once for each node that they share."""
+    count, (first, second) = len(contention.ends), contention.ends.T
+    has_two = np.flatnonzero(first != second)
+    parts = contention.at_node.take(first), contention.at_node.take(second[has_two])
+    owners = np.concatenate([parts[0].owners, has_two[parts[1].owners], contention.rivals.owners])
+    items = np.concatenate([parts[0].items, parts[1].items, contention.rivals.items])
+    pairs = np.sort((owners.astype(np.int64) * count + items)[owners != items])
+    if is_distinct:
+        pairs = pairs[np.diff(pairs, prepend=-1) > 0]
+    return Lists(
+        np.searchsorted(pairs, count * np.arange(count + 1)), (pairs % count).astype(np.int32)
+    )
+
+
 @lean_kernel
 def find_successes(
     links: Contention, channel: Ints, usable: Bools, senders: Ints, succeeded: Bools

@@ -1,7 +1,5 @@
 """The most valuable slot, exactly: a matching where that suffices, an integer program otherwise."""
 
-import math
-
 import numpy as np
 
 from wavefair.core.lists import Lists, grouped
@@ -11,37 +9,26 @@ from wavefair.links.model.transmissions import IDLE
 from wavefair.links.radio.cliques import covering_cliques
 from wavefair.links.radio.contention import FULL_LOAD
 from wavefair.links.radio.interference import Interference
+from wavefair.links.solvers.blossom import max_weight_matching
 
-_UNITS = 2**50  # rustworkx matches integer weights only
+_UNITS = 2**50  # the matching takes whole weights
 
 
 class Matching:
     """Maximum-weight matching, for a network whose only conflicts are shared nodes."""
 
     def __init__(self, interference: Interference) -> None:
-        import rustworkx
-
-        network, reverse = interference.network, interference.reverse
-        links = np.arange(network.num_links)
-        self._twin = np.where(reverse >= 0, reverse, links)
-        single = links[links <= self._twin]
-        _, ends = np.unique(network.radio_ends[single], return_inverse=True)
-        self._graph = rustworkx.PyGraph()
-        edges = zip(*ends.reshape(-1, 2).T.tolist(), single.tolist(), strict=True)
-        self._graph.extend_from_weighted_edge_list(list(edges))
-        self._match = rustworkx.max_weight_matching
+        self._tail = interference.links.ends.ravel().astype(np.int64)
+        nodes = len(interference.links.at_node.start) - 1
+        arcs = grouped(self._tail, np.arange(len(self._tail)), nodes)
+        self._arcs = Lists(arcs.start, arcs.items.astype(np.int64))
 
     def solve(self, values: Floats, start: Ints) -> tuple[Ints, float]:
         """Return the best slot, and a proven bound on its value."""
         unit = (values.max() or 1.0) / _UNITS
-        better = np.maximum(values, values[self._twin])
-        units = np.ceil(better / unit).astype(np.int64).tolist()
-        pairs = self._match(self._graph, weight_fn=units.__getitem__)
-        chosen = np.array([self._graph.get_edge_data(*pair) for pair in pairs], dtype=np.int64)
-        chosen = np.where(values[chosen] == better[chosen], chosen, self._twin[chosen])
-        channel = np.full_like(start, IDLE)
-        channel[chosen[values[chosen] > 0]] = 0
-        return channel, math.fsum(values[chosen]) + len(values) * unit
+        weight = 2 * np.ceil(values / unit).astype(np.int64)
+        is_on = max_weight_matching(self._arcs, self._tail, weight) & (values > 0)
+        return is_on.astype(np.int8) + np.int8(IDLE), float(values @ is_on) + len(values) * unit
 
 
 class Packing:

@@ -8,7 +8,7 @@ from wavefair.core.limits import check_limit
 from wavefair.core.lists import Lists
 from wavefair.core.types import Floats, Ints
 from wavefair.links.online.local.talks import Message
-from wavefair.links.radio.contention import Contention
+from wavefair.links.radio.contention import Contention, count_rivals, rival_lists
 
 MAX_LOSSY_PAIRS = 5_000_000
 
@@ -35,6 +35,8 @@ class LossyAir(Air):
     """Loses each message to each rival on its own. A link goes by the last of its kind."""
 
     def __init__(self, contention: Contention, keys: Ints, loss: float) -> None:
+        remedy = "Leave out `message_loss`."
+        check_limit("pairs of rivals", count_rivals(contention).sum(), MAX_LOSSY_PAIRS, remedy)
         self._rivals, self._keys, self._loss = rival_lists(contention), keys, loss
         self._last: Floats = np.empty((0, 0))
 
@@ -45,25 +47,6 @@ class LossyAir(Air):
         heard, when = np.zeros((2, *sent.shape), sent.dtype), (slot << 12) + round_
         _hear_some(self._rivals, self._keys, (when, self._loss), sent, self._last, heard)
         return heard
-
-
-def rival_lists(contention: Contention) -> Lists:
-    """Return each contender's rivals as pairs, once for each radio that they share."""
-    pairs = np.square(contention.at_node.sizes, dtype=float).sum() + len(contention.rivals.items)
-    check_limit("pairs of rivals", pairs, MAX_LOSSY_PAIRS, "Leave out `message_loss`.")
-    count = len(contention.ends)
-    at_node = contention.at_node.to_matrix(count, np.int32)
-    graph = (at_node.T @ at_node + contention.rivals.to_matrix(count, np.int32)).tocsr()
-    graph.setdiag(0)
-    graph.sort_indices()
-    start = np.append(0, graph.data.cumsum())[graph.indptr]
-    return Lists(start, graph.indices.repeat(graph.data).astype(np.int32))
-
-
-def count_rivals(contention: Contention) -> Ints:
-    ends, crowds = contention.ends, contention.at_node.sizes - 1
-    second = crowds[ends[:, 1]] * (ends[:, 0] != ends[:, 1])
-    return crowds[ends[:, 0]] + second + contention.rivals.sizes
 
 
 @inlined

@@ -91,5 +91,7 @@ def talk(stake: Stake, rounds: int, weights: Weights | None) -> Generator[Messag
             scale = (value + most[:, VALUE] + _TINY) / 2
             known = [2 * xp.log(value / scale + 0.05), 2 * value / scale - 2, holds, bid, profit]
             numbers = heard[..., RULE_NUMBERS:]
-            state = local_gnn.listen(weights, state, numbers, scale, single(xp.stack(known, 1)))
+            state = local_gnn.listen(
+                weights, state, numbers, scale, single(xp.stack(known, 1)), left
+            )
     return local_gnn.bid(weights, state, _SHARPNESS * bid) if weights and rounds else bid

@@ -18,7 +18,7 @@ class Slot(NamedTuple):
     number
         The slot, counted from 0.
     weights
-        This slot's rates, divided by the largest.
+        This slot's rates, divided by the largest. In local mode they are not divided.
     multipliers
         Rise while a link is behind its minimum.
     urgency
@@ -33,6 +33,8 @@ class Slot(NamedTuple):
         False when a slack cost trades minimums for throughput, at the multipliers' exact prices.
     planned
         Where minimums are tight: the channels of a valid slot with every link that cannot wait.
+    has_queues
+        Whether the weights say what waiting packets are worth.
     """
 
     number: int
@@ -46,6 +48,7 @@ class Slot(NamedTuple):
     interference: Interference
     rng: np.random.Generator
     planned: Ints | None = None
+    has_queues: bool = False
 
     @property
     def available(self) -> Bools:

@@ -6,7 +6,7 @@ from wavefair.core.types import Ints
 from wavefair.links.online.policies.base import Slot, on_random_channels
 from wavefair.links.radio.interference import Interference
 from wavefair.links.radio.neighbours import NeighbourSum
-from wavefair.links.solvers.local import elect
+from wavefair.links.solvers.greedy import elect
 
 _NOISE = 0.01  # against a link's own signal of 1
 _CROSS_GAIN = 10.0  # from a conflicting link: loud enough that a collision carries next to nothing

@@ -1,4 +1,4 @@
-"""The best policy without learning, and the decoder that `learned` shares with it."""
+"""The best policy without learning, and the search that `learned` shares with it."""
 
 import numpy as np
 

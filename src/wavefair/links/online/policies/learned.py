@@ -58,6 +58,8 @@ class Learned(Greedy):
         self._slots_to_refresh = 0
 
     def decide(self, slot: Slot) -> Ints:
+        if slot.has_queues:  # they change too fast for advice to hold
+            return super().decide(slot)
         if self._slots_to_refresh == 0:
             self._refresh(slot)
         self._slots_to_refresh -= 1
@@ -66,7 +68,7 @@ class Learned(Greedy):
     def _refresh(self, slot: Slot) -> None:
         self._slots_to_refresh = REFRESH_SLOTS
         reading = run_gnn(link_gnn.read, self._weights, self._mean, self._features(slot))
-        gain, *advice = link_gnn.advise(self._weights, "search", reading).astype(np.float64)
+        gain, *advice = link_gnn.advise(self._weights, reading).astype(np.float64)
         # Under a slack cost the multipliers are prices, and scaling them would change the cost.
         self._gain = np.exp(_GAIN * gain) if slot.minimums_first else 1.0
         self._search.steer(_PREFERENCE * advice[0], np.exp(_EAGERNESS * advice[1]))

@@ -10,9 +10,10 @@ from wavefair.core.types import Bools, Floats, Ints
 from wavefair.links.model.transmissions import IDLE
 from wavefair.links.online.hop_values import NEARBY
 from wavefair.links.online.local.agents import Agents, repeats_for
-from wavefair.links.online.local.air import Air, LossyAir, count_rivals
+from wavefair.links.online.local.air import Air, LossyAir
 from wavefair.links.online.local.talks import Stake
 from wavefair.links.online.policies.base import Slot
+from wavefair.links.radio.contention import count_rivals
 from wavefair.links.radio.interference import Interference
 from wavefair.models.arrays import Weights
 

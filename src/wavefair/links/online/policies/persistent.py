@@ -5,7 +5,7 @@ import numpy as np
 from wavefair.core.types import Ints
 from wavefair.links.online.policies.base import Slot, on_random_channels
 from wavefair.links.radio.interference import Interference
-from wavefair.links.solvers.local import elect
+from wavefair.links.solvers.greedy import elect
 
 
 class Persistent:

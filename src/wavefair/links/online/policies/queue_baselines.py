@@ -4,7 +4,7 @@ from wavefair.core.multipliers import DualRule
 from wavefair.core.types import Ints
 from wavefair.links.online.hop_values import BACKPRESSURE, LONGEST_QUEUE, SHARED_BACKPRESSURE
 from wavefair.links.online.policies.base import Slot
-from wavefair.links.solvers.local import greedy_slot
+from wavefair.links.solvers.greedy import greedy_slot
 
 
 class Backpressure:

@@ -1,4 +1,4 @@
-"""A slot that links agree on among neighbours, with no coordinator."""
+"""A slot that is filled greedily, by rounds in which the local maxima join."""
 
 import numpy as np
 

@@ -1,0 +1,135 @@
+"""The best slot of a small, dense conflict graph, by branch and bound on sets of bits.
+
+What is left is covered by cliques, among which each contender's value is split. A slot takes at
+most one from each clique, which bounds it.
+"""
+
+import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
+
+from wavefair.core.kernel import inlined, kernel
+from wavefair.core.types import Bools, Floats, Ints
+from wavefair.links.radio.contention import Contention, count_rivals, rival_lists
+from wavefair.links.radio.interference import Interference
+
+MAX_CONTENDERS = 512
+_ONE = np.uint64(1)
+_TIE = 1e-12
+
+
+def is_small_and_dense(interference: Interference) -> bool:
+    """Whether branching is likely to finish: slots hold few links, or there are few at all."""
+    count = interference.network.num_links * interference.channels
+    if count > MAX_CONTENDERS or interference.is_summed or interference.is_matching:
+        return False
+    # A slot holds about this many, and the work grows steeply with it.
+    held = (1 / (1 + count_rivals(interference.contention))).sum()
+    return count <= 64 or held * np.log2(count) < 60
+
+
+class Branching:
+    """Solves slots of one network, in at most `work` steps of about a nanosecond each."""
+
+    def __init__(self, contention: Contention, work: float) -> None:
+        rivals, count = rival_lists(contention), len(contention.ends)
+        self._order = np.argsort(rivals.sizes, kind="stable")
+        clashes = np.zeros((count, -(-count // 64) * 64), bool)
+        rank = np.argsort(self._order)
+        clashes[rank[rivals.owners], rank[rivals.items]] = True
+        self._clashes = np.packbits(clashes, axis=1, bitorder="little").view("<u8")
+        self._work, self.spent = work, 0
+
+    def solve(self, values: Floats, start: Ints) -> tuple[Ints, float]:
+        """Return the best slot found, no worse than `start`, and a proven bound on any slot."""
+        channels = np.arange(len(self._order) // len(values))[:, None]
+        tiled = np.tile(values, len(channels))[self._order]
+        is_on = (start == channels).ravel()[self._order] & (tiled > 0)
+        bound, spent = _branch(self._clashes, tiled, is_on, self._work)
+        self.spent += spent
+        channel = np.full_like(start, -1)
+        on_channel, link = np.divmod(self._order[is_on], len(values))
+        channel[link] = on_channel
+        return channel, bound * (1 + 1e-9)
+
+
+@kernel
+def _branch(clashes: Ints, values: Floats, is_on: Bools, work: float) -> tuple[float, int]:
+    """Improve `is_on` in place. Return the bound, and the work done."""
+    count, words = clashes.shape
+    left, scratch = np.zeros((count + 2, words), np.uint64), np.zeros((2, words), np.uint64)
+    order, bounds = np.empty((count + 1, count), np.int32), np.empty((count + 1, count))
+    untried, value, rest = np.zeros(count + 2, np.int64), np.zeros(count + 2), np.empty(count)
+    best, spent, depth = 0.0, 0, 0
+    for each in range(count):
+        best += values[each] * is_on[each]
+        left[0, each >> 6] |= np.uint64(values[each] > 0) << np.uint64(each & 63)
+    is_new = True
+    while depth >= 0:
+        if is_new:
+            untried[depth], steps = _cover(
+                clashes, values, left[depth], scratch, rest, order[depth], bounds[depth]
+            )
+            spent, is_new = spent + steps, False
+        if not untried[depth] or value[depth] + bounds[depth, untried[depth] - 1] <= best * (
+            1 + _TIE
+        ):
+            depth -= 1
+            continue
+        if spent > work:
+            return max(best, bounds[0, untried[0] - (depth == 0)]), spent
+        untried[depth] -= 1
+        taken = order[depth, untried[depth]]
+        left[depth, taken >> 6] ^= _ONE << np.uint64(taken & 63)
+        for word in range(words):
+            left[depth + 1, word] = left[depth, word] & ~clashes[taken, word]
+        depth, is_new = depth + 1, True
+        value[depth] = value[depth - 1] + values[taken]
+        if value[depth] > best * (1 + _TIE):
+            best = value[depth]
+            for each in range(count):
+                is_on[each] = False
+            for level in range(depth):
+                is_on[order[level, untried[level]]] = True
+    return best, spent
+
+
+@inlined
+def _cover(
+    clashes: Ints,
+    values: Floats,
+    left: Ints,
+    scratch: Ints,
+    rest: Floats,
+    order: Ints,
+    bounds: Floats,
+) -> tuple[int, int]:
+    """Order the contenders as their values are used up, each with a bound on it and those before.
+
+    Return their number, and the work done.
+    """
+    uncovered, open_, words = scratch[0], scratch[1], len(left)
+    count = placed = steps = 0
+    for word in range(words):
+        bits = uncovered[word] = left[word]
+        while bits:
+            each = 64 * word + np.int64(trailing_zeros(bits))
+            rest[each], count, bits = values[each], count + 1, bits & (bits - _ONE)
+    total = 0.0
+    while placed < count:
+        end, least = placed, np.inf
+        for word in range(words):
+            open_[word] = uncovered[word]
+        for word in range(words):
+            while open_[word]:
+                each = order[end] = 64 * word + np.int64(trailing_zeros(open_[word]))
+                end, least = end + 1, min(least, rest[each])
+                for later in range(word, words):
+                    open_[later] &= clashes[each, later]
+        total, steps = total + least, steps + (end - placed) * (4 + words) + 8
+        for place in range(placed, end):
+            each = order[place]
+            rest[each] -= least
+            if rest[each] <= 0:
+                uncovered[each >> 6] ^= _ONE << np.uint64(each & 63)
+                order[placed], bounds[placed], placed = each, total, placed + 1
+    return count, steps
