@@ -19,12 +19,10 @@ from threadpoolctl import threadpool_limits
 
 import wavefair as wf
 from wavefair.cells.online.policies import POLICIES
-from wavefair.cells.online.policies.look_ahead import LookAhead
 from wavefair.models.store import load_model
 
 TRADE = {"min_rate": 0.6, "slack_cost": 30, "warmup": 100}
 FIGURES = "Mean rate", "5th percentile", "Objective", "Time per slot"
-UNAIDED = "`learned` with no proposals"
 
 
 def reference_networks():
@@ -39,15 +37,10 @@ def run(networks, policy="learned", **options):
     def once(channels):
         if policy == "hindsight":
             return wf.hindsight(channels, **TRADE | options)
-        chosen = LookAhead(no_proposals) if policy == UNAIDED else policy
-        return wf.allocate(channels, policy=chosen, **TRADE | options)
+        return wf.allocate(channels, policy=policy, **TRADE | options)
 
     once(networks[0].over(130))  # loads kernels and weights
     return [once(channels) for channels in networks]
-
-
-def no_proposals(snr, cells, space, rng):
-    return np.empty((len(snr), 0, len(cells.aps)), np.float32)
 
 
 def pooled(results):
@@ -69,7 +62,7 @@ def figures(results):
 
 
 def named(policy):
-    return policy if policy == UNAIDED else f"`{policy}`"
+    return f"`{policy}`"
 
 
 def quality():
@@ -84,7 +77,7 @@ def quality():
         "hindsight": "hindsight_f0.6_alpha30",
     }
     header("Policy", *FIGURES, "Reference: mean, 5th percentile, objective")
-    for policy in "hindsight", *POLICIES, UNAIDED:
+    for policy in "hindsight", *POLICIES:
         peer = published.get(peers.get(policy), {})
         keys = "mean_rate", "p5_rate", "objective_f0p6_alpha30"
         row(
@@ -120,7 +113,7 @@ def channels():
         "Independent": generated(24, speed_m_s=math.inf),
         "1 m/s, 10 APs with one user each": generated(24, aps=10, users=10),
     }
-    others = "search", UNAIDED, "myopic-search", "wmmse"
+    others = "search", "myopic-search", "wmmse"
     header(
         "Channels",
         "`learned`: objective, time",
@@ -140,7 +133,7 @@ def channels():
 def large():
     networks = generated(6, aps=64, users=320)
     header("Policy, at 64 APs and 320 users", *FIGURES)
-    for policy in "learned", "search", UNAIDED, "resilient-gnn", "wmmse", "full-reuse":
+    for policy in "learned", "resilient-sagnn", "resilient-gnn", "wmmse", "full-reuse":
         row(named(policy), *figures(run(networks, policy)))
     unasked = run(networks, min_rate=None, slack_cost=None)
     row("`learned` with no minimum", *figures(unasked)[:2], "", figures(unasked)[-1])
@@ -149,24 +142,23 @@ def large():
 def speed():
     from cells_references import pyg_slot_time_s
 
-    header("APs, users", "Two LEConv layers", "`learned`", "Faster by", "`search`")
+    header("APs, users", "Two LEConv layers", "`learned`", "Faster by")
     for networks, repeats in (reference_networks(), 100), (generated(3, aps=64, users=320), 5):
-        # Interleaved, so that all three meet the same load on the machine.
+        # Interleaved, so that both meet the same load on the machine.
         times = [
             (
                 pyg_slot_time_s(each, repeats),
-                *(slot_time_s(run([each], name)) for name in ("learned", "search")),
+                slot_time_s(run([each])),
             )
             for each in networks
         ]
-        theirs, ours, search = 1e6 * np.median(times, axis=0)
+        theirs, ours = 1e6 * np.median(times, axis=0)
         size = f"{networks[0].num_aps}, {networks[0].num_users}"
         row(
             size,
             f"{theirs:,.0f} µs",
             f"{ours:,.0f} µs",
             f"{theirs / ours:.1f}",
-            f"{search:,.0f} µs",
         )
 
 
@@ -191,11 +183,17 @@ def training():
             epoch_time_s(kind, batch) for kind in (EdgeListTrainer, ResilientGnnTrainer)
         )
         row(f"Batch {batch}", f"{theirs:.1f} s", f"{ours:.2f} s", f"{theirs / ours:.1f}")
-    header("Shipped model", "CPU time to train", "Epoch kept", "Its figures")
-    for kind in "resilient-gnn", "learned-cells":
+    header("Model", "CPU time to train", "Epoch kept")
+    for kind in [
+        "learned-links",
+        "learned-local",
+        "sagnn",
+        "learned-reports",
+        "learned-cells",
+        "resilient-gnn",
+    ]:
         recipe = load_model(None, kind).recipe
-        shown = ", ".join(f"{name} {value:.3g}" for name, value in recipe["figures"].items())
-        row(f"`{kind}`", f"{recipe['cpu_s']} s", f"{recipe['epoch']} of {recipe['epochs']}", shown)
+        row(f"`{kind}`", f"{recipe['cpu_s']} s", f"{recipe['epoch']} of {recipe['epochs']}")
 
 
 def command():

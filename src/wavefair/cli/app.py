@@ -10,6 +10,7 @@ import typer
 from wavefair import __version__
 from wavefair.cli import allocate, check, compare, generate, plan, reproduce, schedule, sweep, train
 from wavefair.cli.output import show, tell
+from wavefair.cli.progress import watched
 from wavefair.core.errors import InputError
 
 app = typer.Typer(
@@ -18,11 +19,11 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-app.command()(schedule.schedule)
-app.command()(plan.plan)
-app.command()(check.check)
-app.command()(allocate.allocate)
-app.command()(generate.generate)
+app.command()(watched(schedule.schedule))
+app.command()(watched(plan.plan))
+app.command()(watched(check.check))
+app.command()(watched(allocate.allocate))
+app.command()(watched(generate.generate))
 app.command()(compare.compare)
 app.command()(sweep.sweep)
 app.add_typer(reproduce.app, name="reproduce")

@@ -1,14 +1,62 @@
 """Progress of a long run: a bar on a terminal, and a line now and then in a log."""
 
+import os
 import sys
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
+from functools import wraps
 from typing import Any
 
 from wavefair.cli.output import tell
+from wavefair.core.files import discard_unfinished
+from wavefair.core.progress import Stage, latest
 
-_LINE_EVERY_S, _MOST_ERRORS = 5.0, 5
+_QUIET_S, _LINE_EVERY_S, _MOST_ERRORS = 1.5, 5.0, 5
+
+
+def watched(command: Callable[..., None]) -> Callable[..., None]:
+    """Run a command beside the main thread, which tells its progress and answers Ctrl-C at once.
+
+    A kernel or a solver cannot be stopped from outside, so the whole process is ended.
+    """
+
+    @wraps(command)
+    def run(**values: Any) -> None:
+        with ThreadPoolExecutor(1) as worker:
+            job = worker.submit(command, **values)
+            try:
+                _watch(job)
+            except KeyboardInterrupt:
+                tell("Stopped. No file was changed that had not been written whole.")
+                discard_unfinished()
+                os._exit(130)
+        job.result()
+
+    return run
+
+
+def _watch(job: Future[None]) -> None:
+    if wait([job], _QUIET_S).done:
+        return
+    if not sys.stderr.isatty():
+        while not wait([job], _LINE_EVERY_S).done:
+            tell(_describe(latest()))
+        return
+    from rich.console import Console
+
+    with Console(stderr=True).status("") as status:
+        while not wait([job], 0.1).done:
+            status.update(_describe(latest()))
+
+
+def _describe(stage: Stage) -> str:
+    return (
+        f"{stage.done:,} of {stage.total:,} {stage.doing} done"
+        if stage.total
+        else f"{stage.doing}..."
+    )
 
 
 @contextmanager

@@ -25,6 +25,9 @@ _ENDINGS = {
 }
 
 
+_unfinished: set[Path] = set()
+
+
 def suffix_of(path: FilePath) -> str:
     """Return the extension in lower case, looking past a final `.gz`."""
     return Path(Path(path).name.lower().removesuffix(".gz")).suffix
@@ -55,6 +58,7 @@ def replacing(path: FilePath) -> Iterator[Path]:
     target = target.resolve()
     scratch = target.with_name(f".{os.getpid()}.{target.name}")
     try:
+        _unfinished.add(scratch)
         yield scratch
         if target.is_file():
             shutil.copymode(target, scratch)
@@ -66,3 +70,10 @@ def replacing(path: FilePath) -> Iterator[Path]:
     finally:
         if scratch.exists():
             scratch.unlink()
+        _unfinished.discard(scratch)
+
+
+def discard_unfinished() -> None:
+    """Delete the scratch files of a process that is about to be ended."""
+    for scratch in list(_unfinished):
+        scratch.unlink(missing_ok=True)

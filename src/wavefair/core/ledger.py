@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -10,6 +11,7 @@ from wavefair.core.demand import Prices
 from wavefair.core.kernel import inlined, lean_kernel
 from wavefair.core.lists import Lists
 from wavefair.core.multipliers import DualRule, stepped
+from wavefair.core.threads import in_parallel, spans
 from wavefair.core.types import Bools, Floats, Ints
 
 MAX_MULTIPLIER = 50.0
@@ -23,6 +25,7 @@ _IN_VIEW = 8  # a deadline with more slots to spare than this adds no urgency
 
 LAST_CALL = 64.0
 """The urgency of a deadline with no slot to spare: more than any multiplier."""
+_URGENCIES = np.append(LAST_CALL / (1 + 4 * np.arange(_IN_VIEW)) ** 2, 0)
 _OVERRIDING = 8 * LAST_CALL
 
 # The rows of the books. FAILURES counts tries since the last success, IDLE slots since a try.
@@ -95,7 +98,7 @@ class Ledger:
         self.books = np.repeat(_OPENING[:, None], len(minimum), axis=1)
         self.books[OWED] = minimum * self.period
         self._pace: Floats = np.zeros(len(minimum))
-        self._step = np.full(len(minimum), terms.rule.step)
+        self._step, self._spans = np.full(len(minimum), terms.rule.step), spans(len(minimum))
         if terms.rule.paced:
             quota = np.maximum(minimum * self.period, 1)
             self._step = np.maximum(self._step, _STEPS_PER_QUOTA / quota)
@@ -147,7 +150,8 @@ class Ledger:
             terms.patience,
             terms.is_whole,
         )
-        _price(self.books, _Claims(self.forgiven, self.max_wait, is_up), clock, rows, deadlines)
+        claims = _Claims(self.forgiven, self.max_wait, is_up)
+        in_parallel(partial(_price, self.books, claims, clock, rows, deadlines), self._spans)
         prices = Prices(rows[0], rows[1], rows[2], rows[3])
         if not terms.rule.paced:
             prices = prices._replace(multipliers=self.books[_MULTIPLIER].copy(), pace=self.minimum)
@@ -176,7 +180,9 @@ class Ledger:
         # The slack of a whole period is given up in what is left of it.
         part = self.slots_left / self.period if self.terms.rule.paced else 1.0
         cost = np.array(self.slack_cost * part, ndmin=1)
-        _book(books, promised, delivered, self._pace, self._step, cost)
+        in_parallel(
+            partial(_book, books, promised, delivered, self._pace, self._step, cost), self._spans
+        )
 
     def renew(self) -> None:
         """Start the next period. Rounding carries over, a surplus does not, and arrears fade."""
@@ -203,12 +209,21 @@ def is_silent(books: Floats, claimant: Any, patience: float) -> Any:
 
 @lean_kernel
 def _book(
-    books: Floats, promised: Floats, delivered: Floats, pace: Floats, step: Floats, cost: Floats
+    books: Floats,
+    promised: Floats,
+    delivered: Floats,
+    pace: Floats,
+    step: Floats,
+    cost: Floats,
+    span: tuple[int, int],
 ) -> None:
-    for each in range(len(delivered)):
+    for each in range(np.uint32(span[0]), np.uint32(span[1])):
         got, is_try = delivered[each], promised[each] > 0
         multiplier = stepped(
-            books[_MULTIPLIER, each], pace[each] - got, step[each], cost[min(each, len(cost) - 1)]
+            books[_MULTIPLIER, each],
+            pace[each] - got,
+            step[each],
+            cost[each if len(cost) > 1 else np.uint32(0)],
         )
         books[_MULTIPLIER, each] = min(multiplier, MAX_MULTIPLIER)
         books[OWED, each] -= got
@@ -227,10 +242,17 @@ def _book(
 
 
 @lean_kernel
-def _price(books: Floats, claims: _Claims, clock: _Clock, prices: Floats, deadlines: Ints) -> None:
+def _price(
+    books: Floats,
+    claims: _Claims,
+    clock: _Clock,
+    prices: Floats,
+    deadlines: Ints,
+    span: tuple[int, int],
+) -> None:
     """Write the rows of `Prices` but for urgency, and the deadlines that urgency comes from."""
     left = clock.slots_left
-    for each in range(len(claims.is_up)):
+    for each in range(np.uint32(span[0]), np.uint32(span[1])):
         books[_UPTIME, each] += (1 - _MEMORY) * (claims.is_up[each] - books[_UPTIME, each])
         owed = max(books[OWED, each] - claims.forgiven[each] - _CRUMB, 0.0)
         waited, wait, chance = books[WAITED, each], claims.max_wait[each], books[_CHANCE, each]
@@ -267,8 +289,8 @@ def _price(books: Floats, claims: _Claims, clock: _Clock, prices: Floats, deadli
 
 
 @inlined
-def _urgency(spare: float) -> float:
-    return LAST_CALL / (1 + 4 * max(spare, 0.0)) ** 2 if spare < _IN_VIEW else 0.0
+def _urgency(spare: int) -> float:
+    return _URGENCIES[np.uint32(min(max(spare, 0), _IN_VIEW))]
 
 
 @lean_kernel
@@ -282,29 +304,28 @@ def _add_urgency(
     for group in range(len(groups.capacity)):
         begin, end = np.uint32(members.start[group]), np.uint32(members.start[group + 1])
         capacity, reach = groups.capacity[group], min(end - begin + _IN_VIEW, len(by_slot))
-        spare, last = capacity * clock.slots_left, -1
+        spare, last, waiting, in_hand = capacity * clock.slots_left, -1, 0, 0
         for entry in range(begin, end):
             member = np.uint32(members.items[entry])
             spare -= deadlines[_NEEDS, member]
-            due_in = deadlines[_DUE_IN, member]
-            if due_in < reach:
-                by_slot[due_in] += 1
-                last = max(last, due_in)
-        waiting = 0.0
-        for slot in range(last + 1):
-            waiting += by_slot[slot]
-            # Where one claimant may take a whole slot's capacity, only whole slots are spare.
-            turns = (capacity * (slot + 1) - waiting) // (1 if clock.is_whole else capacity)
-            by_slot[slot] = _urgency(turns) if by_slot[slot] else 0.0
+            due_in, in_hand = deadlines[_DUE_IN, member], max(in_hand, deadlines[_IN_HAND, member])
+            is_near = due_in < reach
+            by_slot[np.uint32(due_in * is_near)] += is_near
+            last, waiting = max(last, due_in if is_near else -1), waiting + is_near
         # A claimant is in the way of every later deadline too, so the earliest goes first.
-        for slot in range(last, 0, -1):
-            by_slot[slot - 1] += by_slot[slot]
+        later, is_tight = 0.0, spare - capacity * in_hand < _IN_VIEW
+        for slot in range(last, -1, -1):
+            turns = capacity * (slot + 1) - waiting
+            # Where one claimant may take a whole slot's capacity, only whole slots are spare.
+            turns = turns if clock.is_whole else turns // capacity
+            due, waiting = by_slot[slot], waiting - int(by_slot[slot])
+            by_slot[slot] = later = later + _urgency(turns) * (due > 0)
         for entry in range(begin, end):
             member = np.uint32(members.items[entry])
             if deadlines[_DUE_IN, member] <= last:
                 urgency[member] += by_slot[deadlines[_DUE_IN, member]]
                 urgency[member] += (_OVERRIDING - debts_first) * (deadlines[_DUE_IN, member] == 0)
-            if deadlines[_NEEDS, member] and deadlines[_IN_HAND, member] >= 0:
+            if is_tight and deadlines[_NEEDS, member] and deadlines[_IN_HAND, member] >= 0:
                 urgency[member] += _urgency(spare - capacity * deadlines[_IN_HAND, member])
                 urgency[member] += debts_first * (spare < 0)
         for slot in range(last + 1):

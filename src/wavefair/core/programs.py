@@ -1,11 +1,13 @@
 """Linear and integer programs, solved reproducibly by HiGHS."""
 
+import threading
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from wavefair.core.lists import Lists
+from wavefair.core.threads import interruptibly
 from wavefair.core.types import Bools, Floats
 
 
@@ -45,6 +47,8 @@ class Program:
         self.set_gain(gain)
         self._is_integer = bool(np.any(whole))
         if self._is_integer:
+            self._is_abandoned = abandoned = threading.Event()
+            self._highs.cbMipInterrupt += lambda event: event.interrupt(abandoned.is_set())
             kinds = np.full(len(gain), whole, np.uint8)
             self._highs.changeColsIntegrality(len(gain), self._columns, kinds)
 
@@ -68,16 +72,29 @@ class Program:
             _filled(coefficients, entries),
         )
 
+    def add_columns(self, columns: Lists, gain: Floats, coefficients: ArrayLike) -> None:
+        """Add variables of at least 0, each with the rows that it stands in."""
+        count, entries = len(gain), len(columns.items)
+        limits = _filled(0, count), _filled(np.inf, count)
+        values = _filled(coefficients, entries)
+        self._highs.addCols(
+            count, gain, *limits, entries, columns.start[:-1], columns.items, values
+        )
+
     def solve(self, start: ArrayLike | None = None) -> Solution:
         import highspy
 
         highs = self._highs
         if start is not None:
             highs.setSolution(len(self._columns), self._columns, _filled(start, len(self._columns)))
-        if highs.run() == highspy.HighsStatus.kError:
-            # HiGHS keeps one thread pool per process, and the caller may have sized it otherwise.
-            highs.resetGlobalScheduler(True)
-            highs.run()
+        if not self._is_integer:
+            self._run()
+        else:
+            try:
+                interruptibly(self._run)
+            except KeyboardInterrupt:
+                self._is_abandoned.set()
+                raise
         info, solution = highs.getInfo(), highs.getSolution()
         has_point = info.primal_solution_status == highspy.kSolutionStatusFeasible
         bound = info.mip_dual_bound if self._is_integer else info.objective_function_value
@@ -86,6 +103,15 @@ class Program:
             bound if has_point else np.inf,
             np.maximum(solution.row_dual, 0),
         )
+
+    def _run(self) -> None:
+        import highspy
+
+        # HiGHS keeps one thread pool, and the caller may size it otherwise before or after us.
+        if self._highs.run() == highspy.HighsStatus.kError:
+            self._highs.resetGlobalScheduler(True)
+            self._highs.run()
+        self._highs.resetGlobalScheduler(True)
 
 
 def _filled(values: ArrayLike, count: int) -> NDArray[np.float64]:

@@ -1,11 +1,12 @@
 """What a run notes beside its decisions: its CPU time, and a sample of its multipliers."""
 
-import time
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
+from wavefair.core.progress import report
+from wavefair.core.threads import cpu_time_s
 from wavefair.core.types import Floats, Ints
 
 _SLOTS, _OWNERS, _LARGEST, _VALUES = 50, 500, 20, 10_000_000
@@ -35,15 +36,18 @@ class Recorder:
         self._slots, self._sampled = slots, slots[:: -(-len(slots) // samples)]
         self._multipliers = multipliers
         self._values = np.empty((len(self._sampled), owners), np.float32)
+        self._unreported = 15 if owners < 10_000 else 0  # small slots are too quick to tell of each
         self.slot_time_s = 0.0
 
     def __iter__(self) -> Iterator[int]:
-        started_s = time.thread_time()
+        started_s = cpu_time_s()
         for slot in self._slots:
+            if not slot & self._unreported:
+                report("slots", slot - self._slots.start, len(self._slots))
             yield slot
             if slot in self._sampled:
                 self._values[self._sampled.index(slot)] = self._multipliers()
-        self.slot_time_s = (time.thread_time() - started_s) / len(self._slots)
+        self.slot_time_s = (cpu_time_s() - started_s) / len(self._slots)
 
     def history(self) -> MultiplierHistory:
         """Keep the largest multipliers, and an even sample of the rest."""

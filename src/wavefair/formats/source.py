@@ -12,6 +12,7 @@ from typing import IO
 from wavefair.core.errors import InputError
 from wavefair.core.files import FilePath, replacing
 from wavefair.core.limits import MAX_FILE_BYTES, check_limit
+from wavefair.core.progress import report
 
 MAX_UNPACKED_BYTES = 256 * 2**20
 
@@ -65,6 +66,7 @@ def check_archive(data: bytes) -> None:
 
 def read_bytes(path: FilePath) -> bytes:
     """Return a file's content, unpacked if it is gzipped."""
+    report("reading")
     with naming(path):
         try:
             check_limit("bytes", Path(path).stat().st_size, MAX_FILE_BYTES, "Split the file.")

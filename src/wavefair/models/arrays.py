@@ -3,11 +3,15 @@
 A neighbour sum needs none: ``matrix @ features`` serves SciPy's and PyTorch's sparse matrices.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from types import ModuleType
 from typing import Any, TypeAlias
 
 import numpy as np
+
+from wavefair.core.threads import in_parallel, spans
+
+_BLOCK = 2048
 
 Array: TypeAlias = Any  # a NumPy array or a PyTorch tensor
 Weights: TypeAlias = Mapping[str, Array]
@@ -20,6 +24,22 @@ def namespace(array: Array) -> ModuleType:
     import torch
 
     return torch
+
+
+def by_rows(function: Callable[..., Array], *arrays: Array) -> Array:
+    """Apply a function that treats each row alone: for NumPy, in blocks that fit the cache."""
+    if not isinstance(arrays[0], np.ndarray) or len(arrays[0]) < 4 * _BLOCK:
+        return function(*arrays)
+    empty = function(*(each[:0] for each in arrays))
+    found = np.empty((len(arrays[0]), *empty.shape[1:]), empty.dtype)
+
+    def fill(span: tuple[int, int]) -> None:
+        for begin in range(*span, _BLOCK):
+            rows = slice(begin, min(begin + _BLOCK, span[1]))
+            found[rows] = function(*(each[rows] for each in arrays))
+
+    in_parallel(fill, spans(len(found)))
+    return found
 
 
 def relu(features: Array) -> Array:

@@ -4,12 +4,13 @@ It reads each link's state, multiplier included, and forecasts the link's share 
 the optimal schedule. A linear head turns what it found into advice for the search.
 """
 
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from wavefair.models.arrays import Array, Weights, leaky_relu, namespace, sigmoid
+from wavefair.models.arrays import Array, Weights, by_rows, leaky_relu, namespace, sigmoid
 from wavefair.models.store import Shapes
 
 KIND = "learned-links"
@@ -49,16 +50,23 @@ def initial_weights(rng: np.random.Generator, **settings: Any) -> dict[str, NDAr
 def read(weights: Weights, neighbour_mean: Array, features: Array) -> Reading:
     """Pass messages over the conflict graph, from (num_links, FEATURES) features."""
     xp = namespace(features)
-    hidden = features @ weights["embed"] + weights["embed_bias"]
-    for layer in range(sum(name.startswith("own") for name in weights)):
-        heard = (neighbour_mean @ hidden) @ weights[f"heard{layer}"]
+
+    def update(layer: int, hidden: Array, mean: Array) -> Array:
+        heard = mean @ weights[f"heard{layer}"]
         heard += hidden @ weights[f"own{layer}"]
         heard += weights[f"bias{layer}"]
-        hidden = hidden + leaky_relu(heard)
-    summary = xp.tanh(hidden @ weights["summarise"])
-    forecast = sigmoid(summary @ weights["forecast"] + weights["forecast_bias"])
-    evidence = xp.concatenate([features, summary, forecast, xp.ones_like(features[:, :1])], 1)
-    return Reading(forecast[:, 0], 2 * forecast[:, 1], evidence)
+        return hidden + leaky_relu(heard)
+
+    def conclude(features: Array, hidden: Array) -> Array:
+        summary = xp.tanh(hidden @ weights["summarise"])
+        forecast = sigmoid(summary @ weights["forecast"] + weights["forecast_bias"])
+        return xp.concatenate([features, summary, forecast, xp.ones_like(features[:, :1])], 1)
+
+    hidden = by_rows(lambda rows: rows @ weights["embed"] + weights["embed_bias"], features)
+    for layer in range(sum(name.startswith("own") for name in weights)):
+        hidden = by_rows(partial(update, layer), hidden, neighbour_mean @ hidden)
+    evidence = by_rows(conclude, features, hidden)
+    return Reading(evidence[:, -3], 2 * evidence[:, -2], evidence)
 
 
 def advise(weights: Weights, reading: Reading) -> Array:

@@ -41,13 +41,12 @@ class Transmissions:
     @classmethod
     def from_channels(cls, rows: Iterable[Ints], *, repeats: bool = True) -> Self:
         """Collect each slot's (num_links,) channels, with `IDLE` for the silent links."""
-        links, channels = [], []
-        for row in rows:
-            active = np.flatnonzero(row != IDLE)
-            links.append(active.astype(np.int32))
-            channels.append(row[active].astype(np.int8, copy=False))
-        slot = np.repeat(np.arange(len(links), dtype=np.int32), [len(each) for each in links])
-        return cls(len(links), slot, np.concatenate(links), np.concatenate(channels), repeats)
+        table = np.array(list(rows), np.int8)
+        is_on = table != IDLE
+        slot = np.repeat(np.arange(len(table), dtype=np.int32), np.count_nonzero(is_on, axis=1))
+        entries = np.flatnonzero(is_on)
+        link = (entries - slot * np.int64(table.shape[1])).astype(np.int32)
+        return cls(len(table), slot, link, table.ravel()[entries], repeats)
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:

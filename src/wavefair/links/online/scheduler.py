@@ -24,6 +24,7 @@ from wavefair.links.online.local.ledger import LocalLedger, crowds
 from wavefair.links.online.packets import queue_worth
 from wavefair.links.online.policies import POLICIES
 from wavefair.links.online.policies.base import Policy, Slot
+from wavefair.links.online.policies.greedy import Greedy
 from wavefair.links.online.policies.local import Local
 from wavefair.links.planning.sectors import interference_for
 from wavefair.links.radio.interference import RadioOptions
@@ -102,6 +103,7 @@ class Scheduler:
             POLICIES, policy, model=model, local_rounds=local_rounds, message_loss=message_loss
         )
         self._rule: DualRule = getattr(self.policy, "rule", DualRule())
+        self._searches = isinstance(policy, str) and isinstance(self.policy, Greedy)
         self.slot = 0
         """How many slots have been decided."""
         self._horizon = None if slots is None else check_count("slots", slots, most=MAX_SLOTS)
@@ -157,18 +159,22 @@ class Scheduler:
         self._book()
         prices = self.demand.price(is_up, rates)
         slot = Slot(
-            number=self.slot,
-            previous=self._previous,
-            minimums_first=self.ledger.relaxes,
-            interference=self.interference,
-            rng=self._rng,
+            self.slot,
+            weights if prices.weights is None else prices.weights,
+            *prices[:4],
+            self._previous,
+            self.ledger.relaxes,
+            self.interference,
+            self._rng,
+            prices.planned,
             has_queues=queues is not None or prices.weights is not None,
-            **(prices._replace(weights=weights) if prices.weights is None else prices)._asdict(),
         )
         if self._slack_cost is not None and isinstance(self.policy, Local):
             self.ledger.slack_cost = self._slack_cost / self.policy.units(slot.weights)
-        channel = self._checked_decision(self.policy.decide(slot))
-        channel[~is_up] = IDLE
+        channel: Any = self.policy.decide(slot)
+        if not self._searches:  # the search takes no link that is worth nothing
+            channel = self._checked_decision(channel)
+            channel[~is_up] = IDLE
         own = getattr(self.policy, "own_successes", None)
         succeeded = self.interference.successes(channel) if own is None else own
         self._previous, self._unbooked = channel, succeeded.astype(np.float64)

@@ -1,5 +1,6 @@
 """Give every link of a frame what it was granted, and keep its waits, whatever the throughput."""
 
+import itertools
 import math
 from dataclasses import replace
 
@@ -8,6 +9,7 @@ import numpy as np
 from wavefair.core.types import Floats, Ints
 from wavefair.links.model.transmissions import IDLE
 from wavefair.links.planning.frames import Frame
+from wavefair.links.planning.recolouring import recolour
 from wavefair.links.planning.spread import spread
 from wavefair.links.planning.throughput import maximise
 from wavefair.links.proofs.capacity import FULL, Groups
@@ -16,6 +18,7 @@ from wavefair.links.solvers.greedy import elect
 
 _ELECTION_ROUNDS = 99
 _LONGEST_PART = 200
+_SUMMING_WORK = 1_000_000_000
 
 
 def cover(frame: Frame) -> Frame:
@@ -24,13 +27,16 @@ def cover(frame: Frame) -> Frame:
     for remedy in (_repeat_a_shorter_frame, _make_room):
         if frame.is_short and not frame.is_out_of_time:
             remedy(frame)
+    if frame.is_short:
+        recolour(frame, frame.channel)
     return frame
 
 
 def regularise(frame: Frame, max_wait: Floats) -> Frame:
     """Space each link's slots evenly, then trade throughput for any wait that is still too long."""
-    spread(frame)
     frame.max_wait = max_wait
+    if frame.overdue().any() or not frame.is_out_of_time:
+        spread(frame)
     if frame.overdue().any() and not frame.is_out_of_time:
         _make_room(frame)
         frame.settle(frame.rounds // 2)
@@ -42,10 +48,17 @@ def regularise(frame: Frame, max_wait: Floats) -> Frame:
 def fit_most_pressed_first(frame: Frame) -> Frame:
     """Colour greedily: slot by slot, links in order of the debt around them."""
     interference, neighbours = frame.interference, NeighbourSum(frame.interference)
+    # The debt around a link changes slowly, so a dense network sums it only now and then.
+    every = math.ceil(len(interference.links.rivals.items) * frame.slots / _SUMMING_WORK) or 1
+    turns = itertools.count()
+    around: Floats = np.zeros(0)
 
     def pressure(counts: Floats, is_needed: Floats) -> Floats:
+        nonlocal around
         owed = np.maximum(frame.granted - counts, 0)
-        return (owed + neighbours @ owed) * (owed > 0)
+        if next(turns) % every == 0 and not (len(around) and frame.is_out_of_time):
+            around = neighbours @ owed
+        return (owed + around) * (owed > 0)
 
     def first_fit(values: Floats, start: Ints) -> Ints:
         ties = 1 + 1e-3 * frame.rng.random((interference.channels, len(values)))

@@ -4,7 +4,8 @@ import math
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import KW_ONLY, dataclass, replace
+from dataclasses import KW_ONLY, dataclass, field, replace
+from functools import partial
 from itertools import chain
 from typing import TypeAlias, cast
 
@@ -30,6 +31,15 @@ FIRM = 64.0
 _SOLVES, _WORK = 2400, 200_000_000
 _ROUNDS = (8, 300)
 _EFFORT = (0.05, 3.0)
+_HEAT = 0.3
+_LONG_STEP_S = 2.0
+
+
+@dataclass
+class Budget:
+    """Counted work that the frames of one job share."""
+
+    left: float = 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +54,8 @@ class Brief:
         The empty slots that open each frame, and what its whole length shares no factor with.
     max_cells
         The cells that a node can hold, a reserved one included.
+    colouring
+        What may be spent on `recolour`.
     """
 
     interference: Interference
@@ -54,6 +66,7 @@ class Brief:
     reserved: int = 0
     coprime_with: int = 1
     max_cells: float = math.inf
+    colouring: Budget = field(default_factory=Budget)
 
     @property
     def longest(self) -> int:
@@ -62,6 +75,11 @@ class Brief:
     @property
     def is_out_of_time(self) -> bool:
         return time.monotonic() > self.deadline
+
+    @property
+    def is_hurried(self) -> bool:
+        """Whether a step that cannot be cut short may well end past the deadline."""
+        return time.monotonic() + _LONG_STEP_S > self.deadline
 
     def allowed_length(self, least: int) -> int:
         while math.gcd(least, self.coprime_with) != 1:
@@ -91,13 +109,12 @@ class Frame:
         self.interference = interference = brief.interference
         self.slots, self.max_wait = slots, cast(Floats | None, None)
         self.required = np.maximum(required, for_waits) * interference.usable
-        self.granted, self.groups = grant(interference, brief.groups, required, slots)
+        fit = partial(grant, interference, slots=slots, is_hurried=brief.is_hurried)
+        self.granted, self.groups = fit(brief.groups, required)
         self._first = np.minimum(self.required, 1)
         if (self.required > required).any():
             self._first = np.maximum(self._first, self.granted)
-            self.granted, self.groups = grant(
-                interference, self.groups, self.required, slots, first=self._first
-            )
+            self.granted, self.groups = fit(self.groups, self.required, first=self._first)
         self.brief = replace(brief, groups=self.groups)
         self.worth = relative_weights(interference.network.weights) * interference.usable
         self.rng = np.random.default_rng(brief.seed)
@@ -172,11 +189,18 @@ class Frame:
         """Solve a slot by local search."""
         return self._search.improve(start, values, effort=self._effort)
 
+    def annealed(self, values: Floats, start: Ints) -> Ints:
+        """Solve a slot by a longer search, which may pass through worse slots."""
+        found = self._search.improve(start, values, effort=self._effort * self.rounds, heat=_HEAT)
+        return max(found, start.copy(), key=lambda slot: values @ (slot != IDLE))
+
     def sweep(self, values: Callable[[Floats, Floats], Floats], solve: Solve | None = None) -> None:
         """Solve each slot for the values that follow from the other slots' counts, and from
-        which links need this slot to keep their waits."""
+        which links need this slot to keep their waits. Out of time, only empty slots are solved."""
         is_needed: Floats = np.zeros_like(self.counts)
         for slot, channel in enumerate(self.channel):
+            if self.is_out_of_time and channel.max() != IDLE:
+                continue
             if self.max_wait is not None:
                 is_needed = find_needs(self.channel, slot, self.brief.reserved, self.max_wait)
             self.counts -= channel != IDLE

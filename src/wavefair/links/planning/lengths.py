@@ -6,10 +6,13 @@ from dataclasses import replace
 import numpy as np
 
 from wavefair.core.types import Floats, Ints
-from wavefair.links.model.minimums import required_slots, with_waits
-from wavefair.links.planning.covering import cover
+from wavefair.links.model.minimums import ONCE, required_slots, with_waits
+from wavefair.links.planning.covering import cover, fit_most_pressed_first
 from wavefair.links.planning.frames import Brief, Frame
+from wavefair.links.planning.recolouring import recolour
 from wavefair.links.proofs.capacity import FULL, fullest_groups
+from wavefair.links.proofs.whole_slots import is_quick_to_price, time_needed
+from wavefair.links.solvers.branching import is_small_and_dense
 
 _TRIES, _FRUITLESS_TRIES, _BISECTIONS = 10, 4, 4
 _REACH = 1000  # how many lengths are examined for each try
@@ -41,7 +44,9 @@ class Lengths:
         )
         self.shares, self._max_wait = self._parts.sum(axis=0), max_wait
         self._needed, self._is_shortest = with_waits(self.shares, max_wait), is_shortest
-        self.groups = fullest_groups(brief.interference, brief.groups, self._needed)
+        self.groups = fullest_groups(
+            brief.interference, brief.groups, self._needed, is_hurried=brief.is_hurried
+        )
         self._brief = replace(brief, groups=self.groups)
 
     def promising(self, least: int = 1) -> tuple[int, bool]:
@@ -96,6 +101,51 @@ class Lengths:
             least = max(length + 1, math.ceil(length * max(1 / fitted, 1 + 0.05 * attempt)))
         return min(tried, key=lambda each: each[:2])[2]
 
+    def shortest(self, work: float) -> tuple[Frame, int | None]:
+        """Spend `work` to recolour a frame that meets the minimums into ever shorter ones.
+
+        Also return a length below which no frame can meet them.
+        """
+        frame = self._coloured_greedily() or self.covered_frame()
+        if not frame.meets_minimums:
+            return frame, None
+        self._brief.colouring.left = work
+        least = self._least(frame.slots + self.reserved)
+        while (length := self.promising(least)[0]) < (longer := frame.slots + self.reserved):
+            while (later := self.promising(length + 1))[1] and length < later[0] < longer:
+                length = later[0]
+            shorter = self._empty(length)
+            if (shorter.granted < shorter.required).any() or not recolour(shorter, frame.channel):
+                break
+            frame = shorter
+        return frame, least
+
+    def _coloured_greedily(self) -> Frame | None:
+        """Where one slot each is all that is asked of a dense graph, any frame is a good start."""
+        if self._needed.max() > ONCE or not is_small_and_dense(self._brief.interference):
+            return None
+        length, fits = self.promising()
+        while fits and not (frame := fit_most_pressed_first(self._empty(length))).meets_minimums:
+            length, fits = self.promising(math.ceil(1.1 * length))
+        return frame if fits else None
+
+    def _least(self, found: int) -> int:
+        """Return a length below which no frame can meet the minimums. One of `found` does."""
+        interference, groups = self._brief.interference, self.groups
+        rows, slots = groups.members.to_matrix(len(self.shares)), self.reserved + 1
+        for _ in range(_REACH):
+            slots = self._brief.allowed_length(slots)
+            if slots >= found:
+                break
+            required, free = self._required(slots, self._max_wait), slots - self.reserved
+            taken = (rows @ required / groups.capacity).max(initial=0)
+            if taken <= free and is_quick_to_price(interference) and not self._brief.is_out_of_time:
+                taken = time_needed(interference, required.astype(float), above=free)[0]
+            if taken <= free + 1e-6:
+                break
+            slots = max(slots + 1, self.reserved + math.ceil(taken - 1e-6))
+        return min(slots, found)
+
     def _shortened(self, frame: Frame, too_short: int) -> Frame:
         """Bisect the last jump in length."""
         for _ in range(_BISECTIONS):
@@ -108,8 +158,11 @@ class Lengths:
         return frame
 
     def covered(self, length: int) -> Frame:
+        return cover(self._empty(length))
+
+    def _empty(self, length: int) -> Frame:
         required, needed = (self._required(length, wait) for wait in (None, self._max_wait))
-        return cover(Frame(self._brief, required, length - self.reserved, for_waits=needed))
+        return Frame(self._brief, required, length - self.reserved, for_waits=needed)
 
     def _required(self, length: int, max_wait: int | None) -> Ints:
         return required_slots(with_waits(self._parts, max_wait), length).sum(axis=0)

@@ -13,7 +13,7 @@ from wavefair.links.planning.frames import Frame
 from wavefair.links.radio.contention import Contention
 
 _TRADES_PER_SLOT = (20, 400)
-_WORK = 1_000_000  # links times trades
+_WORK = 500_000  # links times trades
 
 
 def spread(frame: Frame) -> None:
@@ -23,7 +23,7 @@ def spread(frame: Frame) -> None:
     if slots > 1:
         rng = np.random.default_rng(frame.brief.seed)
         size = slots * int(np.clip(_WORK // (slots * count), *_TRADES_PER_SLOT))
-        size = min(size, max(4 * slots, 50 * _WORK // count))
+        size = min(size, max(4 * slots, 100 * _WORK // count))
         first = np.arange(size) % slots
         distance = (slots ** rng.random(size)).astype(np.int64)  # mostly near, to fine-tune
         pairs = reserved + np.column_stack([first, (first + distance) % slots])

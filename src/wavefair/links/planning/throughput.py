@@ -7,8 +7,12 @@ import numpy as np
 from wavefair.core.types import Floats
 from wavefair.links.planning.frames import FIRM, Frame
 from wavefair.links.proofs.bound import Bound, linear_bound
-from wavefair.links.solvers.exact import Matching, Packing, exact_solver
+from wavefair.links.proofs.whole_slots import is_quick_to_price, most_throughput
+from wavefair.links.solvers.branching import is_small_and_dense
+from wavefair.links.solvers.exact import ExactSolver, exact_solver
 
+_FEW_SLOTS = 4  # so short a frame leaves time to anneal each slot
+_NEAR = 0.97  # of the bound: a frame that is further off gets a better one
 _STIFFNESS = (0.15, 1.5)  # of the penalty: first in mean weights, last in largest weights
 
 
@@ -32,6 +36,8 @@ def maximise(frame: Frame) -> float:
     solver = None
     if not _has_reached(frame, goal):
         frame.settle(frame.rounds // 2)
+        if frame.slots <= _FEW_SLOTS and not interference.is_matching:
+            frame.settle(2, frame.annealed)
         solver = _affordable_solver(frame, goal)
     if solver is not None and not _has_reached(frame, goal):
         solve = solver.solve
@@ -45,6 +51,12 @@ def maximise(frame: Frame) -> float:
         # The best slot at the minimums' prices bounds every slot, cliques or not.
         best = solver.solve(relative + bound.multipliers, frame.channel[0])[1]
         value = min(value, best - float(bound.multipliers @ reached) / frame.slots)
+    if is_quick_to_price(interference) and not frame.is_out_of_time:
+        is_loose = _total(frame) < _NEAR * _in_whole_weights(frame, value)
+        if is_loose and reached.any():
+            value = min(
+                value, most_throughput(interference, relative, reached / frame.slots, frame.channel)
+            )
     return _in_whole_weights(frame, value)
 
 
@@ -76,16 +88,18 @@ def _total(frame: Frame) -> float:
     return float(frame.interference.network.weights @ frame.counts)
 
 
-def _affordable_solver(frame: Frame, goal: float) -> Matching | Packing | None:
+def _affordable_solver(frame: Frame, goal: float) -> ExactSolver | None:
     interference, solves = frame.interference, frame.slots + 1
     links = interference.network.num_links
     if interference.is_matching:
-        affordable = links**2 * solves <= 100_000_000
+        affordable = links * solves <= 2_000_000
+    elif is_small_and_dense(interference):
+        affordable = solves <= 4 or (links * interference.channels <= 60 and links * solves <= 5000)
     else:
         # Branching is quick only where the linear bound is already close.
         size = links * interference.channels
-        is_close = _total(frame) >= 0.95 * goal and not interference.is_summed
-        affordable = size * solves <= 5000 and (size <= 60 or (is_close and size <= 1000))
+        is_close = size <= 60 or (_total(frame) >= 0.95 * goal and not interference.is_summed)
+        affordable = size * solves <= 5000 and is_close and size <= 1000
     return (
         exact_solver(interference, max_nodes=100)
         if affordable and not frame.is_out_of_time

@@ -75,7 +75,8 @@ def _simplex(
         work += program.pivots * len(groups.members.items)
         if work > _SIMPLEX_WORK or time.monotonic() > deadline:
             break
-        overloaded = overloaded_groups(interference, shares * (1 - 1e-7))
+        overloaded = overloaded_groups(interference, within_nodes(interference, shares))
+        overloaded = overloaded.where(overloaded.loads(shares) > 1 + 1e-7)  # the solver's tolerance
         if not overloaded.size:
             break
         program.add_rows(overloaded.members, overloaded.capacity)

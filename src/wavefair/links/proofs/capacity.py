@@ -15,6 +15,8 @@ NEARLY = 0.85
 FULL = 1 + 1e-9
 """A load above this is an overload, and no rounding error."""
 
+_QUICK_RIVALS = 1_000_000
+
 
 class Groups(NamedTuple):
     """In any slot, at most ``capacity[g]`` of the links in group g succeed."""
@@ -70,20 +72,29 @@ def pooled_groups(interference: Interference) -> Groups:
     )
 
 
-def overloaded_groups(interference: Interference, shares: Floats) -> Groups:
-    """Search for cliques and odd sets that these shares overload, given that no node is."""
+def overloaded_groups(
+    interference: Interference, shares: Floats, *, is_hurried: bool = False
+) -> Groups:
+    """Search for cliques and odd sets that these shares overload, given that no node is.
+
+    In a hurry, a search for cliques that would take long is left out.
+    """
     found = _groups(no_lists(0), 1, CLIQUE)
-    if interference.links.rivals.items.size:
+    if 0 < interference.links.rivals.items.size < (_QUICK_RIVALS if is_hurried else np.inf):
         found = _cliques(interference, shares)
     if interference.network.conflicts is None:
         found = found.plus(_groups(*overloaded_odd_sets(interference.links, shares), ODD_SET))
     return found.where(found.loads(shares) > FULL)
 
 
-def fullest_groups(interference: Interference, groups: Groups, shares: Floats) -> Groups:
+def fullest_groups(
+    interference: Interference, groups: Groups, shares: Floats, *, is_hurried: bool = False
+) -> Groups:
     """Add the groups that would fill first if all shares were scaled up or down together."""
     while shares.any():
-        fuller = overloaded_groups(interference, shares / groups.loads(shares).max())
+        fuller = overloaded_groups(
+            interference, shares / groups.loads(shares).max(), is_hurried=is_hurried
+        )
         if not fuller.size:
             break
         groups = groups.plus(fuller)

@@ -24,6 +24,7 @@ def grant(
     *,
     claims: Floats | None = None,
     first: Ints | Bools | bool = True,
+    is_hurried: bool = False,
 ) -> tuple[Ints, Groups]:
     """Return the slots granted to each link, and `groups` with those that proved overloaded.
 
@@ -38,7 +39,7 @@ def grant(
     first = np.minimum(wanted, first).astype(np.int64)
     for _ in range(10):
         granted = _fit(groups, wanted, first, slots, claims)
-        overloaded = overloaded_groups(interference, granted / slots)
+        overloaded = overloaded_groups(interference, granted / slots, is_hurried=is_hurried)
         if not overloaded.size:
             break
         groups = groups.plus(overloaded)

@@ -29,7 +29,7 @@ def grow_cliques(interference: Interference, weights: Floats, seeds: Ints | None
         links,
         interference.reverse,
         np.ascontiguousarray(seeds, np.int32),
-        (rank, by_weight, np.empty(2 * count + 2, np.int32)),
+        (rank, by_weight, np.empty(2 * count + 2, np.int32), np.zeros(count, np.int32)),
         (np.zeros(count, np.int32), np.zeros(len(links.at_node.start), np.int32)),
         np.zeros(count, dtype=bool),
         found,
@@ -74,8 +74,16 @@ def _tally(
 
 
 @inlined
-def _sort(items: Ints, count: int) -> None:
-    """Shell sort, which compiles ten times faster than Numba's own sort."""
+def _sort(items: Ints, count: int, times: Ints) -> None:
+    """Count many items, in the zeros `times`. Shell sort few: it compiles faster than Numba's."""
+    if 100 * count > len(times):
+        for position in range(count):
+            times[items[position]] += 1
+        position = 0
+        for item in range(len(times)):
+            while times[item]:
+                items[position], times[item], position = item, times[item] - 1, position + 1
+        return
     gap = count
     while gap > 1:
         gap = gap // 3 + 1 if gap > 2 else 1
@@ -92,18 +100,18 @@ def _grow(
     links: Contention,
     reverse: Ints,
     seeds: Ints,
-    ranking: tuple[Ints, Ints, Ints],
+    ranking: tuple[Ints, Ints, Ints, Ints],
     tallies: tuple[Ints, Ints],
     covered: Bools,
     found: Lists,
 ) -> None:
-    rank, by_weight, queue = ranking
+    rank, by_weight, queue, times = ranking
     per_link, per_node = tallies
-    work = 20 * len(found.items) + 2_000_000
+    work = min(20 * len(found.items), 100_000_000 + len(found.items)) + 2_000_000
     filled = 0
     for seed in range(len(seeds)):
         link, begin, queued = seeds[seed, 0], filled, 0
-        # In a dense graph, once the budget is spent, only links in no clique yet get their own.
+        # In a dense graph, once the budget is spent, only links in no clique yet form new ones.
         if work > 0 or not covered[link]:
             for side in range(3):
                 lists = links.at_node if side < 2 else links.rivals
@@ -111,12 +119,13 @@ def _grow(
                 for entry in range(lists.start[owner], lists.start[owner + 1]):
                     queue[queued] = rank[lists.items[entry]]
                     queued += 1
-            _sort(queue, queued)
+            _sort(queue, queued, times)
         if queued and filled + queued <= len(found.items):
-            partner, last = seeds[seed, 1], -1
+            partner, last, has_budget = seeds[seed, 1], -1, work > 0
             for position in range(-2, queued):
                 other = by_weight[queue[position]] if position >= 0 else seeds[seed, position + 2]
                 is_new = other != last and (position < 0 or (other != link and other != partner))
+                is_new &= has_budget or position < 0 or not covered[other]
                 last = other
                 met = per_node[links.ends[other, 0]] + per_node[links.ends[other, 1]]
                 if is_new and met + per_link[other] == filled - begin:

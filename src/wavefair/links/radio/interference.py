@@ -9,6 +9,7 @@ import numpy as np
 from wavefair.core.errors import InputError, check_choice, check_count, check_number
 from wavefair.core.limits import MAX_CHANNELS, MAX_CONFLICTS, check_limit
 from wavefair.core.lists import grouped
+from wavefair.core.progress import report
 from wavefair.core.types import Bools, Ints
 from wavefair.links.model.network import Network
 from wavefair.links.model.radios import balanced, with_counts
@@ -169,6 +170,7 @@ def build_interference(
             "or use `interference='measured'` on a network with signal strengths."
         )
 
+    report("finding the conflicts")
     network = balanced(with_counts(network, radios), np.ones(count))
     ends, num_nodes, rivals, loads = network.radio_ends, network.num_radios, None, None
     usable = np.ones(count, dtype=bool)

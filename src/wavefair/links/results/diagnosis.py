@@ -28,13 +28,16 @@ from wavefair.links.proofs.capacity import (
     pooled_groups,
 )
 from wavefair.links.proofs.patterns import REGION_SIZES, Region, region_around
+from wavefair.links.proofs.whole_slots import time_needed
 from wavefair.links.radio.interference import Interference, RadioOptions, build_interference
+from wavefair.links.solvers.branching import is_small_and_dense
 
 Reason: TypeAlias = Literal["overloaded", "too_few_slots", "stranded", "deadline"]
 
 MAX_BOTTLENECKS = 100
 _MAX_REGIONS = 8
 _MAX_TRIED_WORK = 5_000_000  # about links times slots
+_WORTH_PROVING = 0.02  # a bound that whole slots cannot move by this much stands as it is
 _NAMED = 8
 
 
@@ -107,8 +110,10 @@ class Diagnosis:
         shares = ones * self.max_common_share
         if found := self._named(groups, groups.loads(shares), 1 - 1e-6):
             return tuple(found)
-        needs = (region.time_needed(shares) for region in self._whole_network)
-        return tuple(self._bottleneck("group", links, load) for load, links in needs if load)
+        time, links = self._common_time
+        return (
+            (self._bottleneck("group", links, time * self.max_common_share),) if len(links) else ()
+        )
 
     @cached_property
     def busiest(self) -> tuple[Bottleneck, ...]:
@@ -120,7 +125,7 @@ class Diagnosis:
     @cached_property
     def max_common_share(self) -> float:
         """No larger share can be given to all usable links. Under shared nodes, this one can."""
-        return min(1.0, self._max_factor(*self._common))
+        return 1 / max(self._common_time[0], 1.0)
 
     @cached_property
     def max_scale(self) -> float:
@@ -128,7 +133,8 @@ class Diagnosis:
         if (self._long_run > self._asked).any():
             return 0.0
         fullest = self._fullest(self._asked)
-        return self._max_factor(fullest, self._asked)
+        time = self._least_time(fullest, self._asked)[0]
+        return 1 / time if time else np.inf
 
     @cached_property
     def suggested_slots(self) -> int | None:
@@ -154,7 +160,9 @@ class Diagnosis:
     def _fullest(self, shares: Floats) -> Groups:
         if self._is_pooled:
             return pooled_groups(self.interference)
-        return fullest_groups(self.interference, self.brief.groups, shares)
+        return fullest_groups(
+            self.interference, self.brief.groups, shares, is_hurried=self.brief.is_hurried
+        )
 
     @cached_property
     def _long_run(self) -> Floats:
@@ -210,6 +218,9 @@ class Diagnosis:
             is_whole = demand.dtype.kind == "i"
             if not is_whole or self.interference.links.at_node.sums(demand).max() < time:
                 return []
+        needed, links = self._time_needed(demand, above=time)
+        if needed > time * (1 + 1e-6):
+            return [self._bottleneck("group", links, needed / time)]
         for region in self._regions if demand.any() else ():
             needed, links = region.time_needed(demand)
             if needed > time * (1 + 1e-6):
@@ -222,10 +233,24 @@ class Diagnosis:
         shares = self.interference.usable.astype(np.float64)
         return self._fullest(shares), shares
 
-    def _max_factor(self, fullest: Groups, shares: Floats) -> float:
-        loads = [fullest.loads(shares).max()]
-        loads += [region.time_needed(shares)[0] for region in self._whole_network]
-        return 1 / float(max(loads)) if max(loads) > 0 else np.inf
+    @cached_property
+    def _common_time(self) -> tuple[float, Ints]:
+        return self._least_time(*self._common)
+
+    def _least_time(self, fullest: Groups, shares: Floats) -> tuple[float, Ints]:
+        load = float(fullest.loads(shares).max())
+        needed, links = self._time_needed(shares, above=load * (1 + _WORTH_PROVING))
+        return max(load, needed), links
+
+    def _time_needed(self, demand: Floats | Ints, above: float = 0) -> tuple[float, Ints]:
+        """Return what the whole network proves beyond its cliques, where it is small."""
+        most = demand.max()
+        if most and not self._is_pooled and is_small_and_dense(self.interference):
+            needed, links = time_needed(self.interference, demand / most, above=above / most)
+            return needed * most, links
+        for region in self._whole_network if most else ():
+            return region.time_needed(demand.astype(float))
+        return 0.0, np.empty(0, int)
 
     def _named(self, groups: Groups, loads: Floats, above: float) -> list[Bottleneck]:
         found: dict[bytes, Bottleneck] = {}

@@ -170,6 +170,8 @@ class LinkResult(Scored):
         The minimums in slots, after any relaxation.
     upper_bound
         For a frame: no frame of this length that gives the granted slots has more throughput.
+    least_slots
+        For a frame whose length was chosen: no shorter one than this meets the minimums.
     decision_time_s
         CPU time per slot.
     changed_nodes
@@ -182,6 +184,7 @@ class LinkResult(Scored):
     diagnosis: Diagnosis
     decision_time_s: float
     upper_bound: float | None = None
+    least_slots: int | None = None
     multiplier_history: MultiplierHistory | None = None
     changed_nodes: tuple[Hashable, ...] | None = None
 
@@ -244,6 +247,12 @@ class LinkResult(Scored):
         if (changed := self.changed_nodes) is not None:
             some = f": {listed(changed[:20], len(changed))}" * bool(changed)
             lines.append(f"  new cells     for {counted(len(changed), 'node')}{some}")
+        if self.least_slots == self.slots:
+            lines.append("  length        the shortest that meets the minimums, proven")
+        elif self.least_slots is not None:
+            lines.append(
+                f"  length        not proven shortest; at least {self.least_slots:,} are needed"
+            )
         if self.upper_bound is not None:
             lines.append(f"  upper bound   {self.upper_bound:.6g} per slot (gap {self.gap:.2%})")
         if self.links_short:
@@ -266,6 +275,8 @@ class LinkResult(Scored):
         result = {"status": self.status, "reason": self.reason, **self.figures(slot_ms)}
         if self.upper_bound is not None:
             result |= {"upper_bound": self.upper_bound, "gap": self.gap}
+        if self.least_slots is not None:
+            result["least_slots"] = self.least_slots
         result |= {
             "policy": self.policy,
             "seed": self.seed,

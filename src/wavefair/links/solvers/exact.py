@@ -1,5 +1,8 @@
 """The most valuable slot, exactly: a matching where that suffices, an integer program otherwise."""
 
+from functools import cached_property
+from typing import TypeAlias
+
 import numpy as np
 
 from wavefair.core.lists import Lists, grouped
@@ -10,7 +13,9 @@ from wavefair.links.radio.cliques import covering_cliques
 from wavefair.links.radio.contention import FULL_LOAD
 from wavefair.links.radio.interference import Interference
 from wavefair.links.solvers.blossom import max_weight_matching
+from wavefair.links.solvers.branching import Branching, is_small_and_dense
 
+_BRANCHING_WORK = 100_000_000
 _UNITS = 2**50  # the matching takes whole weights
 
 
@@ -35,15 +40,19 @@ class Packing:
     """Maximum-weight independent set by HiGHS, with channels and summed interference."""
 
     def __init__(self, interference: Interference, max_nodes: int | None = None) -> None:
-        self._interference = interference
+        self._interference, self._max_nodes = interference, max_nodes
+        self._program: Program | None = None
+
+    def _build(self) -> Program:
+        interference = self._interference
         contention, count = interference.contention, interference.network.num_links
         size = len(contention.ends)
-        self._program = program = Program(
+        program = Program(
             np.zeros(size),
             0,
             np.tile(interference.usable, interference.channels),
             whole=True,
-            max_nodes=max_nodes,
+            max_nodes=self._max_nodes,
             mip_feasibility_tolerance=1e-9,
         )
         program.add_rows(contention.at_node, 1)
@@ -61,12 +70,16 @@ class Packing:
             program.add_rows(
                 Lists(entries.start, columns), 1 + excess, np.r_[part, excess][entries.items]
             )
+        return program
 
     def solve(self, values: Floats, start: Ints) -> tuple[Ints, float]:
         """Return the best slot found, no worse than `start`, and a proven bound on any slot."""
         channels = np.arange(self._interference.channels)[:, None]
-        self._program.set_gain(np.tile(values, len(channels)))
-        taken, bound, _ = self._program.solve((start == channels).ravel())
+        # An interrupted program may still be running, so it is kept only once it has finished.
+        program, self._program = self._program or self._build(), None
+        program.set_gain(np.tile(values, len(channels)))
+        taken, bound, _ = program.solve((start == channels).ravel())
+        self._program = program
         channel = start
         if taken is not None:
             on = taken.reshape(len(channels), -1) > 0.5
@@ -76,6 +89,29 @@ class Packing:
         ), bound + 1e-6
 
 
-def exact_solver(interference: Interference, max_nodes: int | None = None) -> Matching | Packing:
-    """Return the faster exact solver; `max_nodes` limits an integer program's search."""
-    return Matching(interference) if interference.is_matching else Packing(interference, max_nodes)
+class Dense:
+    """Branching first, and the integer program if that does not finish."""
+
+    def __init__(self, interference: Interference, max_nodes: int | None) -> None:
+        self._interference, self._is_limited = interference, max_nodes is not None
+        self._branching = Branching(interference.contention, _BRANCHING_WORK)
+
+    def solve(self, values: Floats, start: Ints) -> tuple[Ints, float]:
+        channel, bound = self._branching.solve(values, start)
+        if self._is_limited or bound <= (values @ (channel != IDLE)) * (1 + 1e-6):
+            return channel, bound
+        return self._packing.solve(values, channel)
+
+    @cached_property
+    def _packing(self) -> Packing:
+        return Packing(self._interference)
+
+
+ExactSolver: TypeAlias = Matching | Dense | Packing
+
+
+def exact_solver(interference: Interference, max_nodes: int | None = None) -> ExactSolver:
+    """Return the fastest exact solver. With `max_nodes`, it may stop short of a proof."""
+    if interference.is_matching:
+        return Matching(interference)
+    return (Dense if is_small_and_dense(interference) else Packing)(interference, max_nodes)

@@ -13,9 +13,12 @@ from numpy import uint32  # an unsigned index spares Numba the check for negativ
 from numpy.typing import NDArray
 
 from wavefair.core.kernel import inlined, lean_kernel
+from wavefair.core.threads import in_parallel
 from wavefair.core.types import Floats, Ints
-from wavefair.links.radio.contention import FULL_LOAD, Contention
+from wavefair.links.radio.contention import FULL_LOAD, Contention, count_rivals, rival_lists
 from wavefair.links.radio.interference import Interference
+from wavefair.links.solvers.regions import regions
+from wavefair.links.solvers.tabu import INDEX_BITS, tabu_search
 
 _TIE = 1e-12
 _DEPTH = 24  # moves in a chain
@@ -28,12 +31,23 @@ _RELEASES = 0.1  # the part of the active contenders that a sweep releases
 _NOISE = 0.3  # added to each move on offer, so that repeated chains differ
 _DIP = 0.4  # how far a chain may fall below its best
 _WORTH_TRYING = 1.75  # the most that the first move may evict
-_CHAINS, _RANDOM, _CURSOR = range(3)
+_FEW, _MOST_PAIRS = 12, 20_000_000  # a slot of so few links is left to the tabu search
+_TABU_WORK = 3  # its steps are cheaper
+_CHAINS, _RANDOM, _CURSOR, _IS_FENCED = range(4)
+_CLEAR, _LOAD, _SEARCH, _WRITE = 1, 2, 4, 8  # what one call of the kernel does
 
 # Records, so that a visit to a large network misses the cache once and not three times.
 # `barred` is the last chain that may not take a contender, or any contender at a node.
+# A contender on a `seam` is left alone while the regions are searched.
 _CONTENDER = np.dtype(
-    [("crowd", "f8"), ("preference", "f4"), ("reach", "f4"), ("barred", "i4"), ("active", "?")],
+    [
+        ("crowd", "f8"),
+        ("preference", "f4"),
+        ("reach", "f4"),
+        ("barred", "i4"),
+        ("active", "?"),
+        ("seam", "?"),
+    ],
     align=True,
 )
 _NODE = np.dtype([("held", "f8"), ("barred", "i4"), ("holder", "i4")], align=True)
@@ -68,9 +82,27 @@ class SlotSearch:
             np.zeros(nodes, _NODE),
             np.empty(2 * count if interference.is_summed else 0, np.int64),
             np.empty(count + 2 * _DEPTH + 1, np.int32),
-            np.array([0, rng.integers(2**62), 0]),
+            np.array([0, rng.integers(2**62), 0, False]),
         )
+        inner, self._rest = regions(net)
+        self._regions = [
+            (
+                self._board._replace(
+                    trail=np.empty_like(self._board.trail),
+                    counters=np.array([0, rng.integers(2**62), 0, True]),
+                ),
+                starts,
+            )
+            for starts in inner
+        ]
+        self._board.contenders["seam"][self._rest] = True
         self._board.contenders["reach"] = _WORTH_TRYING
+        self._pairs = None
+        if count <= 1 << INDEX_BITS and len(net.rivals.items) and not interference.is_summed:
+            sizes = count_rivals(net)
+            if (1 / (1 + sizes)).sum() <= _FEW and sizes.sum() < _MOST_PAIRS:
+                self._pairs = rival_lists(net, is_distinct=True)
+                self.size *= _TABU_WORK
 
     def steer(self, preference: Floats, eagerness: Floats) -> None:
         """Say where to look. This never changes what a slot is worth.
@@ -85,7 +117,7 @@ class SlotSearch:
         contenders = self._board.contenders.reshape(self._channels, -1)
         contenders["preference"], contenders["reach"] = preference, _WORTH_TRYING * eagerness
 
-    def improve(self, channel: Ints, values: Floats, *, effort: float) -> Ints:
+    def improve(self, channel: Ints, values: Floats, *, effort: float, heat: float = 0.0) -> Ints:
         """Return a collision-free slot worth at least as much as the collision-free `channel`.
 
         Parameters
@@ -93,18 +125,33 @@ class SlotSearch:
         values : (num_links,)
             What each link is worth in this slot. A link that is worth nothing stays silent.
         effort
-            The counted work to spend on chains, in passes over the network's conflicts.
+            The counted work to spend, in passes over the network's conflicts.
+        heat
+            Above 0, early chains may lose up to this part of a link's value, and so may the slot.
         """
         if self._channels > 1:
             values = np.tile(values, self._channels)
-        improved = channel.copy()
-        _improve(
-            self._contention,
-            self._board,
-            values,
-            improved,
-            int(effort * self._pass),
-        )
+        improved, work = channel.copy(), int(effort * self._pass)
+        if self._pairs is not None:
+            is_on = (channel == np.arange(self._channels)[:, None]).ravel()
+            books, state = np.empty((4, len(values)), np.int64), self._board.counters[_RANDOM:]
+            tabu_search(self._pairs, values, is_on, books, state, _TABU_WORK * work)
+            improved[:], (on_channel, link) = -1, np.divmod(np.flatnonzero(is_on), len(channel))
+            improved[link], work, heat = on_channel, 0, 0.0
+        net, board, rest = self._contention, self._board, self._rest
+        if not self._regions:
+            _improve(
+                net, board, rest, values, improved, work, heat, _CLEAR | _LOAD | _SEARCH | _WRITE
+            )
+            return improved
+
+        def run(board: _Board, starts: Ints, stages: int) -> None:
+            share = work * len(starts) // len(values)
+            _improve(net, board, starts, values, improved, share, heat, stages)
+
+        run(board, rest, _CLEAR | _LOAD)
+        in_parallel(lambda region: run(*region, _LOAD | _SEARCH), self._regions)
+        run(board, rest, _SEARCH | _WRITE)
         return improved
 
 
@@ -208,6 +255,7 @@ def _best_opened(
 ) -> tuple[int, float, int]:
     """Return the best move beside an evicted contender, its promise, and the work done."""
     chain, best, promise, work = board.counters[_CHAINS], -1, -np.inf, 0
+    is_fenced = board.counters[_IS_FENCED] > 0
     for side in range(3):
         if side < 2:
             lists, owner = net.at_node, uint32(net.ends[evicted, side])
@@ -225,6 +273,7 @@ def _best_opened(
                 & (values[other] > 0)
                 & (gain > promise)
             )
+            is_better &= not (is_fenced & board.contenders[other]["seam"])
             is_better &= board.nodes[uint32(net.ends[other, 0])]["barred"] != chain
             is_better &= board.nodes[uint32(net.ends[other, 1])]["barred"] != chain
             best = lists.items[entry] if is_better else best
@@ -233,10 +282,16 @@ def _best_opened(
 
 
 @inlined
-def _chain(net: Contention, board: _Board, values: Floats, contender: uint32, depth: int) -> int:
-    """Run one chain from a contender, keep its best prefix, and return the work done."""
+def _chain(
+    net: Contention, board: _Board, values: Floats, contender: uint32, depth: int, heat: float
+) -> int:
+    """Run one chain from a contender, keep its best prefix, and return the work done.
+
+    It may lose a random part, up to `heat`, of the contender's value.
+    """
     board.counters[_CHAINS] = (board.counters[_CHAINS] + 1) & 0x7FFFFFFF
-    gain, best_gain, length, kept, work = 0.0, 0.0, 0, 0, 0
+    gain, length, kept, work = 0.0, 0, 0, 0
+    best_gain = -heat * values[contender] * _uniform(board) ** 2 if heat else 0.0
     dip, noise = _DIP * values[contender], _NOISE * values[contender]
     for step in range(depth):
         change, length = _move(net, board, values, contender, length)
@@ -289,6 +344,7 @@ def _release(net: Contention, board: _Board, values: Floats, holder: uint32) -> 
             if (
                 fits
                 and values[other] > 0
+                and not (board.counters[_IS_FENCED] and board.contenders[other]["seam"])
                 and (not len(board.load) or _overloader(net, board, other) < 0)
             ):
                 gain += _flip(net, board, values, other)
@@ -299,40 +355,60 @@ def _release(net: Contention, board: _Board, values: Floats, holder: uint32) -> 
 
 
 @lean_kernel
-def _improve(net: Contention, board: _Board, values: Floats, channel: Ints, work: int) -> None:
-    count, num_links = len(values), len(channel)
-    for node in range(len(board.nodes)):
-        board.nodes[node]["holder"], board.nodes[node]["held"] = -1, 0.0
-    for contender in range(count):
-        board.contenders[contender]["active"], board.contenders[contender]["crowd"] = False, 0.0
-    for receiver in range(len(board.load)):
-        board.load[receiver] = 0
-    for link in range(num_links):
-        if channel[link] >= 0 and values[link] > 0:
-            _flip(net, board, values, uint32(channel[link] * num_links + link))
+def _improve(
+    net: Contention,
+    board: _Board,
+    starts: Ints,
+    values: Floats,
+    channel: Ints,
+    work: int,
+    heat: float,
+    stages: int,
+) -> None:
+    """Load the contenders `starts` from `channel`, and search from them."""
+    cooling = heat / (work + 1)
+    count, num_links = len(starts), len(channel)
+    if stages & _CLEAR:
+        for node in range(len(board.nodes)):
+            board.nodes[node]["holder"], board.nodes[node]["held"] = -1, 0.0
+        for contender in range(len(values)):
+            board.contenders[contender]["active"], board.contenders[contender]["crowd"] = False, 0.0
+        for receiver in range(len(board.load)):
+            board.load[receiver] = 0
+    offset = 0
+    for position in range(count if stages & _LOAD else 0):
+        start = uint32(starts[position])
+        while start >= (offset + 1) * num_links:
+            offset += 1
+        if (channel[uint32(start - offset * num_links)] == offset) & (values[start] > 0):
+            _flip(net, board, values, start)
 
     # Single moves that gain come first and last, so that no budget leaves one untaken.
     position = board.counters[_CURSOR]
-    for stage in range(3):
+    for stage in range(3 if stages & _SEARCH else 0):
         in_chains = stage == 1
-        for _ in range(count * (_MAX_SWEEPS if in_chains else 1)):
+        for _ in range(count * ((work if heat else _MAX_SWEEPS) if in_chains else 1)):
             position = position + 1 if position + 1 < count else 0
-            start = uint32(position)
+            start = uint32(starts[uint32(position)])
             work -= in_chains
             if in_chains and work <= 0:
                 break
             reach = board.contenders[start]["reach"] if in_chains else 1 - _TIE
             is_promising = reach * values[start] > _price(net, board, start)
             if is_promising & (values[start] > 0) & (not board.contenders[start]["active"]):
-                work -= in_chains * _chain(net, board, values, start, _DEPTH if in_chains else 1)
+                work -= in_chains * _chain(
+                    net,
+                    board,
+                    values,
+                    start,
+                    _DEPTH if in_chains else 1,
+                    max(cooling * work - 0.1 * heat, 0.0) * in_chains,
+                )
             elif in_chains and (_uniform(board) < _RELEASES) & board.contenders[start]["active"]:
                 work -= _release(net, board, values, start)
     board.counters[_CURSOR] = position
 
-    for link in range(num_links):
-        channel[link] = -1
-    for offset in range(count // num_links):
+    for offset in range(len(values) // num_links if stages & _WRITE else 0):
         for link in range(num_links):
-            channel[link] = (
-                offset if board.contenders[offset * num_links + link]["active"] else channel[link]
-            )
+            is_on = board.contenders[offset * num_links + link]["active"]
+            channel[link] = offset if is_on else (channel[link] if offset else -1)

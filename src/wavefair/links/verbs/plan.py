@@ -9,6 +9,8 @@ import numpy as np
 
 from wavefair.core.errors import InputError, check_count, check_positive
 from wavefair.core.limits import check_max_wait
+from wavefair.core.progress import report
+from wavefair.core.threads import cpu_time_s
 from wavefair.core.types import Floats
 from wavefair.links.model.minimums import (
     ONCE,
@@ -40,6 +42,8 @@ from wavefair.links.traffic.flows import Flows
 from wavefair.links.traffic.traffic import Traffic
 from wavefair.links.verbs.traffic_plan import plan_traffic
 
+_COLOURING_WORK = 700_000_000  # under a second
+
 
 def plan(
     network: Network,
@@ -66,7 +70,7 @@ def plan(
     flows
         Choose routes and cells for these packets, in place of the most throughput.
     slots
-        The frame's length. By default, a short one that meets the minimums.
+        The frame's length. By default, the shortest that is found to suit the minimums.
     start
         An earlier result, or `read_start`'s frame, of which to change as few nodes' cells as
         will do. The result lists them as `changed_nodes`.
@@ -83,7 +87,7 @@ def plan(
     **radio
         See `build_interference`.
     """
-    started_s = time.thread_time()
+    started_s = cpu_time_s()
     limit_s = math.inf if time_limit_s is None else check_positive("time_limit_s", time_limit_s)
     deadline = time.monotonic() + limit_s
     check_count("seed", seed, least=0)
@@ -106,12 +110,13 @@ def plan(
         coprime_with=coprime_with,
         max_cells=max_cells or math.inf,
     )
-    carried, bound = None, None
+    carried, bound, least = None, None, None
     if flows is None:
         if failures:
             raise InputError("`failures` are judged by the demand left. Add the traffic.")
-        brief, sent, bound = _for_links(brief, shares, slots, max_wait, start)
+        brief, sent, bound, least = _for_links(brief, shares, slots, max_wait, start)
     else:
+        report("routing and planning the traffic")
         traffic = Traffic(interference, flows, shares)
         # A cell must hop over all the channels that were measured, or their mean would not hold.
         brief = replace(brief, coprime_with=math.lcm(coprime_with, traffic.arcs.delivery.shape[1]))
@@ -119,6 +124,7 @@ def plan(
         sent, routes = plan_traffic(brief, traffic, slots, max_wait, start)
         carried = replace(replay_frame(traffic, routes, sent, seed=seed), failures=outages)
 
+    report("scoring")
     sent = sent.on_radios(assignment(interference.network))
     scored, required = score(interference, sent), required_slots(needed, sent.slots)
     return LinkResult(
@@ -134,8 +140,9 @@ def plan(
         diagnosis=Diagnosis(
             brief, needed, slots=sent.slots, suspects=np.flatnonzero(scored.successes < required)
         ),
-        decision_time_s=(time.thread_time() - started_s) / sent.slots,
+        decision_time_s=(cpu_time_s() - started_s) / sent.slots,
         upper_bound=None if bound is None else max(bound / sent.slots, scored.throughput),
+        least_slots=least if (scored.successes >= required).all() else None,
         changed_nodes=start and start.changed_nodes(network, sent, by_direction=flows is not None),
     )
 
@@ -150,9 +157,11 @@ def as_start(start: Scored | Start | None, network: Network) -> Start | None:
 
 def _for_links(
     brief: Brief, shares: Floats, slots: int | None, max_wait: int | None, start: Start | None
-) -> tuple[Brief, Transmissions, float]:
-    """Return the groups that were found, a frame, and a bound on its sum of weights."""
-    frame, repeats = _covered(brief, shares, slots or start_length(brief, start), max_wait)
+) -> tuple[Brief, Transmissions, float, int | None]:
+    """Return the groups that were found, a frame, and bounds on its sum of weights and length."""
+    frame, repeats, least = _covered(brief, shares, slots or start_length(brief, start), max_wait)
+    brief.colouring.left = 0
+    report("raising the throughput")
     bound = maximise(frame) * repeats
     granted = np.minimum(frame.counts, frame.required).astype(np.int64)
     waits = wait_limits(shares, max_wait, granted, frame.required)
@@ -170,17 +179,20 @@ def _for_links(
     if brief.interference.network.is_assigned is not None:
         free = sent.slots - brief.reserved
         relative = pooled_bound(brief.interference, granted / free).value
-        bound = relative * free * float(brief.interference.network.weights.max())
-    return frame.brief, sent, bound
+        bound, least = relative * free * float(brief.interference.network.weights.max()), None
+    return frame.brief, sent, bound, least
 
 
 def _covered(
     brief: Brief, shares: Floats, slots: int | None, max_wait: int | None
-) -> tuple[Frame, int]:
-    """Return a frame that holds the minimums, and how often it repeats within `slots`."""
+) -> tuple[Frame, int, int | None]:
+    """Return a frame that holds the minimums, its repeats within `slots`, and a least length."""
+    report("fitting the minimums")
     lengths = Lengths(brief, shares, max_wait)
     if slots is None:
-        return lengths.covered_frame(), 1
+        frame, least = lengths.shortest(_COLOURING_WORK)
+        return frame, 1, least
+    brief.colouring.left = _COLOURING_WORK
     # With no minimum, the best slot repeated is the best frame.
     repeats = 1 if shares.any() else slots - brief.reserved
-    return lengths.covered(slots - repeats + 1), repeats
+    return lengths.covered(slots - repeats + 1), repeats, None

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from wavefair.core.files import FilePath
 from wavefair.core.limits import MAX_FLOWS, MAX_SLOTS
 from wavefair.core.policies import name_of
+from wavefair.core.progress import report
 from wavefair.core.recording import Recorder
 from wavefair.core.types import Floats
 from wavefair.links.model.minimums import (
@@ -122,6 +123,7 @@ def schedule(
         if room > 0:
             kept.append((sent, succeeded))
         room -= len(sent)
+    report("scoring")
     transmissions = Transmissions.joined([sent for sent, _ in kept])
     transmissions = transmissions.on_radios(assignment(interference.network))
     scored = scorer.total(np.concatenate([succeeded for _, succeeded in kept]), repeats=False)

@@ -5,9 +5,12 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from numpy.typing import ArrayLike
 
+from wavefair.core.kernel import lean_kernel
 from wavefair.core.types import Bools, Floats, Ints
 from wavefair.links.model.transmissions import IDLE
 from wavefair.links.radio.interference import Interference
+
+_SAME = np.ones(1)
 
 
 class Slot(NamedTuple):
@@ -57,10 +60,28 @@ class Slot(NamedTuple):
     @property
     def values(self) -> Floats:
         """What a transmission of each link is worth now."""
-        values = self.weights + self.multipliers
-        values *= self.chance
-        values += self.urgency * self.available  # a deadline is no less near for a lossy link
+        return self.values_at(_SAME)
+
+    def values_at(self, gain: Floats) -> Floats:
+        """The same with a factor on the multipliers: one for all, or one for each link."""
+        values = np.empty(len(self.weights))
+        _value(self.weights, self.multipliers, gain, self.chance, self.urgency, values)
         return values
+
+
+@lean_kernel
+def _value(
+    weights: Floats,
+    multipliers: Floats,
+    gain: Floats,
+    chance: Floats,
+    urgency: Floats,
+    values: Floats,
+) -> None:
+    for link in range(len(values)):
+        worth = weights[link] + gain[link if len(gain) > 1 else 0] * multipliers[link]
+        # A deadline is no less near for a lossy link.
+        values[link] = worth * chance[link] + urgency[link] * (chance[link] > 0)
 
 
 class Policy(Protocol):

@@ -3,10 +3,12 @@
 import numpy as np
 
 from wavefair.core.errors import check_number
-from wavefair.core.types import Ints
+from wavefair.core.types import Floats, Ints
 from wavefair.links.online.policies.base import Slot
 from wavefair.links.radio.interference import Interference
 from wavefair.links.solvers.search import SlotSearch
+
+_FIRST_SLOT = 6  # it has no earlier slot to start from, so it gets this many times the effort
 
 
 class Greedy:
@@ -29,7 +31,11 @@ class Greedy:
         self._search = SlotSearch(interference, rng)
 
     def decide(self, slot: Slot) -> Ints:
+        return self._searched(slot, slot.values)
+
+    def _searched(self, slot: Slot, values: Floats) -> Ints:
         start = slot.previous if slot.planned is None else slot.planned
-        channel = self._search.improve(start, slot.values, effort=self._effort)
+        effort = self._effort * (1 if slot.number else _FIRST_SLOT)
+        channel = self._search.improve(start, values, effort=effort)
         self.own_successes = channel >= 0  # the search cannot collide
         return channel

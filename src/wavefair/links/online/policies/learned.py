@@ -63,14 +63,14 @@ class Learned(Greedy):
         if self._slots_to_refresh == 0:
             self._refresh(slot)
         self._slots_to_refresh -= 1
-        return super().decide(slot._replace(multipliers=self._gain * slot.multipliers))
+        return self._searched(slot, slot.values_at(self._gain))
 
     def _refresh(self, slot: Slot) -> None:
         self._slots_to_refresh = REFRESH_SLOTS
         reading = run_gnn(link_gnn.read, self._weights, self._mean, self._features(slot))
         gain, *advice = link_gnn.advise(self._weights, reading).astype(np.float64)
         # Under a slack cost the multipliers are prices, and scaling them would change the cost.
-        self._gain = np.exp(_GAIN * gain) if slot.minimums_first else 1.0
+        self._gain = np.exp(_GAIN * gain) if slot.minimums_first else np.ones(1)
         self._search.steer(_PREFERENCE * advice[0], np.exp(_EAGERNESS * advice[1]))
 
     def _features(self, slot: Slot) -> Floats:

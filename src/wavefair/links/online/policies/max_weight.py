@@ -9,7 +9,7 @@ from wavefair.links.online.policies.base import Slot
 from wavefair.links.radio.interference import Interference
 from wavefair.links.solvers.exact import exact_solver
 
-MAX_EXACT_LINKS = 20_000
+MAX_MATCHED_LINKS, MAX_EXACT_LINKS = 500_000, 20_000
 
 
 class MaxWeight:
@@ -21,8 +21,10 @@ class MaxWeight:
         self.rule = rule or DualRule()
 
     def start(self, interference: Interference, rng: np.random.Generator) -> None:
-        links = interference.network.num_links
-        check_limit("links for max-weight", links, MAX_EXACT_LINKS, "Use the policy learned.")
+        limit = MAX_MATCHED_LINKS if interference.is_matching else MAX_EXACT_LINKS
+        check_limit(
+            "links for max-weight", interference.network.num_links, limit, "Use the policy learned."
+        )
         self._solver = exact_solver(interference)
 
     def decide(self, slot: Slot) -> Ints:
