@@ -113,7 +113,7 @@ def channels():
         "Independent": generated(24, speed_m_s=math.inf),
         "1 m/s, 10 APs with one user each": generated(24, aps=10, users=10),
     }
-    others = "search", "myopic-search", "wmmse"
+    others = "resilient-sagnn", "myopic-search", "wmmse"
     header(
         "Channels",
         "`learned`: objective, time",

@@ -4,8 +4,8 @@ Usage: python benchmarks/everything.py [FEATURE ...] [--scales 1 10 100] [--rout
 
 A FEATURE may be a pattern, such as 'schedule-*'. Each figure is the CPU time and peak memory of a
 process of its own, on one thread, on Linux. The Python time is that of one call with everything
-loaded; the command's includes starting and reading. Ten times the job may cost 15 times as much:
-whatever grows faster is listed at the end, and the exit status is then 1.
+loaded; the command's includes starting and reading. Ten times the job may cost 15 times as much,
+or 30 for an exact solver: whatever grows faster is listed at the end, and the exit status is 1.
 """
 
 import argparse
@@ -20,7 +20,6 @@ from typing import NamedTuple
 from formats import OURS, PEERS
 from harness import header, measure, row, wavefair
 
-MOST_GROWTH = 1.5  # times the growth of the job
 LEAST_TIME_S = 0.005  # shorter times are too noisy to divide by
 LIMIT_S = 180  # by the wall clock: a limit on CPU time would coarsen Linux's CPU clock
 PRELUDE = f"""
@@ -47,7 +46,8 @@ class Feature(NamedTuple):
     call: str
     setup: str = ""
     peer: Peer | None = None
-    largest_scale: int = 100
+    most_growth: float = 1.5
+    """Times the growth of the job."""
 
 
 class Job(dict):
@@ -57,6 +57,7 @@ class Job(dict):
         aps = round(8 * scale**0.5)  # the job is the number of AP-user pairs
         sizes = {"links": 500 * scale, "slots": 200 * scale, "aps": aps, "users": 5 * aps}
         super().__init__(sizes, folder=folder, scale=scale, twice=2 * scale, steps=5 * scale)
+        self["demand"] = 0.001 / scale
 
     def __missing__(self, name: str) -> str:
         suffix, command = INPUTS[name]
@@ -99,12 +100,6 @@ def tagconv(slots: int) -> Peer:
     return Peer("PyTorch Geometric", f"{NETWORK}\n{code}\nprint({slots} * slot_s(network, 3))", 10)
 
 
-MILP = Peer(
-    "SciPy's milp",
-    f"{NETWORK}\nfrom references import milp_slot_time_s\n"
-    "print(10 * milp_slot_time_s(network, 10))",
-    1,
-)
 LECONV = Peer(
     "PyTorch Geometric",
     f"{CHANNELS}\nfrom cells_references import pyg_slot_time_s\n"
@@ -112,24 +107,41 @@ LECONV = Peer(
 )
 
 
-def scheduling(policy: str, slots: int = 200, peer: Peer | None = None, **more: int) -> Feature:
+def spelled(options: dict[str, object]) -> tuple[str, str]:
+    """Return the options as flags and as keywords."""
+    flags = " ".join(f"--{key.replace('_', '-')} {value}" for key, value in options.items())
+    return flags, ", ".join(f"{key}={value}" for key, value in options.items())
+
+
+def scheduling(policy: str, slots: int = 200, peer: Peer | None = None, **options: int) -> Feature:
+    flags, keywords = spelled({"min_share": 0.1, "slots": slots} | options)
     return Feature(
         f"{LINKS}, {slots} slots",
-        f"schedule {{net}} --min-share 0.1 --slots {slots} --policy {policy}",
-        f"wf.schedule(network, min_share=0.1, slots={slots}, policy={policy!r}).summary()",
+        f"schedule {{net}} {flags} --policy {policy}",
+        f"wf.schedule(network, {keywords}, policy={policy!r}).summary()",
         NETWORK,
         peer,
-        **more,
     )
 
 
-def allocating(policy: str) -> Feature:
+def allocating(policy: str, table: str | None = None, **options: int) -> Feature:
+    flags, keywords = spelled({"min_rate": 0.45, "warmup": 100} | options)
     return Feature(
         CELLS,
-        f"allocate {{cells}} --min-rate 0.45 --warmup 100 --policy {policy}",
-        f"wf.allocate(channels, min_rate=0.45, warmup=100, policy={policy!r}).to_dict()",
+        f"allocate {{cells}} {flags} --policy {policy}" + f" --rate-table {table}" * bool(table),
+        f"wf.allocate(channels, {keywords}, policy={policy!r}, rate_table={table!r}).to_dict()",
         CHANNELS,
         LECONV if policy in ("learned", "resilient-gnn") else None,
+    )
+
+
+def carrying(verb: str) -> Feature:
+    """Every node sends to one gateway."""
+    return Feature(
+        LINKS,
+        f"{verb} {{net}} --gateway 0 --demand {{demand}}",
+        f"wf.{verb}(network, flows=wf.Flows(gateways=['0'], demand={{demand}})).summary()",
+        NETWORK,
     )
 
 
@@ -138,8 +150,8 @@ def training(
 ) -> Feature:
     """One epoch. A `paced` trainer lowers its step over the epochs, so it is told how many."""
     module, name = trainer.split(":")
-    flags = " ".join(f"--{key.replace('_', '-')} {value}" for key, value in options.items())
-    keywords = ", ".join(f"{key}={value}" for key, value in options.items()) + ", epochs=1" * paced
+    flags, keywords = spelled(options)
+    keywords += ", epochs=1" * paced
     return Feature(
         f"an epoch of {size}",
         f"train {kind} --epochs 1 {flags} --out {{folder}}/model",
@@ -184,7 +196,8 @@ FEATURES = {
     "schedule-learned": scheduling("learned", peer=tagconv(200)),
     "schedule-sagnn": scheduling("sagnn", 10, tagconv(10)),
     "schedule-greedy": scheduling("greedy"),
-    "schedule-max-weight": scheduling("max-weight", 10, MILP, largest_scale=40),
+    "schedule-max-weight": scheduling("max-weight", 10)._replace(most_growth=3),
+    "schedule-local": scheduling("learned", 20, local_rounds=7),
     "schedule-fplinq": scheduling("fplinq", 20),
     "schedule-p-persistent": scheduling("p-persistent"),
     "schedule-p-persistent-ca": scheduling("p-persistent-ca"),
@@ -201,6 +214,9 @@ FEATURES = {
         NETWORK,
         Peer("CP-SAT", CP_SAT, 1),
     ),
+    "plan-shortest": Feature(LINKS, "plan {net}", "wf.plan(network).summary()", NETWORK),
+    "schedule-traffic": carrying("schedule"),
+    "plan-traffic": carrying("plan"),
     "check": checking(f"{LINKS}, 200 slots", NETWORK, "net", "sent"),
     "check-long": checking("500 links, {slots:,} slots", USUAL_NETWORK, "usual_net", "long_sent"),
     **{
@@ -208,6 +224,7 @@ FEATURES = {
         for policy in (
             "learned",
             "resilient-gnn",
+            "resilient-sagnn",
             "search",
             "full-reuse",
             "itlinq",
@@ -215,6 +232,7 @@ FEATURES = {
             "fplinq",
         )
     },
+    "allocate-real": allocating("learned", "5g-nr", csi_delay=4, csi_period=5, csi_noise_db=1),
     "train-learned-links": training(
         "learned-links",
         "link_gnn:LinkGnnTrainer",
@@ -287,7 +305,7 @@ def steep_growth(name: str, route: str, figures: dict[int, tuple[float, float]])
             ("time", "memory"), figures[small], figures[large], strict=True
         ):
             growth = after / max(before, LEAST_TIME_S)
-            if growth > MOST_GROWTH * large / small:
+            if growth > FEATURES[name].most_growth * large / small:
                 found.append(
                     f"{name} ({route}): {growth:.0f} times the {what} from {small} to {large}"
                 )
@@ -297,7 +315,7 @@ def steep_growth(name: str, route: str, figures: dict[int, tuple[float, float]])
 def run_feature(name: str, job_at: Callable[[int], Job], options: argparse.Namespace) -> list[str]:
     """Print a row for each scale, and return what grew too fast."""
     feature, figures = FEATURES[name], {route: {} for route in options.routes}
-    for scale in sorted(each for each in options.scales if each <= feature.largest_scale):
+    for scale in sorted(options.scales):
         job = job_at(scale)
         try:
             found = {route: ROUTES[route](feature, job, job_at(1)) for route in options.routes}

@@ -56,7 +56,6 @@ def evaluation():
         ("sagnn", LINKS),
         ("learned", LINKS),
         ("resilient-gnn", CELLS),
-        ("learned", CELLS),
     ):
         runs = []
         for device in (None, "cuda"):

@@ -3,8 +3,10 @@
 import os
 import subprocess
 import sys
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from statistics import fmean, stdev
 
 # The peak comes from Linux's /proc, because getrusage counts the parent's memory too.
 PEAK = """
@@ -34,6 +36,17 @@ def measure(setup: str, timed: str = "") -> tuple[float, float, str]:
 def wavefair(*arguments: object) -> tuple[float, float, str]:
     argv = ["wavefair", *map(str, arguments)]
     return measure(f"sys.argv = {argv!r}\nfrom wavefair.cli.app import main\nmain()")
+
+
+def timed(job: Callable, *arguments: object, **options: object) -> tuple[object, float]:
+    """Return the job's result and its CPU time [s]."""
+    started_s = time.process_time()
+    return job(*arguments, **options), time.process_time() - started_s
+
+
+def with_error(differences: Sequence[float]) -> str:
+    """Return the mean and its standard error."""
+    return f"{fmean(differences):+.2f} ± {stdev(differences) / len(differences) ** 0.5:.2f}"
 
 
 def row(*cells: object) -> None:

@@ -8,7 +8,7 @@ heuristic gets the better of two scales on its multipliers, chosen for each row 
 """
 
 import numpy as np
-from harness import header, row
+from harness import header, row, with_error
 
 import wavefair as wf
 from wavefair.links.model.generator import FAMILIES
@@ -82,7 +82,7 @@ def main():
         row(
             f"{family}, {variant}" if variant else family,
             f"{reached.mean():.2f}%",
-            *(f"{lead.mean():+.2f} ± {lead.std(ddof=1) / NETWORKS**0.5:.2f}" for lead in leads),
+            *(with_error(lead) for lead in leads),
             f"{effort:g}",
             ", ".join(str(sum(r.links_short for r in each)) for each in (ours, timed)),
         )

@@ -1,20 +1,45 @@
 """Link policies: quality and time beside their peers.
 
-Usage: python benchmarks/links.py [policies] [speed] [meshes] [harder] [local] [scale] [start]
+Usage: python benchmarks/links.py [policies] [speed] [meshes] [harder] [scale] [earlier] [start]
 
 Most sections need WAVEFAIR_TEST_DATA. Times are CPU time on one thread.
 """
 
 import os
+import subprocess
 import time
 from tempfile import TemporaryDirectory
 
 import numpy as np
 from harness import header, measure, row, run_sections, wavefair
-from references import meshes_with_optima, milp_slot_time_s, paper_links, pyg_sagnn_slot_time_s
+from references import exact_slot_times_s, meshes_with_optima, paper_links, pyg_sagnn_slot_time_s
 
 import wavefair as wf
 from wavefair.links.online.policies import POLICIES, QUEUE_POLICIES
+from wavefair.links.proofs.bound import linear_bound
+
+FIRST_RELEASE = "941b75d"
+USUAL = """
+import numpy as np, wavefair as wf
+networks = [wf.generate_network(seed=5000 + seed) for seed in range(10)]
+fading = np.log2(1 + 10 * np.random.default_rng(0).exponential(size=(200, 600)))
+def faded(network):
+    scheduler = wf.Scheduler(network, min_share=0.1)
+    for rates in fading[:, : network.num_links]: scheduler.step(rates)
+"""
+USUAL_JOBS = {
+    "`schedule`, 200 slots": "for each in networks: wf.schedule(each, min_share=0.1)",
+    "`plan`, 20 slots": "for each in networks: wf.plan(each, min_share=0.1, slots=20)",
+    "200 steps under fading": "for each in networks: faded(each)",
+}
+LARGE_RUN = """import os, zlib
+os.environ["NUMBA_NUM_THREADS"] = "{threads}"
+import wavefair as wf
+scheduler = wf.Scheduler(wf.generate_network({family!r}, links=1_000_000), min_share=0.05)
+scheduler.step()
+began = time.monotonic()
+for _ in range(40): last = scheduler.step()
+print((time.monotonic() - began) / 40, zlib.crc32(last.channel))"""
 
 
 def percent(results, bounds):
@@ -50,12 +75,18 @@ def speed():
     small = paper_links(0.1)[0][:5]
     for networks in (small, [wf.generate_network(links=10_000)]):
         peer_s = np.median([pyg_sagnn_slot_time_s(network, 10) for network in networks])
-        cases = [(policy, "PyG TAGConv", peer_s) for policy in ("learned", "greedy")]
+        cases = [
+            (policy, np.median([slot_time_s(n, policy=policy) for n in networks]), "PyG", peer_s)
+            for policy in ("learned", "greedy", *["sagnn"] * (networks is small))
+        ]
         if networks is small:
-            milp_s = np.median([milp_slot_time_s(network) for network in networks])
-            cases += [("sagnn", "PyG TAGConv", peer_s), ("max-weight", "SciPy `milp`", milp_s)]
-        for policy, peer, theirs in cases:
-            ours = np.median([slot_time_s(network, policy=policy) for network in networks])
+            exact_s, milp_s = exact_slot_times_s(networks[0])
+            cases.append(("max-weight", exact_s, "SciPy `milp`", milp_s))
+        else:
+            cases.append(
+                ("max-weight", slot_time_s(networks[0], policy="max-weight"), "PyG", peer_s)
+            )
+        for policy, ours, peer, theirs in cases:
             times = f"{ours * 1e3:.3f} ms", peer, f"{theirs * 1e3:.1f} ms", f"{theirs / ours:.1f}"
             row(f"{networks[0].num_links:,}", f"`{policy}`", *times)
 
@@ -90,28 +121,42 @@ def harder():
         row(case, name, percent(ours, [r.throughput for r in theirs]), short(ours), short(theirs))
 
 
-def local():
-    header("Rounds", "`learned`", "Links short", "`greedy`", "Links short")
-    networks, bounds = paper_links(0.1)
-    for rounds in (1, 3, 5, 7, 9, 15, None):
-        cells = []
-        for policy in ("learned", "greedy"):
-            options = {"min_share": 0.1, "policy": policy, "local_rounds": rounds}
-            results = [wf.schedule(network, **options) for network in networks]
-            cells += [percent(results, bounds), short(results)]
-        row(rounds or "central", *cells)
-
-
 def scale():
-    header("Family", "Links", "Per slot", "Per link and slot", "Peak memory")
+    """Wall-clock. The first slot is judged by the linear bound, so its figure is a least one."""
+    header("Family", "Links", "First slot", "Per slot: one thread, two", "Faster by", "Peak memory")
     for family in ("paper", "erdos-renyi"):
-        for links, slots in ((10_000, 200), (1_000_000, 36)):
-            setup = f"""import wavefair as wf
-wf.schedule(wf.generate_network("ring", links=5))
-scheduler = wf.Scheduler(wf.generate_network({family!r}, links={links}), min_share=0.05)"""
-            seconds, megabytes, _ = measure(setup, f"for _ in range({slots}): scheduler.step()")
-            times = f"{seconds / slots * 1e3:.1f} ms", f"{seconds / slots / links * 1e9:.0f} ns"
-            row(family, f"{links:,}", *times, f"{megabytes:.0f} MB")
+        network, once = wf.generate_network(family, links=1_000_000), {"min_share": 0, "slots": 1}
+        first = wf.schedule(network, **once)
+        groups = first.diagnosis.brief.groups
+        bound = linear_bound(
+            first.interference, groups, network.weights, 0 * network.weights, deadline=0
+        )
+        runs = [measure(LARGE_RUN.format(threads=each, family=family)) for each in (1, 2)]
+        (one_s, sent), (two_s, sent_by_two) = (output.split() for _, _, output in runs)
+        assert sent == sent_by_two, "the threads changed the schedule"
+        row(
+            family,
+            f"{network.num_links:,}",
+            f"{first.throughput / bound.value:.2%}",
+            f"{1e3 * float(one_s):.0f} ms, {1e3 * float(two_s):.0f} ms",
+            f"{float(one_s) / float(two_s):.2f}",
+            f"{runs[1][1]:.0f} MB",
+        )
+
+
+def earlier():
+    """Beside the first release, which had no limit on waits. This needs the git history."""
+    header("At 500 links", "First release", "Now", "Faster by")
+    with TemporaryDirectory() as folder:
+        subprocess.run(
+            f"git archive {FIRST_RELEASE} src | tar x -C {folder}", shell=True, check=True
+        )
+        for name, job in USUAL_JOBS.items():
+            paths = f"sys.path.insert(0, '{folder}/src')", ""
+            # Turns, and the best of each: the load on the machine varies.
+            turns = [[measure(path + USUAL + job, job)[0] for path in paths] for _ in range(3)]
+            then_s, now_s = np.min(turns, axis=0) / 10
+            row(name, f"{1e3 * then_s:.1f} ms", f"{1e3 * now_s:.1f} ms", f"{then_s / now_s:.2f}")
 
 
 def start():
@@ -127,4 +172,4 @@ def start():
 
 
 if __name__ == "__main__":
-    run_sections(policies, speed, meshes, harder, local, scale, start)
+    run_sections(policies, speed, meshes, harder, scale, earlier, start)

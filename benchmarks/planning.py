@@ -6,10 +6,9 @@ Usage: python benchmarks/planning.py [paper] [meshes] [large]
 """
 
 import json
-import time
 
 import numpy as np
-from harness import header, measure, row, run_sections
+from harness import header, measure, row, run_sections, timed
 from references import cp_sat_frame, meshes_with_optima, paper_links
 
 import wavefair as wf
@@ -17,8 +16,7 @@ import wavefair as wf
 
 def timed_plan(network, **options):
     wf.plan(wf.generate_network(links=50), **options)  # loads the kernels
-    started = time.process_time()
-    return wf.plan(network, **options), time.process_time() - started
+    return timed(wf.plan, network, **options)
 
 
 def paper():

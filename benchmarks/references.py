@@ -5,11 +5,13 @@ import math
 import time
 
 import numpy as np
-from harness import data_folder
+from harness import data_folder, timed
 from scipy import sparse
 from scipy.optimize import LinearConstraint, milp
 
 import wavefair as wf
+from wavefair.links.online.policies.max_weight import MaxWeight
+from wavefair.links.radio.neighbours import NeighbourSum
 
 
 def paper_links(share):
@@ -32,15 +34,24 @@ def meshes_with_optima():
         yield name, wf.read_network(data_folder() / "real" / file), optimum
 
 
+def random_conflicts(links, density, rng):
+    pairs = np.sort(rng.integers(links, size=(round(-math.log(1 - density) * links**2 / 2), 2)))
+    return wf.Network.from_conflicts(links, np.unique(pairs[pairs[:, 0] < pairs[:, 1]], axis=0))
+
+
 def pyg_sagnn_slot_time_s(network, repeats=20, **radio):
-    """Median CPU time of one pass through three TAGConv layers of width 256 and one hop."""
+    """Median CPU time of one pass through three TAGConv layers of width 256 and one hop.
+
+    The graph is a CSR matrix that is normalised beforehand, which is PyG's fastest input.
+    """
     import torch
     from torch_geometric.nn import TAGConv
 
     torch.set_num_threads(1)
-    conflicts = wf.build_interference(network, **radio).conflict_graph().tocoo()
-    edges = torch.tensor(np.array(conflicts.coords), dtype=torch.long)
-    layers = [TAGConv(inputs, 256, K=1) for inputs in (1, 256, 256)]
+    shift = NeighbourSum(wf.build_interference(network, **radio), before=0.5, after=0.5).to_matrix()
+    arrays = shift.indptr, shift.indices, shift.data.astype(np.float32)
+    edges = torch.sparse_csr_tensor(*map(torch.tensor, arrays), size=shift.shape)
+    layers = [TAGConv(inputs, 256, K=1, normalize=False) for inputs in (1, 256, 256)]
     readout = torch.nn.Linear(256, 1)
     times = []
     with torch.inference_mode():
@@ -54,28 +65,28 @@ def pyg_sagnn_slot_time_s(network, repeats=20, **radio):
     return float(np.median(times[1:]))
 
 
-class MilpPolicy:
-    """Solves each slot with `scipy.optimize.milp`, with one row for each node."""
+class BothExact(MaxWeight):
+    """Times `max-weight` and `scipy.optimize.milp`, with one row for each node, on each slot."""
 
     def start(self, interference, rng):
+        super().start(interference, rng)
         links = interference.network.num_links
         self.rows = LinearConstraint(interference.links.at_node.to_matrix(links), ub=1)
         self.times_s = []
 
     def decide(self, slot):
-        started = time.process_time()
-        answer = milp(-slot.values, constraints=self.rows, integrality=1, bounds=(0, 1))
-        self.times_s.append(time.process_time() - started)
-        return answer.x > 0.5
+        channel, ours_s = timed(super().decide, slot)
+        theirs_s = timed(milp, -slot.values, constraints=self.rows, integrality=1, bounds=(0, 1))[1]
+        self.times_s.append((ours_s, theirs_s))
+        return channel
 
 
-def milp_slot_time_s(network, slots=10, min_share=0.1):
-    """Median CPU time of `MilpPolicy`'s first slots. The mean is far higher: a few take seconds."""
-    policy = MilpPolicy()
-    scheduler = wf.Scheduler(network, min_share=min_share, policy=policy)
+def exact_slot_times_s(network, slots=60):
+    """Return the median CPU time of our matching and of `milp`, over the same first slots."""
+    scheduler = wf.Scheduler(network, min_share=0.1, policy=(policy := BothExact()))
     for _ in range(slots):
         scheduler.step()
-    return float(np.median(policy.times_s))
+    return np.median(policy.times_s, axis=0)
 
 
 def cp_sat_frame(network, *, min_share, slots, time_limit_s, **radio):
@@ -101,6 +112,7 @@ def cp_sat_frame(network, *, min_share, slots, time_limit_s, **radio):
     model.maximize(sum(map(sum, sends)))
     solver = cp_model.CpSolver()
     solver.parameters.num_workers = 1
+    solver.parameters.use_ls_only, solver.parameters.symmetry_level = True, 0  # its best here
     solver.parameters.max_time_in_seconds = time_limit_s
     found = solver.solve(model) in (cp_model.OPTIMAL, cp_model.FEASIBLE)
     return solver.objective_value / slots if found else None

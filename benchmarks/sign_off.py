@@ -9,16 +9,11 @@ import time
 from dataclasses import replace
 
 import numpy as np
-from harness import data_folder, header, row, run_sections
+from harness import data_folder, header, row, run_sections, timed
 from packets import largest_part, real_meshes
 from tsch_replay import in_time
 
 import wavefair as wf
-
-
-def timed_plan(network, **options):
-    started = time.process_time()
-    return wf.plan(network, **options), time.process_time() - started
 
 
 def deadlines():
@@ -29,7 +24,7 @@ def deadlines():
     for period in 0, 1000:
         for sink in "0", "5", "12", "25", "40", "45":
             flows = wf.Flows(gateways=[sink], downlink=period and 1 / period, **common)
-            frame, seconds = timed_plan(network, flows=flows, channels=16)
+            frame, seconds = timed(wf.plan, network, flows=flows, channels=16)
             parts = in_time(frame, sink, (200, period), 50, 20_000_000 if period else 8_000_000)
             row(
                 sink,
@@ -54,7 +49,7 @@ def collection():
                 branch[node] = branch.get(above, node)
             arrivals = [(0, flow, 1) for flow in range(size)]
             flows = wf.Flows(gateways=[0], demand=1e-5, arrivals=arrivals)
-            frame, seconds = timed_plan(wf.Network.from_links(parent.items()), flows=flows)
+            frame, seconds = timed(wf.plan, wf.Network.from_links(parent.items()), flows=flows)
             assert frame.status == "met" and frame.carried.delivery.mean_delay.max() <= frame.slots
             ratios.append(frame.slots / max(size, 2 * np.bincount(list(branch.values())).max() - 1))
             times.append(seconds)
@@ -92,7 +87,7 @@ def sectors():
                 )
             )
             flows = wf.Flows(gateways=gateways, demand=0.95 * most)
-            frame, seconds = timed_plan(network, flows=flows, radios=radios)
+            frame, seconds = timed(wf.plan, network, flows=flows, radios=radios)
             gains.append(most / plain)
             times.append(seconds)
             met += frame.status == "met"
@@ -111,7 +106,7 @@ def repairs():
             pairs = [(a, c) for a, b in links for d, c in links if b == d]
             pairs = [pair for pair in pairs if pair not in network.link_index]
             changed = wf.Network.from_links([*links, pairs[rng.integers(len(pairs))]])
-            after, seconds = timed_plan(changed, min_share=0.1, start=before)
+            after, seconds = timed(wf.plan, changed, min_share=0.1, start=before)
             results.append(after)
             times.append(seconds)
     counts = [len(each.changed_nodes) for each in results]

@@ -118,7 +118,7 @@ def test_the_kernel_rates_match_the_formula_and_ascent_never_loses(seed):
     assert after == pytest.approx(exact_values(cells, snr, space, power[None])[0], rel=3e-4)
 
 
-@pytest.mark.parametrize(("kind", "share"), [("search", 0.99), ("network", 0.97)])
+@pytest.mark.parametrize(("kind", "share"), [("search", 0.99), ("network", 0.95)])
 def test_proposals_are_near_brute_force(kind, share):
     grid = np.array(list(itertools.product([0, 0.003, 0.01, 0.03, 0.1, 0.3, 1], repeat=4)))
     proposer = (

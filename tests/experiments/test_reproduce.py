@@ -76,7 +76,7 @@ def test_the_slides_five_studies(wavefair, monkeypatch):
     for name, sizes in {"PAIRS": (3,), "APS": (2, 4, 8), "TRANSFER_APS": (3,), "USERS": 12}.items():
         monkeypatch.setattr(cells, name, sizes)
     done = json.loads(wavefair("reproduce", "cells", *SMALL, "--epochs", 1, "--min-rate", 2).stdout)
-    assert {Path(file).name for file in done["files"]} == {
+    assert {Path(file).name for file in done["files"] if "untrained" not in file} == {
         f"{study}.{kind}" for study in cells.STUDIES for kind in ("csv", "png")
     }
     assert {row["network_users"] for row in rows_of("cell-slides/power-control.csv")} == {"3"}

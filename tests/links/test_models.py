@@ -16,7 +16,7 @@ def soft_decisions(network, multipliers):
 def advice(network, features):
     weights = load_model(None, "learned-links").weights
     mean = NeighbourSum(wf.build_interference(network), before=1)
-    return link_gnn.advise(weights, "search", link_gnn.read(weights, mean, features)).T
+    return link_gnn.advise(weights, link_gnn.read(weights, mean, features)).T
 
 
 @pytest.mark.parametrize("order", [1, 3])
@@ -50,7 +50,7 @@ def test_numpy_and_pytorch_run_the_same_networks():
         weights, mean / mean.sum(1, keepdim=True).clip(1), torch.tensor(features)
     )
     expected = advice(network, features).T
-    assert link_gnn.advise(weights, "search", reading).numpy() == pytest.approx(expected, abs=1e-4)
+    assert link_gnn.advise(weights, reading).numpy() == pytest.approx(expected, abs=1e-4)
 
 
 @pytest.mark.parametrize(("model", "shape"), [(soft_decisions, ()), (advice, (link_gnn.FEATURES,))])

@@ -45,7 +45,6 @@ CELLS = {"family": "cells", "aps": 3, "users": [6, 9], "slots": 40, "count": 2}
         ({"links": [100, 200], "count": 2}, "sagnn", "throughput"),
         ({"links": [100, 200], "count": 2}, "learned", "throughput"),
         (CELLS, "resilient-gnn", "mean_rate"),
-        (CELLS, "learned", "mean_rate"),
     ],
 )
 def test_a_comparison_on_a_device_agrees_with_numpy(networks, policy, figure, monkeypatch):

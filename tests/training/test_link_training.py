@@ -92,7 +92,9 @@ def test_fine_tuning_on_your_own_network_gives_a_model_that_schedules(wavefair):
     trained = wavefair("train", "learned-links", "mesh.csv", "--out", "mine", *sizes)
     assert "epoch 2/2" in trained.stderr
     mine, shipped = load_model("mine", "learned-links"), load_model(None, "learned-links")
-    assert 0 < np.abs(mine.weights["embed"] - shipped.weights["embed"]).max() < 0.1
+    moved = np.abs(mine.weights["embed"] - shipped.weights["embed"]).max()
+    is_kept = "no epoch beat" in trained.stderr
+    assert moved < 0.1 and (moved == 0) == is_kept == (mine.recipe["epoch"] == 0)
     result = wavefair("schedule", "mesh.csv", "--model", "mine", "--min-share", 0.05, "--json")
     assert json.loads(result.stdout)["status"] == "met"
 

@@ -112,7 +112,7 @@ def _cover(
     for word in range(words):
         bits = uncovered[word] = left[word]
         while bits:
-            each = 64 * word + np.int64(trailing_zeros(bits))
+            each = 64 * word + np.int64(trailing_zeros(bits))  # type: ignore[call-arg]
             rest[each], count, bits = values[each], count + 1, bits & (bits - _ONE)
     total = 0.0
     while placed < count:
@@ -121,7 +121,7 @@ def _cover(
             open_[word] = uncovered[word]
         for word in range(words):
             while open_[word]:
-                each = order[end] = 64 * word + np.int64(trailing_zeros(open_[word]))
+                each = order[end] = 64 * word + np.int64(trailing_zeros(open_[word]))  # type: ignore[call-arg]
                 end, least = end + 1, min(least, rest[each])
                 for later in range(word, words):
                     open_[later] &= clashes[each, later]

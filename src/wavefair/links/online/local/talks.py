@@ -14,8 +14,8 @@ from typing import NamedTuple
 from wavefair.models import local_gnn
 from wavefair.models.arrays import Array, Weights, namespace, single
 
-VALUE, HELD, GAIN, JOINS = range(4)
-RULE_NUMBERS = 4
+VALUE, HELD, GAIN, JOINS, PRESENT = range(5)
+RULE_NUMBERS = 5
 
 # These were tuned on generated networks. Gains and bids are in parts of a contender's own value.
 _WANDER = 0.04, 0.1  # added to a gain, always and at random, so that equal slots are tried too
@@ -67,7 +67,10 @@ def talk(stake: Stake, rounds: int, weights: Weights | None) -> Generator[Messag
         own = [holds, xp.log(1 + rivals) - 2, 2 * luck[:, 0] - 1, xp.sign(value), 1 + gain]
         state = local_gnn.embed(weights, single(xp.concatenate([xp.stack(own, 1), past], axis=1)))
     for turn in range(rounds):
-        left, numbers = rounds - 1 - turn, xp.stack([value, holds * value, gain, joins], 1)
+        left, numbers = (
+            rounds - 1 - turn,
+            xp.stack([value, holds * value, gain, joins, 1 + 0 * gain], 1),
+        )
         if weights:
             state, plain, scaled = local_gnn.speak(weights, state, left)
             numbers = xp.concatenate([numbers, plain, scaled * value[:, None]], axis=1)
@@ -83,7 +86,8 @@ def talk(stake: Stake, rounds: int, weights: Weights | None) -> Generator[Messag
             gain = (profit + _WANDER[0] + _WANDER[1] * chance).clip(0)
         else:
             gain = (sums[:, HELD] == 0) * ~is_outbid * (1 + 0.1 * chance)
-        gain = gain * (1 - holds) * is_free * value * uncrowded
+        knows_price = sums[:, PRESENT] > rivals - 0.5  # a rival that went unheard may be a holder
+        gain = gain * (1 - holds) * is_free * knows_price * value * uncrowded
         idle = profit + _UNCROWDED * uncrowded - 3 * ~is_free
         bid = xp.where(holds > 0, _HOLDER_BIDS[turn > 0] + joins, idle) + _LUCK * chance
 

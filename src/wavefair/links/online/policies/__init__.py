@@ -44,6 +44,10 @@ def _learned(
             "Left out the model, which steers the central search. `train learned-local` makes one."
         )
         model = None
+    if (
+        model is None and message_loss
+    ):  # the shipped GNN does worse than its rule where it hears less
+        return Local(local_rounds or 0, message_loss)
     weights = load_model(model, local_gnn.KIND, local_gnn.shapes).weights
     return Local(local_rounds or 0, message_loss, weights)
 
