@@ -155,6 +155,31 @@ def sionna():
     def by_tone(sinr):
         return capped(sinr).mean(axis=0)
 
+    def cases(simulation):
+        levels_db = np.arange(-20, 22.3, 0.25)
+        with_cap = wf.RateTable(levels_db, capped(10 ** (levels_db / 10)))
+        return {
+            "0.2, Shannon, the same on each tone": (0.2, None, lambda x: np.log2(1 + x).mean(0)),
+            "0.2, Shannon, capped on each tone": (0.2, None, by_tone),
+            "0.2, a table with that cap, capped on each tone": (0.2, with_cap, by_tone),
+            "0.1, `5g-nr`, Sionna's PHY": (0.1, table, simulation.decoded),
+            "0.1, `5g-nr` with feedback, Sionna's PHY": (0.1, table, simulation.decoded, True),
+        }
+
+    def verdict(simulation, min_rate, rate_table, scorer, is_told=False):
+        """Return the users called short, the others that are, and those others' least share."""
+        options = {"min_rate": min_rate, "warmup": WARMUP, "rate_table": rate_table}
+        if is_told:
+            scored = ours(simulation, scorer, **options)[WARMUP:].mean(axis=0)
+            is_called = scored < min_rate
+        else:
+            result = wf.allocate(simulation.channels, **options)
+            power = wf.to_sionna(result, subcarriers=example["TONES"])[1][:, 0, :, :, 0]
+            scored = np.mean([scorer(simulation.sinr(t, power[t])) for t in range(WARMUP, 200)], 0)
+            is_called = result.short
+        others = scored[~is_called] / min_rate
+        return is_called.sum(), np.sum(others < 1), min(others.min(), 1)
+
     found, times, verdicts = (
         {"Shannon's rate on each tone, up to 7.4": [], "Sionna's PHY": []},
         [],
@@ -171,23 +196,15 @@ def sionna():
             [theirs(simulation, decoded, table.reached), ours(simulation, decoded, **options)]
         )
         times.append(wf.allocate(simulation.channels, **options).decision_time_s)
-        for min_rate, rate_table in (0.2, None), (0.1, table):
-            result = wf.allocate(
-                simulation.channels, min_rate=min_rate, warmup=WARMUP, rate_table=rate_table
-            )
-            power = wf.to_sionna(result, subcarriers=example["TONES"])[1][:, 0, :, :, 0]
-            scorer = decoded if rate_table else by_tone
-            scored = np.mean([scorer(simulation.sinr(t, power[t])) for t in range(WARMUP, 200)], 0)
-            verdicts.append([result.users_short, np.sum((scored < min_rate) & ~result.short)])
+        verdicts.append([verdict(simulation, *case) for case in cases(simulation).values()])
     header("Scored by", "Sionna's PF: mean, 5th percentile", "wavefair", "Ratios")
     for name, runs in found.items():
         pf, us = np.array(runs)[:, :, WARMUP:].mean(axis=2).transpose(1, 0, 2)
         ratios = us.mean() / pf.mean(), np.percentile(us, 5) / np.percentile(pf, 5)
         row(name, figures(pf), figures(us), ", ".join(f"{each:.2f}" for each in ratios))
-    header("`allocate` on Sionna's channel", "Users called short", "Others short when scored")
-    names = "Minimum 0.2, scored by tone", "Minimum 0.1 on `5g-nr`, scored by the PHY"
-    for name, counts in zip(names, np.reshape(verdicts, (-1, 2, 2)).sum(axis=0), strict=True):
-        row(name, *counts)
+    header("Minimum, rate model, scorer", "Called short", "Others short when scored", "Their least")
+    for name, each in zip(cases(simulation), np.transpose(verdicts, (1, 2, 0)), strict=True):
+        row(name, *each[:2].sum(axis=1).astype(int), f"{each[2].min():.0%}")
     print(f"\nA slot takes {1e6 * np.median(times):,.0f} µs.")
 
 

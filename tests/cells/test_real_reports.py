@@ -220,3 +220,15 @@ def test_compare_and_sweep_impair_the_reports(wavefair, tmp_path):
     assert late["mean_rate"] == alone.mean_rate < 0.8 * exact["mean_rate"]
     options = "--policy wmmse --rate-table wifi-6 --csi-delay 20 --count 1"
     assert f"{alone.mean_rate:.3f}" in wavefair("compare", *options.split()).stdout
+
+
+@pytest.mark.parametrize("options", [{"rate_table": "5g-nr"}, REAL])
+def test_a_longest_wait_is_kept_although_transmissions_get_lost(options):
+    result = wf.allocate(wf.generate_channels(seed=41), max_wait=60, warmup=100, **options)
+    assert result.longest_wait.max() <= 60
+
+
+def test_asking_far_too_much_leaves_nobody_starved():
+    channels = wf.generate_channels(seed=42)
+    fair, greedy = (wf.allocate(channels, min_rate=each, warmup=100, **REAL) for each in (0.25, 2))
+    assert greedy.status != "met" and greedy.rates.min() > 0.6 * fair.rates.min()

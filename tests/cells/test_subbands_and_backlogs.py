@@ -187,3 +187,11 @@ def test_a_missed_run_says_why():
         in result.summary()
     )
     assert result.to_dict()["per_user"][0]["snr_db"] == pytest.approx(10 * np.log10(99))
+
+
+def test_a_user_that_needs_all_the_power_on_one_subband_is_served():
+    gain = np.tile(
+        [[[100.0, 0.5]]], (200, 4, 1, 1)
+    )  # 0.5 reaches the table only at 4 times the power
+    result = wf.allocate(wf.Channels(gain, 1.0, 1.0), rate_table=wf.RateTable([0, 12], [1, 4]))
+    assert result.rates[1] > 0 and result.longest_wait.max() <= 100

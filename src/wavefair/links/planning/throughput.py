@@ -1,6 +1,7 @@
 """The second stage of a frame: the most throughput that its minimums allow, and the proof."""
 
 import math
+import time
 
 import numpy as np
 
@@ -26,9 +27,8 @@ def maximise(frame: Frame) -> float:
 
     def bound_for(counts: Floats) -> Bound:
         shares = counts / frame.slots
-        return linear_bound(
-            interference, frame.groups, relative, shares, deadline=frame.brief.deadline
-        )
+        halfway = (time.monotonic() + frame.brief.deadline) / 2  # the rest is for the search
+        return linear_bound(interference, frame.groups, relative, shares, deadline=halfway)
 
     bound = bound_for(frame.granted.astype(np.float64))
     goal = _in_whole_weights(frame, bound.value)

@@ -89,8 +89,9 @@ def _primal_dual(
 ) -> tuple[Groups, Floats, Floats]:
     """The same by Chambolle and Pock's method, whose time is linear in the network's size."""
     shares, prices = least.copy(), np.zeros(groups.size)
+    began_s = time.monotonic()
     for round_ in range(_GRADIENT_ROUNDS):
-        if round_ and time.monotonic() > deadline:
+        if round_ and 2 * time.monotonic() - began_s > deadline:  # the next would not end in time
             break
         if round_:
             groups = groups.plus(
@@ -102,7 +103,9 @@ def _primal_dual(
         # Steps follow the typical weight, so that a few heavy links do not slow the rest.
         balance = max(weights.mean(), 1e-6)
         link_step, group_step = 1 / balance / columns.sum(axis=1), balance / groups.members.sizes
-        for _ in range(300):
+        for step in range(300):
+            if step > 30 and time.monotonic() > deadline:
+                break
             moved = (shares + link_step * (weights - columns @ prices)).clip(
                 least, interference.usable
             )

@@ -32,6 +32,7 @@ _NOISE = 0.3  # added to each move on offer, so that repeated chains differ
 _DIP = 0.4  # how far a chain may fall below its best
 _WORTH_TRYING = 1.75  # the most that the first move may evict
 _FEW, _MOST_PAIRS = 12, 20_000_000  # a slot of so few links is left to the tabu search
+_SMALL = 150  # and so is a long search of so few contenders
 _TABU_WORK = 3  # its steps are cheaper
 _CHAINS, _RANDOM, _CURSOR, _IS_FENCED = range(4)
 _CLEAR, _LOAD, _SEARCH, _WRITE = 1, 2, 4, 8  # what one call of the kernel does
@@ -97,12 +98,14 @@ class SlotSearch:
         ]
         self._board.contenders["seam"][self._rest] = True
         self._board.contenders["reach"] = _WORTH_TRYING
-        self._pairs = None
-        if count <= 1 << INDEX_BITS and len(net.rivals.items) and not interference.is_summed:
+        self._pairs, self._is_dense = None, False
+        if count <= 1 << INDEX_BITS and not interference.is_summed:
             sizes = count_rivals(net)
-            if (1 / (1 + sizes)).sum() <= _FEW and sizes.sum() < _MOST_PAIRS:
+            is_few = (1 / (1 + sizes)).sum() <= _FEW and sizes.sum() < _MOST_PAIRS
+            self._is_dense = is_few and len(net.rivals.items) > 0
+            self.size *= _TABU_WORK if self._is_dense else 1
+            if self._is_dense or count <= _SMALL:
                 self._pairs = rival_lists(net, is_distinct=True)
-                self.size *= _TABU_WORK
 
     def steer(self, preference: Floats, eagerness: Floats) -> None:
         """Say where to look. This never changes what a slot is worth.
@@ -132,7 +135,7 @@ class SlotSearch:
         if self._channels > 1:
             values = np.tile(values, self._channels)
         improved, work = channel.copy(), int(effort * self._pass)
-        if self._pairs is not None:
+        if self._pairs is not None and (self._is_dense or heat):
             is_on = (channel == np.arange(self._channels)[:, None]).ravel()
             books, state = np.empty((4, len(values)), np.int64), self._board.counters[_RANDOM:]
             tabu_search(self._pairs, values, is_on, books, state, _TABU_WORK * work)

@@ -23,7 +23,8 @@ from wavefair.links.model.minimums import (
 )
 from wavefair.links.model.network import Network
 from wavefair.links.model.radios import assignment, fitted_to, with_counts
-from wavefair.links.model.transmissions import Transmissions
+from wavefair.links.model.transmissions import IDLE, Transmissions
+from wavefair.links.online.scheduler import Scheduler
 from wavefair.links.planning.covering import regularise
 from wavefair.links.planning.frames import Brief, Frame
 from wavefair.links.planning.lengths import Lengths
@@ -115,6 +116,10 @@ def plan(
         if failures:
             raise InputError("`failures` are judged by the demand left. Add the traffic.")
         brief, sent, bound, least = _for_links(brief, shares, slots, max_wait, start)
+        if not (shares.any() or start or brief.is_hurried):
+            sent = _or_the_online_slot(
+                sent, brief, Scheduler(network, min_share=0, slots=1, seed=seed, **radio)
+            )
     else:
         report("routing and planning the traffic")
         traffic = Traffic(interference, flows, shares)
@@ -153,6 +158,16 @@ def as_start(start: Scored | Start | None, network: Network) -> Start | None:
     if start is not None and not isinstance(start, Start):
         raise InputError("`start` needs an earlier result, or what read_start returns.")
     return start
+
+
+def _or_the_online_slot(sent: Transmissions, brief: Brief, scheduler: Scheduler) -> Transmissions:
+    """With no minimum, a frame must not carry less than one slot of `schedule`, repeated."""
+    channel, weights = scheduler.step().channel, scheduler.network.weights
+    rows = [np.full_like(channel, IDLE)] * brief.reserved + [channel] * (
+        sent.slots - brief.reserved
+    )
+    other = Transmissions.from_channels(rows)
+    return max(sent, other, key=lambda each: weights[each.link].sum())
 
 
 def _for_links(
