@@ -18,7 +18,7 @@ from wavefair.models import arrays
 @pytest.fixture
 def small_parts(monkeypatch):
     for module in ledger, regions, arrays:
-        monkeypatch.setattr(module, "spans", partial(threads.spans, size=4000))
+        monkeypatch.setattr(module, "spans", partial(threads.spans, size=7000))
 
 
 @pytest.mark.parametrize("radio", [{}, {"interference": "two-hop"}, {"channels": 2}])
@@ -58,18 +58,14 @@ def test_no_two_regions_come_near_each_other(small_parts):
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
 def test_ctrl_c_ends_an_exact_solver_and_leaves_no_file(tmp_path):
     wf.write_network(wf.generate_network("erdos-renyi", links=1000), tmp_path / "mesh.csv")
-    words = [
-        "schedule",
-        "mesh.csv",
-        "--policy",
-        "max-weight",
-        "--interference",
-        "two-hop",
-        "--out",
-        "sent.csv",
-    ]
+    words = "schedule mesh.csv --policy max-weight --interference two-hop --out sent.csv"
     start = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)"
-    command = [sys.executable, "-c", f"{start}\nfrom wavefair.cli.app import main; main()", *words]
+    command = [
+        sys.executable,
+        "-c",
+        f"{start}\nfrom wavefair.cli.app import main; main()",
+        *words.split(),
+    ]
     with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as running:
         next(line for line in running.stderr if "slots done" in line)
         running.send_signal(signal.SIGINT)
