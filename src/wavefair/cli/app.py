@@ -1,5 +1,7 @@
 """The `wavefair` command. Its modules import the library late, to keep `--help` instant."""
 
+import atexit
+import gc
 import io
 import logging
 import sys
@@ -51,6 +53,9 @@ def main() -> None:
     log = logging.getLogger("wavefair")
     log.setLevel(logging.INFO)
     log.handlers = [logging.StreamHandler()]
+    # Importing and compiling make millions of objects that live on, and need no collecting.
+    gc.set_threshold(500_000)
+    atexit.register(gc.freeze)
     try:
         app(prog_name="wavefair")
     except InputError as error:

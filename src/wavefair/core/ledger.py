@@ -25,7 +25,8 @@ _IN_VIEW = 8  # a deadline with more slots to spare than this adds no urgency
 
 LAST_CALL = 64.0
 """The urgency of a deadline with no slot to spare: more than any multiplier."""
-_URGENCIES = np.append(LAST_CALL / (1 + 4 * np.arange(_IN_VIEW)) ** 2, 0)
+# In binary fractions, whose sums are exact: ties are far easier to solve than near ties.
+_URGENCIES = np.append(np.round(1024 * LAST_CALL / (1 + 4 * np.arange(_IN_VIEW)) ** 2) / 1024, 0)
 _OVERRIDING = 8 * LAST_CALL
 
 # The rows of the books. FAILURES counts tries since the last success, IDLE slots since a try.

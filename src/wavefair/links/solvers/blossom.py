@@ -26,7 +26,10 @@ _PRICE, _SINCE, _LABEL, _UP, _MATE, _BASE, _AROUND, _ARC, _NEXT, _PRIOR, _CHILD 
 # The nodes of an outermost blossom share a leader, which knows that blossom. A blossom keeps the
 # leader of its largest child, so that only the smaller ones are told when it forms or dissolves.
 _LEADER, _TOP, _CHIEF, _SIZE = range(11, 15)
-_CLOCK, _EVENTS, _SPARE, _MARK = range(4)
+_CLOCK, _EVENTS, _SPARE, _MARK, _TICKETS = range(5)
+# An event is an arc, or a node or blossom counted from -1 down. Those due at one time are taken in
+# turn: else, among equal weights, one tree would cover the network before each augmentation.
+_EVENT_BITS = 28
 
 
 class _Forest(NamedTuple):
@@ -34,7 +37,7 @@ class _Forest(NamedTuple):
     tail: Ints
     weight: Ints
     books: Ints
-    heap: Ints  # rows of a time and an event: an arc, or a node or blossom counted from -1 down
+    heap: Ints  # rows of a time and a ticket, which ends in the event
     queue: Ints
     spare: Ints
     stack: Ints
@@ -165,16 +168,19 @@ def _push(forest: _Forest, event: int) -> None:
     if place == len(heap):  # most are stale or repeated, so there is room for those that hold
         _rebuild_heap(forest)
         place = forest.counters[_EVENTS]
-    _sift_up(heap, place, time, event)
+    _sift_up(forest, place, time, event)
     forest.counters[_EVENTS] = place + 1
 
 
 @inlined
-def _sift_up(heap: Ints, place: int, time: int, event: int) -> None:
+def _sift_up(forest: _Forest, place: int, time: int, event: int) -> None:
+    heap = forest.heap
+    forest.counters[_TICKETS] += 1
     while place and heap[(place - 1) >> 1, 0] > time:
         heap[place, 0], heap[place, 1] = heap[(place - 1) >> 1, 0], heap[(place - 1) >> 1, 1]
         place = (place - 1) >> 1
-    heap[place, 0], heap[place, 1] = time, event
+    heap[place, 0] = time
+    heap[place, 1] = (forest.counters[_TICKETS] << _EVENT_BITS) + event + len(forest.books)
 
 
 @step
@@ -183,19 +189,29 @@ def _rebuild_heap(forest: _Forest) -> None:
     for event in range(-len(forest.books), len(forest.tail)):
         time = _due(forest, event)
         if time >= 0:
-            _sift_up(forest.heap, count, time, event)
+            _sift_up(forest, count, time, event)
             count += 1
     forest.counters[_EVENTS] = count
 
 
 @inlined
+def _is_before(heap: Ints, one: int, other: int) -> bool:
+    is_tie = heap[one, 0] == heap[other, 0]
+    return heap[one, 1] < heap[other, 1] if is_tie else heap[one, 0] < heap[other, 0]
+
+
+@inlined
 def _pop(forest: _Forest) -> tuple[int, int]:
     heap, count = forest.heap, forest.counters[_EVENTS] - 1
-    first, place, forest.counters[_EVENTS] = (heap[0, 0], heap[0, 1]), 0, count
+    first, place, forest.counters[_EVENTS] = (
+        (heap[0, 0], (heap[0, 1] & (1 << _EVENT_BITS) - 1) - len(forest.books)),
+        0,
+        count,
+    )
     while 2 * place + 1 < count:
         child = 2 * place + 1
-        child += child + 1 < count and heap[child + 1, 0] < heap[child, 0]
-        if heap[child, 0] >= heap[count, 0]:
+        child += child + 1 < count and _is_before(heap, child + 1, child)
+        if not _is_before(heap, child, count):
             break
         heap[place, 0], heap[place, 1], place = heap[child, 0], heap[child, 1], child
     heap[place, 0], heap[place, 1] = heap[count, 0], heap[count, 1]

@@ -30,7 +30,7 @@ class Matching:
 
     def solve(self, values: Floats, start: Ints) -> tuple[Ints, float]:
         """Return the best slot, and a proven bound on its value."""
-        unit = (values.max() or 1.0) / _UNITS
+        unit = 2.0 ** np.frexp(values.max())[1] / _UNITS  # a power of two, which keeps ties exact
         weight = 2 * np.ceil(values / unit).astype(np.int64)
         is_on = max_weight_matching(self._arcs, self._tail, weight) & (values > 0)
         return is_on.astype(np.int8) + np.int8(IDLE), float(values @ is_on) + len(values) * unit

@@ -293,7 +293,8 @@ def _chain(
     It may lose a random part, up to `heat`, of the contender's value.
     """
     board.counters[_CHAINS] = (board.counters[_CHAINS] + 1) & 0x7FFFFFFF
-    gain, length, kept, work = 0.0, 0, 0, 0
+    gain, work = 0.0, 0
+    length = kept = 0 * depth  # a plain 0 would compile the steps a second time
     best_gain = -heat * values[contender] * _uniform(board) ** 2 if heat else 0.0
     dip, noise = _DIP * values[contender], _NOISE * values[contender]
     for step in range(depth):
@@ -323,7 +324,8 @@ def _chain(
 @inlined
 def _release(net: Contention, board: _Board, values: Floats, holder: uint32) -> int:
     """Swap an active contender for all that fit in its place, if that gains; return the work."""
-    board.trail[0], length, work = holder, 1, 0
+    board.trail[0], work = holder, 0
+    length = work + 1  # a plain 1 would compile the steps a second time
     gain = _flip(net, board, values, holder)
     for side in range(3):
         lists = net.at_node if side < 2 else net.rivals
@@ -353,7 +355,7 @@ def _release(net: Contention, board: _Board, values: Floats, holder: uint32) -> 
                 gain += _flip(net, board, values, other)
                 board.trail[length] = other
                 length += 1
-    _undo(net, board, values, length, length if gain > _TIE else 0)
+    _undo(net, board, values, length, length * (gain > _TIE))
     return work
 
 
