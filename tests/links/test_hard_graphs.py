@@ -96,3 +96,14 @@ def test_public_graphs_get_their_best_known_frames(data, name):
 def test_a_share_that_cliques_allow_is_proven_infeasible(data):
     network = wf.read_network(data / "colouring/DSJC125.5.col")
     assert wf.diagnose(network, min_share=0.08).reason == "overloaded"
+
+
+def test_the_length_that_plan_found_can_be_asked_for(data):
+    network = wf.read_network(data / "colouring/DSJC250.5.col")
+    assert wf.plan(network, slots=wf.plan(network).slots).status == "met"
+
+
+def test_a_frame_is_filled_however_short_the_time_limit():
+    network = wf.generate_network("geometric", links=2000)
+    hurried, best = (wf.plan(network, interference="two-hop", time_limit_s=s) for s in (1e-6, 0.5))
+    assert hurried.collisions == 0 and hurried.throughput > 0.8 * best.throughput

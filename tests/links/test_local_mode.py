@@ -3,6 +3,7 @@
 import numba
 import numpy as np
 import pytest
+from link_oracles import star
 
 import wavefair as wf
 from wavefair.core.multipliers import DualRule
@@ -205,3 +206,9 @@ def test_a_message_has_the_stated_size():
 def test_message_loss_needs_local_mode():
     with pytest.raises(wf.InputError, match="local_rounds"):
         wf.schedule(wf.generate_network("ring", links=5), message_loss=0.1)
+
+
+def test_links_with_many_rivals_are_served_although_messages_get_lost():
+    result = wf.schedule(star(30), min_share=0.02, local_rounds=7, message_loss=0.2)
+    assert result.status == "met"
+    assert (result.to_dict()["local_rounds"], result.to_dict()["message_loss"]) == (7, 0.2)

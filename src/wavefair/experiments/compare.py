@@ -140,6 +140,7 @@ def compare(
     has_traffic = not options.keys().isdisjoint(("flows", "demand", "demands", "downlink"))
     usual = [name for name in chosen.policies if name not in QUEUE_POLICIES]
     usual = ["learned", *QUEUE_POLICIES] if has_traffic else usual
+    usual = ["learned", "greedy"] if "local_rounds" in options else usual
     contenders = _named_apart(contender_of(chosen, each) for each in choices or usual)
     cases = cross_cases(chosen, sources, contenders, options)
 

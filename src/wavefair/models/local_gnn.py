@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from wavefair.models.arrays import Array, Weights, namespace, relu, sigmoid, single
+from wavefair.models.arrays import Array, Weights, by_rows, namespace, relu, sigmoid, single
 from wavefair.models.store import Shapes
 
 KIND = "learned-local"
@@ -63,12 +63,15 @@ def listen(
 ) -> Array:
     """Update the states from (2, links, 2 * numbers) sums and maxima, at the `scale` of values."""
     xp, plain, stage = namespace(state), heard.shape[2] // 2, min(left, _STAGES - 1)
-    parts = single(heard[..., :plain]), single(heard[..., plain:] / scale[:, None])
-    sizes = xp.log(xp.concatenate([*parts[0], *parts[1]], axis=1) + 0.25)
-    inputs = xp.concatenate([state, 1.5 * sizes, rule], axis=1)
-    return (0.7 * state + relu(inputs @ weights["hear"][stage]) @ weights["update"][stage]).clip(
-        -8, 8
-    )
+
+    def update(state: Array, sums: Array, most: Array, scale: Array, rule: Array) -> Array:
+        scaled = [single(each[:, plain:] / scale[:, None]) for each in (sums, most)]
+        parts = [single(sums[:, :plain]), single(most[:, :plain]), *scaled]
+        inputs = xp.concatenate([state, 1.5 * xp.log(xp.concatenate(parts, 1) + 0.25), rule], 1)
+        change = relu(inputs @ weights["hear"][stage]) @ weights["update"][stage]
+        return (0.7 * state + change).clip(-8, 8)
+
+    return by_rows(update, state, heard[0], heard[1], scale, rule)
 
 
 def bid(weights: Weights, state: Array, rule_bid: Array) -> Array:

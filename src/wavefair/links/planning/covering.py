@@ -8,7 +8,7 @@ import numpy as np
 
 from wavefair.core.types import Floats, Ints
 from wavefair.links.model.transmissions import IDLE
-from wavefair.links.planning.frames import Frame
+from wavefair.links.planning.frames import Budget, Frame
 from wavefair.links.planning.recolouring import recolour
 from wavefair.links.planning.spread import spread
 from wavefair.links.planning.throughput import maximise
@@ -93,7 +93,7 @@ def _repeat_a_shorter_frame(frame: Frame, lengths: range | None = None) -> None:
     length, required = repeated_part(frame.groups, frame.granted, frame.slots, lengths)
     if length == frame.slots:
         return
-    part = cover(Frame(replace(frame.brief, reserved=0), required, length))
+    part = cover(Frame(replace(frame.brief, reserved=0, colouring=Budget()), required, length))
     if frame.max_wait is not None:
         maximise(part)
     with frame.keeping_best():

@@ -189,6 +189,19 @@ class Frame:
         """Solve a slot by local search."""
         return self._search.improve(start, values, effort=self._effort)
 
+    def fill(self) -> None:
+        """Add to each slot the links that fit beside those that it has."""
+        self.load(
+            np.array(
+                [
+                    self._search.improve(
+                        slot, self.worth + FIRM * len(slot) * (slot != IDLE), effort=0
+                    )
+                    for slot in self.channel
+                ]
+            )
+        )
+
     def annealed(self, values: Floats, start: Ints) -> Ints:
         """Solve a slot by a longer search, which may pass through worse slots."""
         found = self._search.improve(start, values, effort=self._effort * self.rounds, heat=_HEAT)

@@ -7,6 +7,7 @@ import numpy as np
 
 from wavefair.core.types import Floats, Ints
 from wavefair.links.model.minimums import ONCE, required_slots, with_waits
+from wavefair.links.model.transmissions import IDLE
 from wavefair.links.planning.covering import cover, fit_most_pressed_first
 from wavefair.links.planning.frames import Brief, Frame
 from wavefair.links.planning.recolouring import recolour
@@ -15,6 +16,7 @@ from wavefair.links.proofs.whole_slots import is_quick_to_price, time_needed
 from wavefair.links.solvers.branching import is_small_and_dense
 
 _TRIES, _FRUITLESS_TRIES, _BISECTIONS = 10, 4, 4
+_COLOURING_WORK = 700_000_000  # under a second
 _REACH = 1000  # how many lengths are examined for each try
 _ROUNDING = 1.05  # how far rounding up may inflate the minimums, if a longer frame avoids it
 
@@ -101,15 +103,15 @@ class Lengths:
             least = max(length + 1, math.ceil(length * max(1 / fitted, 1 + 0.05 * attempt)))
         return min(tried, key=lambda each: each[:2])[2]
 
-    def shortest(self, work: float) -> tuple[Frame, int | None]:
-        """Spend `work` to recolour a frame that meets the minimums into ever shorter ones.
+    def shortest(self) -> tuple[Frame, int | None]:
+        """Recolour a frame that meets the minimums into ever shorter ones.
 
         Also return a length below which no frame can meet them.
         """
         frame = self._coloured_greedily() or self.covered_frame()
         if not frame.meets_minimums:
             return frame, None
-        self._brief.colouring.left = work
+        self._brief.colouring.left = _COLOURING_WORK
         least = self._least(frame.slots + self.reserved)
         while (length := self.promising(least)[0]) < (longer := frame.slots + self.reserved):
             while (later := self.promising(length + 1))[1] and length < later[0] < longer:
@@ -120,9 +122,25 @@ class Lengths:
             frame = shorter
         return frame, least
 
+    def fitted(self, length: int) -> Frame:
+        """Cover this length by all means, even from a shorter frame that `shortest` finds."""
+        self._brief.colouring.left = _COLOURING_WORK
+        frame = self.covered(length)
+        is_possible = (frame.granted == frame.required).all()
+        if frame.is_short and is_possible and self.is_a_colouring and not frame.is_out_of_time:
+            shorter = self.shortest()[0]
+            if shorter.meets_minimums and (spare := frame.slots - shorter.slots) >= 0:
+                frame.load(np.pad(shorter.channel, ((0, spare), (0, 0)), constant_values=IDLE))
+        return frame
+
+    @property
+    def is_a_colouring(self) -> bool:
+        """Whether one slot each is all that is asked of a small, dense graph."""
+        return self._needed.max() <= ONCE and is_small_and_dense(self._brief.interference)
+
     def _coloured_greedily(self) -> Frame | None:
-        """Where one slot each is all that is asked of a dense graph, any frame is a good start."""
-        if self._needed.max() > ONCE or not is_small_and_dense(self._brief.interference):
+        """Recolouring does so well on a colouring that any frame is a good start."""
+        if not self.is_a_colouring:
             return None
         length, fits = self.promising()
         while fits and not (frame := fit_most_pressed_first(self._empty(length))).meets_minimums:

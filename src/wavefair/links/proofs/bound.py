@@ -19,6 +19,7 @@ from wavefair.links.radio.interference import Interference
 
 _MAX_SIMPLEX_LINKS, _MAX_SIMPLEX_ENTRIES = 2500, 100_000
 _SIMPLEX_WORK = 30_000_000  # pivots times entries
+_ROUGH = 0.02  # how far the first-order method may be off in a share
 _SIMPLEX_ROUNDS, _GRADIENT_ROUNDS = 25, 3
 
 
@@ -94,9 +95,9 @@ def _primal_dual(
         if round_ and 2 * time.monotonic() - began_s > deadline:  # the next would not end in time
             break
         if round_:
-            groups = groups.plus(
-                overloaded_groups(interference, 0.99 * within_nodes(interference, shares))
-            )
+            near = within_nodes(interference, shares)
+            overloaded = overloaded_groups(interference, near, ignored=_ROUGH)
+            groups = groups.plus(overloaded.where(overloaded.loads(near) > 1 + _ROUGH / 4))
             prices = np.pad(prices, (0, groups.size - len(prices)))
         rows = groups.members.to_matrix(len(weights))
         columns = rows.T.tocsr()

@@ -73,17 +73,20 @@ def pooled_groups(interference: Interference) -> Groups:
 
 
 def overloaded_groups(
-    interference: Interference, shares: Floats, *, is_hurried: bool = False
+    interference: Interference, shares: Floats, *, is_hurried: bool = False, ignored: float = 0
 ) -> Groups:
     """Search for cliques and odd sets that these shares overload, given that no node is.
 
-    In a hurry, a search for cliques that would take long is left out.
+    In a hurry, a search for cliques that would take long is left out. `ignored` is as for
+    `overloaded_odd_sets`.
     """
     found = _groups(no_lists(0), 1, CLIQUE)
     if 0 < interference.links.rivals.items.size < (_QUICK_RIVALS if is_hurried else np.inf):
         found = _cliques(interference, shares)
     if interference.network.conflicts is None:
-        found = found.plus(_groups(*overloaded_odd_sets(interference.links, shares), ODD_SET))
+        found = found.plus(
+            _groups(*overloaded_odd_sets(interference.links, shares, ignored), ODD_SET)
+        )
     return found.where(found.loads(shares) > FULL)
 
 

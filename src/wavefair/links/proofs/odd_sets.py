@@ -17,15 +17,21 @@ from wavefair.links.radio.contention import Contention
 _TOLERANCE = 1e-8
 
 
-def overloaded_odd_sets(links: Contention, shares: Floats) -> tuple[Lists, Ints]:
+def overloaded_odd_sets(
+    links: Contention, shares: Floats, ignored: float = 0
+) -> tuple[Lists, Ints]:
     """Return the links inside some overloaded odd sets, and how many of each can be active.
 
     `shares` must overload no node. If any odd set is overloaded one is found, unless the
-    network is so large and so full that the search runs out of its counted work.
+    network is so large and so full that the search runs out of its counted work. Idle times
+    below `ignored` count as none, which is far quicker and may miss a set.
     """
     root = len(links.at_node.start) - 1
     idle = np.maximum(1 - links.at_node.sums(shares), 0)
-    used, resting = np.flatnonzero(shares > _TOLERANCE), np.flatnonzero(idle > _TOLERANCE)
+    used, resting = (
+        np.flatnonzero(shares > _TOLERANCE),
+        np.flatnonzero(idle > max(ignored, _TOLERANCE)),
+    )
     edges = np.concatenate(
         [np.column_stack([resting, np.full_like(resting, root)]), links.ends[used]]
     )

@@ -17,7 +17,7 @@ from wavefair.links.model.minimums import (
     resolve_shares,
 )
 from wavefair.links.model.network import Network
-from wavefair.links.planning.frames import Brief
+from wavefair.links.planning.frames import Brief, Budget
 from wavefair.links.planning.lengths import Lengths
 from wavefair.links.proofs.capacity import (
     FULL,
@@ -28,7 +28,7 @@ from wavefair.links.proofs.capacity import (
     pooled_groups,
 )
 from wavefair.links.proofs.patterns import REGION_SIZES, Region, region_around
-from wavefair.links.proofs.whole_slots import time_needed
+from wavefair.links.proofs.whole_slots import is_quick_to_price, time_needed
 from wavefair.links.radio.interference import Interference, RadioOptions, build_interference
 from wavefair.links.solvers.branching import is_small_and_dense
 
@@ -145,11 +145,11 @@ class Diagnosis:
         if self.reason != "too_few_slots" or self.slots is None:
             return None
         reserved, links = self.brief.reserved, self.interference.links
-        lengths = Lengths(replace(self.brief, deadline=np.inf), self.shares)
+        lengths = Lengths(replace(self.brief, deadline=np.inf, colouring=Budget()), self.shares)
         length, fits = lengths.promising(self.slots + 1)
         if not fits or length * (len(links.ends) + len(links.rivals.items) / 10) > _MAX_TRIED_WORK:
             return length if fits else None
-        frame = lengths.covered_frame(least=length)
+        frame = lengths.shortest()[0] if lengths.is_a_colouring else lengths.covered_frame(length)
         return frame.slots + reserved if frame.meets_minimums else None
 
     @property
@@ -239,6 +239,8 @@ class Diagnosis:
 
     def _least_time(self, fullest: Groups, shares: Floats) -> tuple[float, Ints]:
         load = float(fullest.loads(shares).max())
+        if is_small_and_dense(self.interference) and not is_quick_to_price(self.interference):
+            return load, np.empty(0, int)  # every summary asks for this
         needed, links = self._time_needed(shares, above=load * (1 + _WORTH_PROVING))
         return max(load, needed), links
 

@@ -10,7 +10,7 @@ import numpy as np
 from wavefair.core.recording import MultiplierHistory
 from wavefair.core.types import Bools, Floats, Ints, Status
 from wavefair.core.words import counted, listed, timed
-from wavefair.links.model.minimums import required_slots
+from wavefair.links.model.minimums import ONCE, required_slots
 from wavefair.links.model.network import Network
 from wavefair.links.model.transmissions import Transmissions
 from wavefair.links.radio.interference import Interference
@@ -185,6 +185,8 @@ class LinkResult(Scored):
     decision_time_s: float
     upper_bound: float | None = None
     least_slots: int | None = None
+    local_rounds: int | None = None
+    message_loss: float | None = None
     multiplier_history: MultiplierHistory | None = None
     changed_nodes: tuple[Hashable, ...] | None = None
 
@@ -240,6 +242,11 @@ class LinkResult(Scored):
         if len(bottlenecks) > _SHOWN:
             lines.append("  bottleneck    and more; see the JSON or the report")
         made = "a repeating frame" if self.policy == "plan" else f"policy {self.policy}"
+        if self.local_rounds is not None:
+            made += f" in {counted(self.local_rounds, 'local round')}"
+            made += (
+                f" with {100 * self.message_loss:g}% of messages lost" if self.message_loss else ""
+            )
         lines += [
             f"  slots         {self.slots:,}, {made}, seed {self.seed}",
             *self._figure_lines(slot_ms),
@@ -250,9 +257,11 @@ class LinkResult(Scored):
         if self.least_slots == self.slots:
             lines.append("  length        the shortest that meets the minimums, proven")
         elif self.least_slots is not None:
-            lines.append(
-                f"  length        not proven shortest; at least {self.least_slots:,} are needed"
-            )
+            least = f"at least {self.least_slots:,} are needed"
+            if (self.min_share > ONCE).any():  # a length may be passed over for its rounding
+                lines.append(f"  length        chosen to suit the shares; {least}")
+            else:
+                lines.append(f"  length        not proven shortest; {least}")
         if self.upper_bound is not None:
             lines.append(f"  upper bound   {self.upper_bound:.6g} per slot (gap {self.gap:.2%})")
         if self.links_short:
@@ -277,6 +286,8 @@ class LinkResult(Scored):
             result |= {"upper_bound": self.upper_bound, "gap": self.gap}
         if self.least_slots is not None:
             result["least_slots"] = self.least_slots
+        if self.local_rounds is not None:
+            result |= {"local_rounds": self.local_rounds, "message_loss": self.message_loss or 0.0}
         result |= {
             "policy": self.policy,
             "seed": self.seed,
@@ -312,6 +323,7 @@ class LinkResult(Scored):
         if self.status == "met":
             return "every link gets its minimum" + " in time" * (self.max_wait is not None) + "."
         advice = "Try another frame length." if self.policy == "plan" else "`plan` may do better."
+        advice = advice if self.local_rounds is None else "Try more local rounds."
         if self.status == "missed" and self.reason:
             return (
                 f"the {asked} cannot all be met, and some links got less than they could. {advice}"

@@ -1,5 +1,6 @@
 """The best repeating frame, with a proven bound."""
 
+import logging
 import math
 import time
 from dataclasses import replace
@@ -43,7 +44,7 @@ from wavefair.links.traffic.flows import Flows
 from wavefair.links.traffic.traffic import Traffic
 from wavefair.links.verbs.traffic_plan import plan_traffic
 
-_COLOURING_WORK = 700_000_000  # under a second
+_log = logging.getLogger("wavefair")
 
 
 def plan(
@@ -129,6 +130,8 @@ def plan(
         sent, routes = plan_traffic(brief, traffic, slots, max_wait, start)
         carried = replace(replay_frame(traffic, routes, sent, seed=seed), failures=outages)
 
+    if brief.is_out_of_time:
+        _log.info("The time limit ended the search. A longer one may give a better frame.")
     report("scoring")
     sent = sent.on_radios(assignment(interference.network))
     scored, required = score(interference, sent), required_slots(needed, sent.slots)
@@ -205,9 +208,8 @@ def _covered(
     report("fitting the minimums")
     lengths = Lengths(brief, shares, max_wait)
     if slots is None:
-        frame, least = lengths.shortest(_COLOURING_WORK)
+        frame, least = lengths.shortest()
         return frame, 1, least
-    brief.colouring.left = _COLOURING_WORK
     # With no minimum, the best slot repeated is the best frame.
     repeats = 1 if shares.any() else slots - brief.reserved
-    return lengths.covered(slots - repeats + 1), repeats, None
+    return lengths.fitted(slots - repeats + 1), repeats, None

@@ -145,6 +145,8 @@ def schedule(
         carried=None if packets is None else Carried.of(packets.traffic, packets.queues),
         policy=name_of(policy),
         seed=seed,
+        local_rounds=local_rounds,
+        message_loss=message_loss,
         granted=granted,
         diagnosis=Diagnosis(Brief(interference, groups), needed, slots=slots, suspects=short),
         decision_time_s=recorder.slot_time_s,

@@ -98,7 +98,7 @@ class Tsch:
     ) -> LinkResult:
         """Like `Tsch.plan`, through `schedule`; by default over about `max_cells` slots."""
         if options.get("flows") is not None:
-            _log.info("Radios repeat their cells, so with traffic these are planned as one frame.")
+            _log.info("Radios repeat their cells, so with traffic `plan` takes the policy's place.")
             online = ("policy", "model", "slack_cost", "local_rounds", "message_loss", "keep_moves")
             return self.plan(
                 network,

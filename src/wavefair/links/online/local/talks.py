@@ -23,6 +23,7 @@ _CROWDING = 0.25  # how much idle rivals count against a contender, which would 
 _UNCROWDED, _LUCK = 0.7, 0.05  # what each adds to the bid of an idle contender
 _HOLDER_BIDS = 1.35, 3.0  # where the bid is the only chance to move, and after a move
 _SHARPNESS = 2.0  # of the rule's bid, in the GNN's units
+_MOST_UNHEARD = 2  # one for each of a link's radios
 _TINY = 1e-30
 
 
@@ -81,13 +82,15 @@ def talk(stake: Stake, rounds: int, weights: Weights | None) -> Generator[Messag
         joins = xp.sign(gain) * ~is_outbid * is_free
         holds = xp.maximum(joins, holds * is_free)
         uncrowded = value / (value + _CROWDING * (sums[:, VALUE] - sums[:, HELD]) + _TINY)
-        profit = (1 - sums[:, HELD] / (value + _TINY)).clip(-3)
+        # A rival that has gone unheard may be a holder, and worth as much as those heard.
+        unheard = (rivals - sums[:, PRESENT]).clip(0, _MOST_UNHEARD)
+        price = sums[:, HELD] + unheard * (sums[:, VALUE] + value) / (sums[:, PRESENT] + 1)
+        profit = (1 - price / (value + _TINY)).clip(-3)
         if turn % 3 == 0 and (turn == 0 or left >= 3):
             gain = (profit + _WANDER[0] + _WANDER[1] * chance).clip(0)
         else:
-            gain = (sums[:, HELD] == 0) * ~is_outbid * (1 + 0.1 * chance)
-        knows_price = sums[:, PRESENT] > rivals - 0.5  # a rival that went unheard may be a holder
-        gain = gain * (1 - holds) * is_free * knows_price * value * uncrowded
+            gain = (price == 0) * ~is_outbid * (1 + 0.1 * chance)
+        gain = gain * (1 - holds) * is_free * value * uncrowded
         idle = profit + _UNCROWDED * uncrowded - 3 * ~is_free
         bid = xp.where(holds > 0, _HOLDER_BIDS[turn > 0] + joins, idle) + _LUCK * chance
 
