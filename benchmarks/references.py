@@ -50,7 +50,9 @@ def pyg_sagnn_slot_time_s(network, repeats=20, **radio):
     torch.set_num_threads(1)
     shift = NeighbourSum(wf.build_interference(network, **radio), before=0.5, after=0.5).to_matrix()
     arrays = shift.indptr, shift.indices, shift.data.astype(np.float32)
-    edges = torch.sparse_csr_tensor(*map(torch.tensor, arrays), size=shift.shape)
+    edges = torch.sparse_csr_tensor(
+        *map(torch.tensor, arrays), size=shift.shape, check_invariants=True
+    )
     layers = [TAGConv(inputs, 256, K=1, normalize=False) for inputs in (1, 256, 256)]
     readout = torch.nn.Linear(256, 1)
     times = []

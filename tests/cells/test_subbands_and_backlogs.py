@@ -195,3 +195,13 @@ def test_a_user_that_needs_all_the_power_on_one_subband_is_served():
     )  # 0.5 reaches the table only at 4 times the power
     result = wf.allocate(wf.Channels(gain, 1.0, 1.0), rate_table=wf.RateTable([0, 12], [1, 4]))
     assert result.rates[1] > 0 and result.longest_wait.max() <= 100
+
+
+def test_arrivals_may_number_users_with_a_point_but_must_have_rows(wavefair, tmp_path):
+    wavefair("generate", "cells", "--aps", 2, "--users", 4, "--slots", 30, "--out", "c.npz")
+    runs = []
+    for rows in "0,1,2.5\n", "0.0,1.0,2.5\n", "":
+        (tmp_path / "a.csv").write_text("slot,user,amount\n" + rows)
+        runs.append(wavefair("allocate", "c.npz", "--arrivals", "a.csv"))
+    assert runs[0].returncode == 0 and runs[0].stdout == runs[1].stdout
+    assert runs[2].returncode == 2 and "no arrivals" in runs[2].stderr

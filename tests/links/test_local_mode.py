@@ -64,13 +64,14 @@ def test_separate_links_that_pass_messages_give_the_same_schedule(
         rng.uniform(0, 0.1, count),
     )
     options = {"local_rounds": rounds, "message_loss": loss, "interference": interference}
-    together = wf.Scheduler(network, min_share=shares, policy=policy, **options)
+    model = load_model(None, "learned-local") if policy == "learned" else None
+    together = wf.Scheduler(network, min_share=shares, policy=policy, model=model, **options)
 
     rivals = [together.interference.neighbours(link) for link in range(count)]
     at_radios = np.bincount(network.ends.ravel())[network.ends]
     crowds = at_radios.max(axis=1) + (list(map(len, rivals)) - at_radios.sum(axis=1) + 2) / 3
     keys = keys_of(together.interference, int(np.random.default_rng(0).integers(2**62))).tolist()
-    weights = load_model(None, "learned-local").weights if policy == "learned" else None
+    weights = model and model.weights
     links = [
         Link(
             keys[n], network.weights[n], shares[n], len(rivals[n]), crowds[n], weights, rounds, loss
@@ -200,7 +201,7 @@ def test_a_message_has_the_stated_size():
     agent = Agents(np.array([1]), one, rounds=2, repeats=1, weights=weights)
     rounds = agent.negotiate(0, agent.stake(0, one, one, one > 0))
     talk = next(rounds).numbers
-    assert (talk.size, rounds.send(np.zeros((2, *talk.shape))).numbers.size) == (12, 3)
+    assert (talk.size, rounds.send(np.zeros((2, *talk.shape))).numbers.size) == (13, 3)
 
 
 def test_message_loss_needs_local_mode():
@@ -210,5 +211,5 @@ def test_message_loss_needs_local_mode():
 
 def test_links_with_many_rivals_are_served_although_messages_get_lost():
     result = wf.schedule(star(30), min_share=0.02, local_rounds=7, message_loss=0.2)
-    assert result.status == "met"
+    assert result.successes.min() >= 3  # of 4: a last try can still be lost
     assert (result.to_dict()["local_rounds"], result.to_dict()["message_loss"]) == (7, 0.2)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from wavefair.cells.model.channels import MAX_DECISIONS, Channels
+from wavefair.core.errors import InputError
 from wavefair.core.files import FilePath
 from wavefair.core.limits import check_limit
 from wavefair.core.types import Floats, Ints
@@ -29,6 +30,8 @@ def read_user_arrivals(path: FilePath, channels: Channels) -> Floats:
     users = indices(table, table.index(*USER), channels.user_names, shape[1], "a user")
     amounts = table.numbers(column := table.index(*_AMOUNT))
     table.require(amounts >= 0, column, "give at least 0")
+    if not len(amounts):
+        raise InputError(f"{path}: the table has no arrivals. Export it again.")
     arrivals = np.zeros(shape)
     np.add.at(arrivals, (table.counts(table.index("slot"), shape[0]), users), amounts)
     return arrivals
@@ -38,6 +41,8 @@ def indices(table: Table, column: int, names: Sequence[str], count: int, noun: s
     """Return each row's AP or user, by its name, or by its index where there are no names."""
     spelled, rows = table.ids(column)
     index = {name: place for place, name in enumerate(names or map(str, range(count)))}
-    found = np.array([index.get(name, -1) for name in spelled], int)[rows[:, 0]]
+    # A table library may have written the number 3 as 3.0.
+    places = [index.get(name, index.get(name.removesuffix(".0"), -1)) for name in spelled]
+    found = np.array(places, int)[rows[:, 0]]
     table.require(found >= 0, column, f"name {noun} of the channels, such as {next(iter(index))!r}")
     return found

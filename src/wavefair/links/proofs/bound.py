@@ -19,6 +19,7 @@ from wavefair.links.radio.interference import Interference
 
 _MAX_SIMPLEX_LINKS, _MAX_SIMPLEX_ENTRIES = 2500, 100_000
 _SIMPLEX_WORK = 30_000_000  # pivots times entries
+_LEAST_GRADIENT_WORK = 20_000_000  # steps times entries, whatever the deadline
 _ROUGH = 0.02  # how far the first-order method may be off in a share
 _SIMPLEX_ROUNDS, _GRADIENT_ROUNDS = 25, 3
 
@@ -105,7 +106,7 @@ def _primal_dual(
         balance = max(weights.mean(), 1e-6)
         link_step, group_step = 1 / balance / columns.sum(axis=1), balance / groups.members.sizes
         for step in range(300):
-            if step > 30 and time.monotonic() > deadline:
+            if step * rows.nnz > _LEAST_GRADIENT_WORK and time.monotonic() > deadline:
                 break
             moved = (shares + link_step * (weights - columns @ prices)).clip(
                 least, interference.usable

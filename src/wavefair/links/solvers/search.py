@@ -34,7 +34,7 @@ _WORTH_TRYING = 1.75  # the most that the first move may evict
 _FEW, _MOST_PAIRS = 12, 20_000_000  # a slot of so few links is left to the tabu search
 _SMALL = 150  # and so is a long search of so few contenders
 _TABU_WORK = 3  # its steps are cheaper
-_CHAINS, _RANDOM, _CURSOR, _IS_FENCED = range(4)
+_CHAINS, _RANDOM, _CURSOR, _IS_FENCED, _HAS_GAINED = range(5)
 _CLEAR, _LOAD, _SEARCH, _WRITE = 1, 2, 4, 8  # what one call of the kernel does
 
 # Records, so that a visit to a large network misses the cache once and not three times.
@@ -83,14 +83,14 @@ class SlotSearch:
             np.zeros(nodes, _NODE),
             np.empty(2 * count if interference.is_summed else 0, np.int64),
             np.empty(count + 2 * _DEPTH + 1, np.int32),
-            np.array([0, rng.integers(2**62), 0, False]),
+            np.array([0, rng.integers(2**62), 0, False, False]),
         )
         inner, self._rest = regions(net)
         self._regions = [
             (
                 self._board._replace(
                     trail=np.empty_like(self._board.trail),
-                    counters=np.array([0, rng.integers(2**62), 0, True]),
+                    counters=np.array([0, rng.integers(2**62), 0, True, False]),
                 ),
                 starts,
             )
@@ -120,7 +120,15 @@ class SlotSearch:
         contenders = self._board.contenders.reshape(self._channels, -1)
         contenders["preference"], contenders["reach"] = preference, _WORTH_TRYING * eagerness
 
-    def improve(self, channel: Ints, values: Floats, *, effort: float, heat: float = 0.0) -> Ints:
+    def improve(
+        self,
+        channel: Ints,
+        values: Floats,
+        *,
+        effort: float,
+        heat: float = 0.0,
+        patience: float = 1.0,
+    ) -> Ints:
         """Return a collision-free slot worth at least as much as the collision-free `channel`.
 
         Parameters
@@ -131,6 +139,8 @@ class SlotSearch:
             The counted work to spend, in passes over the network's conflicts.
         heat
             Above 0, early chains may lose up to this part of a link's value, and so may the slot.
+        patience
+            Stop once this part of the work has passed without a gain.
         """
         if self._channels > 1:
             values = np.tile(values, self._channels)
@@ -144,13 +154,19 @@ class SlotSearch:
         net, board, rest = self._contention, self._board, self._rest
         if not self._regions:
             _improve(
-                net, board, rest, values, improved, work, heat, _CLEAR | _LOAD | _SEARCH | _WRITE
+                net,
+                board,
+                rest,
+                values,
+                improved,
+                (work, heat, patience),
+                _CLEAR | _LOAD | _SEARCH | _WRITE,
             )
             return improved
 
         def run(board: _Board, starts: Ints, stages: int) -> None:
             share = work * len(starts) // len(values)
-            _improve(net, board, starts, values, improved, share, heat, stages)
+            _improve(net, board, starts, values, improved, (share, heat, patience), stages)
 
         run(board, rest, _CLEAR | _LOAD)
         in_parallel(lambda region: run(*region, _LOAD | _SEARCH), self._regions)
@@ -318,6 +334,7 @@ def _chain(
             break
         contender = uint32(best)
     _undo(net, board, values, length, kept)
+    board.counters[_HAS_GAINED] |= best_gain > _TIE
     return work
 
 
@@ -366,12 +383,13 @@ def _improve(
     starts: Ints,
     values: Floats,
     channel: Ints,
-    work: int,
-    heat: float,
+    limits: tuple[int, float, float],
     stages: int,
 ) -> None:
     """Load the contenders `starts` from `channel`, and search from them."""
-    cooling = heat / (work + 1)
+    work, heat, patience = limits
+    cooling, stretch = heat / (work + 1), int(patience * work)
+    stop_at = max(work - stretch, 0)
     count, num_links = len(starts), len(channel)
     if stages & _CLEAR:
         for node in range(len(board.nodes)):
@@ -396,7 +414,9 @@ def _improve(
             position = position + 1 if position + 1 < count else 0
             start = uint32(starts[uint32(position)])
             work -= in_chains
-            if in_chains and work <= 0:
+            if board.counters[_HAS_GAINED]:
+                stop_at, board.counters[_HAS_GAINED] = max(work - stretch, 0), False
+            if in_chains and work <= stop_at:
                 break
             reach = board.contenders[start]["reach"] if in_chains else 1 - _TIE
             is_promising = reach * values[start] > _price(net, board, start)
