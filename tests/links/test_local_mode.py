@@ -211,5 +211,5 @@ def test_message_loss_needs_local_mode():
 
 def test_links_with_many_rivals_are_served_although_messages_get_lost():
     result = wf.schedule(star(30), min_share=0.02, local_rounds=7, message_loss=0.2)
-    assert result.successes.min() >= 3  # of 4: a last try can still be lost
+    assert result.status == "met"
     assert (result.to_dict()["local_rounds"], result.to_dict()["message_loss"]) == (7, 0.2)

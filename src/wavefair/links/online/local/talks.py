@@ -63,6 +63,7 @@ def talk(stake: Stake, rounds: int, weights: Weights | None) -> Generator[Messag
     """
     value, holds, past, rivals, luck = stake
     xp, gain, joins = namespace(value), 0 * value, 0 * value
+    is_unsure = 0 * value
     bid = xp.log(value + _TINY) - 0.7 * xp.log(1 + rivals) + 0.3 * holds + 0.4 * luck[:, 0]
     if weights:
         own = [holds, xp.log(1 + rivals) - 2, 2 * luck[:, 0] - 1, xp.sign(value), 1 + gain]
@@ -86,10 +87,10 @@ def talk(stake: Stake, rounds: int, weights: Weights | None) -> Generator[Messag
         unheard = (rivals - sums[:, PRESENT]).clip(0, _MOST_UNHEARD)
         price = sums[:, HELD] + unheard * (sums[:, VALUE] + value) / (sums[:, PRESENT] + 1)
         profit = (1 - price / (value + _TINY)).clip(-3)
-        if turn % 3 == 0 and (turn == 0 or left >= 3):
-            gain = (profit + _WANDER[0] + _WANDER[1] * chance).clip(0)
-        else:
-            gain = (price == 0) * ~is_outbid * (1 + 0.1 * chance)
+        may_move = is_unsure * (turn == 1) + (turn % 3 == 0 and (turn == 0 or left >= 3))
+        moving = (profit + _WANDER[0] + _WANDER[1] * chance).clip(0)
+        gain = xp.where(may_move > 0, moving, (price == 0) * ~is_outbid * (1 + 0.1 * chance))
+        is_unsure = unheard  # such a link gets a second try, once it has heard more
         gain = gain * (1 - holds) * is_free * value * uncrowded
         idle = profit + _UNCROWDED * uncrowded - 3 * ~is_free
         bid = xp.where(holds > 0, _HOLDER_BIDS[turn > 0] + joins, idle) + _LUCK * chance

@@ -11,7 +11,7 @@ from wavefair.links.online.policies.base import Slot
 from wavefair.links.radio.interference import Interference
 from wavefair.links.solvers.search import SlotSearch
 
-_PATIENCE = 1.25  # passes without a gain, after which a slot is left as it is
+_PATIENCE = 1.25  # passes without a gain, after which a slot of a cycle is left as it is
 _LONGEST_CYCLE = 34  # a longer one comes round too seldom to improve
 _FIRST_SLOT = 6  # it has no earlier slot to start from, so it gets this many times the effort
 
@@ -49,7 +49,8 @@ class Greedy:
         )
         start = start if slot.planned is None else slot.planned
         effort = self._effort * (1 if slot.number else _FIRST_SLOT)
-        channel = self._search.improve(start, values, effort=effort, patience=self._patience)
+        patience = 1.0 if start is slot.previous else self._patience
+        channel = self._search.improve(start, values, effort=effort, patience=patience)
         cycle.append(channel.copy())
         self.own_successes = channel >= 0  # the search cannot collide
         return channel
