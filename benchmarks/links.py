@@ -1,6 +1,6 @@
 """Link policies: quality and time beside their peers.
 
-Usage: python benchmarks/links.py [policies] [speed] [meshes] [harder] [scale] [earlier] [start]
+Usage: python benchmarks/links.py [policies] [speed] [meshes] [harder] [matching] [scale] [earlier] [start]
 
 Most sections need WAVEFAIR_TEST_DATA. Times are CPU time on one thread.
 """
@@ -11,12 +11,14 @@ import time
 from tempfile import TemporaryDirectory
 
 import numpy as np
-from harness import header, measure, row, run_sections, wavefair
+import rustworkx
+from harness import header, measure, row, run_sections, timed, wavefair
 from references import exact_slot_times_s, meshes_with_optima, paper_links, pyg_sagnn_slot_time_s
 
 import wavefair as wf
 from wavefair.links.online.policies import POLICIES, QUEUE_POLICIES
 from wavefair.links.proofs.bound import linear_bound
+from wavefair.links.solvers.exact import Matching
 
 FIRST_RELEASE = "941b75d"
 USUAL = """
@@ -82,10 +84,6 @@ def speed():
         if networks is small:
             exact_s, milp_s = exact_slot_times_s(networks[0])
             cases.append(("max-weight", exact_s, "SciPy `milp`", milp_s))
-        else:
-            cases.append(
-                ("max-weight", slot_time_s(networks[0], policy="max-weight"), "PyG", peer_s)
-            )
         for policy, ours, peer, theirs in cases:
             times = f"{ours * 1e3:.3f} ms", peer, f"{theirs * 1e3:.1f} ms", f"{theirs / ours:.1f}"
             row(f"{networks[0].num_links:,}", f"`{policy}`", *times)
@@ -119,6 +117,26 @@ def harder():
     cases += [("Rayleigh", "`max-weight`", ours, exact), ("Rayleigh", "a fixed frame", ours, fixed)]
     for case, name, ours, theirs in cases:
         row(case, name, percent(ours, [r.throughput for r in theirs]), short(ours), short(theirs))
+
+
+def matching():
+    header("Exact matching, 10,000 links", "Ours", "rustworkx", "Faster by")
+    network = wf.generate_network(links=10_000)
+    solver, rng = Matching(wf.build_interference(network)), np.random.default_rng(0)
+    scheduler = wf.Scheduler(network, min_share=0.1)
+    cases = {"Random weights": rng.random(network.num_links)}
+    for slot in range(161):
+        if slot in (40, 160):
+            cases[f"Slot {slot} of a run at share 0.1"] = 1 + scheduler.multipliers
+        scheduler.step()
+    for name, weights in cases.items():
+        graph = rustworkx.PyGraph()
+        graph.extend_from_weighted_edge_list(
+            list(zip(*network.ends.T.tolist(), (weights * 2**30).astype(int).tolist(), strict=True))
+        )
+        ours_s = min(timed(solver.solve, weights, None)[1] for _ in range(2))
+        theirs_s = timed(rustworkx.max_weight_matching, graph, weight_fn=int)[1]
+        row(name, f"{1e3 * ours_s:.1f} ms", f"{1e3 * theirs_s:.0f} ms", f"{theirs_s / ours_s:.0f}")
 
 
 def scale():
@@ -172,4 +190,4 @@ def start():
 
 
 if __name__ == "__main__":
-    run_sections(policies, speed, meshes, harder, scale, earlier, start)
+    run_sections(policies, speed, meshes, harder, matching, scale, earlier, start)

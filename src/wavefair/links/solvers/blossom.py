@@ -1,8 +1,8 @@
 """Maximum-weight matching by Edmonds' blossoms, from a greedy start.
 
-Every unmatched node grows an alternating tree, all on one clock. A tree ends when it meets another
-or one of its nodes costs nothing, and the others go on. So trees stay small, and the time grows
-about as the links do, where the libraries that Python can load take cubic time.
+Every unmatched node grows an alternating tree, all on one clock and the dearest first. A tree ends
+when it meets another or one of its nodes costs nothing, and the others go on. So trees mostly stay
+small, and the time grows about as the links do, where Python's libraries take cubic time.
 
 Link l is the arcs 2l and 2l + 1, and arc a leaves ``tail[a]``. Blossoms are numbered after the
 nodes. Prices change lazily: while a tree grows, those of its even nodes fall with the clock, and
@@ -26,7 +26,7 @@ _PRICE, _SINCE, _LABEL, _UP, _MATE, _BASE, _AROUND, _ARC, _NEXT, _PRIOR, _CHILD 
 # The nodes of an outermost blossom share a leader, which knows that blossom. A blossom keeps the
 # leader of its largest child, so that only the smaller ones are told when it forms or dissolves.
 _LEADER, _TOP, _CHIEF, _SIZE = range(11, 15)
-_CLOCK, _EVENTS, _SPARE, _MARK, _TICKETS = range(5)
+_CLOCK, _EVENTS, _SPARE, _MARK, _TICKETS, _DEAREST = range(6)
 # An event is an arc, or a node or blossom counted from -1 down. Those due at one time are taken in
 # turn: else, among equal weights, one tree would cover the network before each augmentation.
 _EVENT_BITS = 28
@@ -62,14 +62,14 @@ def max_weight_matching(arcs: Lists, tail: Ints, weight: Ints) -> Bools:
         np.arange(nodes, 2 * nodes),
         np.empty(2 * nodes, np.int64),
     )
-    heap, counters = np.empty((4 * len(tail) + 8 * nodes, 2), np.int64), np.zeros(5, np.int64)
+    heap, counters = np.empty((4 * len(tail) + 8 * nodes, 2), np.int64), np.zeros(6, np.int64)
     forest = _Forest(arcs, tail, weight, books, heap, scratch[0], scratch[1], scratch[2], counters)
     counters[_SPARE] = nodes
     _start_greedily(forest)
     for root in range(nodes):
         if books[root, _MATE] == _NONE and books[root, _PRICE] > 0:
             books[root, _PRICE] += books[root, _PRICE] & 1  # so that two trees meet at a whole time
-            books[root, _UP], books[root, _LABEL] = _NONE, _EVEN
+            counters[_DEAREST] = max(counters[_DEAREST], books[root, _PRICE])
     _rebuild_heap(forest)
     _grow_trees(forest)
     for node in range(nodes):
@@ -116,6 +116,8 @@ def _grow_trees(forest: _Forest) -> None:
         counters[_CLOCK] = time
         if event < 0 and -1 - event >= len(books) // 2:
             _open_odd(forest, -1 - event)
+        elif event < 0 and books[_top(books, -1 - event), _LABEL] == _OUTSIDE:
+            _label(forest, -1 - event, _EVEN, _NONE)
         elif event < 0:
             _end_tree(forest, _top(books, -1 - event), _NONE, -1 - event)
         else:
@@ -150,6 +152,9 @@ def _due(forest: _Forest, event: int) -> int:
     if event < 0:
         owner = -1 - event
         if owner < len(books) // 2:
+            is_alone = books[owner, _MATE] == _NONE and books[owner, _AROUND] == _NONE
+            if is_alone and books[owner, _LABEL] == _OUTSIDE and books[owner, _PRICE] > 0:
+                return forest.counters[_DEAREST] - books[owner, _PRICE]
             return now + _price(forest, owner) if books[_top(books, owner), _LABEL] == _EVEN else -1
         return books[owner, _SINCE] + books[owner, _PRICE] if books[owner, _LABEL] == _ODD else -1
     source, target = forest.tail[event], forest.tail[event ^ 1]
