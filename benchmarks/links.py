@@ -1,6 +1,6 @@
 """Link policies: quality and time beside their peers.
 
-Usage: python benchmarks/links.py [policies] [speed] [meshes] [harder] [matching] [scale] [earlier] [start]
+Usage: python benchmarks/links.py [policies|speed|meshes|harder|matching|scale|earlier|start]...
 
 Most sections need WAVEFAIR_TEST_DATA. Times are CPU time on one thread.
 """
@@ -17,7 +17,6 @@ from references import exact_slot_times_s, meshes_with_optima, paper_links, pyg_
 
 import wavefair as wf
 from wavefair.links.online.policies import POLICIES, QUEUE_POLICIES
-from wavefair.links.proofs.bound import linear_bound
 from wavefair.links.solvers.exact import Matching
 
 FIRST_RELEASE = "941b75d"
@@ -140,22 +139,19 @@ def matching():
 
 
 def scale():
-    """Wall-clock. The first slot is judged by the linear bound, so its figure is a least one."""
+    """Times are by the wall clock."""
     header("Family", "Links", "First slot", "Per slot: one thread, two", "Faster by", "Peak memory")
     for family in ("paper", "erdos-renyi"):
-        network, once = wf.generate_network(family, links=1_000_000), {"min_share": 0, "slots": 1}
-        first = wf.schedule(network, **once)
-        groups = first.diagnosis.brief.groups
-        bound = linear_bound(
-            first.interference, groups, network.weights, 0 * network.weights, deadline=0
-        )
+        network = wf.generate_network(family, links=1_000_000)
+        first = wf.Scheduler(network, min_share=0).step().active.sum()
+        best = Matching(wf.build_interference(network)).solve(network.weights, None)[1]
         runs = [measure(LARGE_RUN.format(threads=each, family=family)) for each in (1, 2)]
         (one_s, sent), (two_s, sent_by_two) = (output.split() for _, _, output in runs)
         assert sent == sent_by_two, "the threads changed the schedule"
         row(
             family,
             f"{network.num_links:,}",
-            f"{first.throughput / bound.value:.2%}",
+            f"{first / best:.2%}",
             f"{1e3 * float(one_s):.0f} ms, {1e3 * float(two_s):.0f} ms",
             f"{float(one_s) / float(two_s):.2f}",
             f"{runs[1][1]:.0f} MB",

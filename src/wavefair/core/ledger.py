@@ -315,6 +315,8 @@ def _add_urgency(
             last, waiting = max(last, due_in if is_near else -1), waiting + is_near
         # A claimant is in the way of every later deadline too, so the earliest goes first.
         later, is_tight = 0.0, spare - capacity * in_hand < _IN_VIEW
+        if last < 0 and not is_tight:
+            continue
         for slot in range(last, -1, -1):
             turns = capacity * (slot + 1) - waiting
             # Where one claimant may take a whole slot's capacity, only whole slots are spare.

@@ -28,7 +28,7 @@ class NeighbourSum:
 
     def __matmul__(self, features: Floats) -> Floats:
         rows = np.ascontiguousarray(features, np.float32).reshape(len(features), -1)
-        sums = np.zeros_like(rows)
+        sums = np.zeros(rows.shape, np.float32)
         total = np.empty(rows.shape[1])
         links, reverse = self._interference.links, self._interference.reverse
         _add_neighbours(links, reverse, self._before, self._after, rows, total, sums)

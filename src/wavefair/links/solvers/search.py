@@ -78,24 +78,19 @@ class SlotSearch:
         """The work of one pass over the network's conflicts."""
         count, nodes = len(net.ends), len(net.at_node.start) - 1
         self._pass = max(self.size, _LEAST_SIZE) * np.clip((_CACHED / count) ** 0.4, 0.25, 1)
-        self._board = _Board(
+        shared = (
             np.zeros(count, _CONTENDER),
             np.zeros(nodes, _NODE),
             np.empty(2 * count if interference.is_summed else 0, np.int64),
-            np.empty(count + 2 * _DEPTH + 1, np.int32),
-            np.array([0, rng.integers(2**62), 0, False, False]),
         )
-        inner, self._rest = regions(net)
-        self._regions = [
-            (
-                self._board._replace(
-                    trail=np.empty_like(self._board.trail),
-                    counters=np.array([0, rng.integers(2**62), 0, True, False]),
-                ),
-                starts,
-            )
-            for starts in inner
-        ]
+
+        def board(*, is_fenced: bool) -> _Board:
+            counters = np.zeros(32, np.int64)  # so wide that no two threads' share a cache line
+            counters[_RANDOM], counters[_IS_FENCED] = rng.integers(2**62), is_fenced
+            return _Board(*shared, np.empty(count + 2 * _DEPTH + 1, np.int32), counters)
+
+        self._board, (inner, self._rest) = board(is_fenced=False), regions(net)
+        self._regions = [(board(is_fenced=True), starts) for starts in inner]
         self._board.contenders["seam"][self._rest] = True
         self._board.contenders["reach"] = _WORTH_TRYING
         self._pairs, self._is_dense = None, False
