@@ -16,6 +16,7 @@ from tabucol import fewest_colours
 
 import wavefair as wf
 from wavefair.links.radio.contention import rival_lists
+from wavefair.links.solvers.exact import Matching
 from wavefair.links.solvers.search import SlotSearch
 
 CHILS_S_PER_LINK = 4e-6
@@ -46,7 +47,10 @@ def graphs(links, rng):
 
 
 def slot():
-    """Ours runs from an empty slot, at the least effort that reaches CHILS's weight."""
+    """Ours runs from an empty slot, at the least effort that reaches CHILS's weight.
+
+    Where nodes are the only conflicts, the exact matching counts if it is quicker.
+    """
     header("Graph", "Links", "CHILS", "Ours to the same weight", "Faster by")
     rng = np.random.default_rng(4000)
     for links, draws in (100, 40), (1000, 8), (10_000, 2), (100_000, 1):
@@ -67,6 +71,13 @@ def slot():
                 ours_s = sum(time_s for _, time_s in tries)
                 if found >= goal or ours_s > 2 * theirs_s:
                     break
+            if interference.is_matching:
+                exact = Matching(interference)
+                exact.solve(weights[0], idle)
+                tries = [timed(exact.solve, each, idle) for each in weights]
+                exact_s = sum(time_s for _, time_s in tries)
+                if found < goal or exact_s < ours_s:
+                    found, ours_s = sum(bound for (_, bound), _ in tries), exact_s
             ahead = f"{theirs_s / ours_s:.1f}" if found >= goal else f"no: {found / goal:.2%}"
             times = (f"{1e3 * each / draws:.2f} ms" for each in (theirs_s, ours_s))
             row(name, f"{count:,}", *times, ahead)

@@ -56,7 +56,7 @@ def fit_most_pressed_first(frame: Frame) -> Frame:
     def pressure(counts: Floats, is_needed: Floats) -> Floats:
         nonlocal around
         owed = np.maximum(frame.granted - counts, 0)
-        if next(turns) % every == 0 and not (len(around) and frame.is_out_of_time):
+        if next(turns) % every == 0 and not (len(around) and every > 1 and frame.brief.is_hurried):
             around = neighbours @ owed
         return (owed + around) * (owed > 0)
 

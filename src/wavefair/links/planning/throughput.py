@@ -94,7 +94,7 @@ def _affordable_solver(frame: Frame, goal: float) -> ExactSolver | None:
     interference, solves = frame.interference, frame.slots + 1
     links = interference.network.num_links
     if interference.is_matching:
-        affordable = links * solves <= 2_000_000
+        affordable = links * solves <= 500_000
     elif is_small_and_dense(interference):
         affordable = solves <= 4 or (links * interference.channels <= 60 and links * solves <= 5000)
     else:

@@ -24,7 +24,9 @@ def two_hop_rivals(network: Network) -> Lists:
     # A link to a leaf joins only links that already share its other end.
     bridges = ends[(np.bincount(ends.ravel())[ends] > 1).all(axis=1)]
     both = _incidence(network, (0, 1))
-    return _rivals_through(network, both, _symmetric(bridges, network.num_nodes), both)
+    return _rivals_through(
+        network, both, _symmetric(bridges, network.num_nodes), both, is_mutual=True
+    )
 
 
 def range_rivals(network: Network, range_m: float) -> Lists:
@@ -108,14 +110,20 @@ def measured_loads(
 
 
 def _rivals_through(
-    network: Network, sending: "csr_array", hearing: "csr_array", receiving: "csr_array"
+    network: Network,
+    sending: "csr_array",
+    hearing: "csr_array",
+    receiving: "csr_array",
+    *,
+    is_mutual: bool = False,
 ) -> Lists:
     paths = sending.sum(axis=0).astype(float) @ (hearing @ receiving.sum(axis=0).astype(float))
     check_limit("conflicts", paths / 2, MAX_CONFLICTS, _TOO_DENSE)
     first, second = (sending @ hearing @ receiving.T).tocoo().coords
     apart = ~_share_a_radio(network.radio_ends, first, second)
-    pairs = np.r_[np.column_stack([first[apart], second[apart]]), _side_by_side(network)]
-    return rows_of(_symmetric(pairs, network.num_links))
+    beside = _side_by_side(network).T
+    pairs = np.array([np.r_[first[apart], beside[0]], np.r_[second[apart], beside[1]]]).T
+    return rows_of((_one_way if is_mutual else _symmetric)(pairs, network.num_links))
 
 
 def _side_by_side(network: Network) -> Ints:
@@ -142,8 +150,12 @@ def _incidence(network: Network, sides: tuple[int, ...]) -> "csr_array":
     return Lists(start, nodes).to_matrix(network.num_nodes, bool)
 
 
-def _symmetric(pairs: Ints, size: int) -> "csr_array":
+def _one_way(pairs: Ints, size: int) -> "csr_array":
     from scipy.sparse import csr_array
 
-    one_way = csr_array((np.ones(len(pairs), dtype=bool), pairs.T), shape=(size, size))
+    return csr_array((np.ones(len(pairs), dtype=bool), pairs.T), shape=(size, size))
+
+
+def _symmetric(pairs: Ints, size: int) -> "csr_array":
+    one_way = _one_way(pairs, size)
     return one_way + one_way.T
