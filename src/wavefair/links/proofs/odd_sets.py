@@ -41,7 +41,8 @@ def overloaded_odd_sets(
     merged_into = np.arange(root + 1, dtype=np.int32)
     marks = np.zeros((4, max(root, len(capacity)) + 1), np.int64)
     heads = edges[:, ::-1].astype(np.int32).ravel()
-    _cut_tree(arcs, heads, capacity, capacity.copy(), parent, merged_into, size, marks)
+    work = (30 * len(heads) + 20_000_000) // (4 if ignored else 1)
+    _cut_tree(arcs, heads, capacity, capacity.copy(), parent, merged_into, size, marks, work)
 
     tops = np.flatnonzero((merged_into == np.arange(root + 1)) & (size % 2 == 1) & (size > 1))
     children = grouped(parent[:root], np.arange(root), root + 1)
@@ -90,6 +91,7 @@ def _cut_tree(
     merged_into: Ints,
     size: Ints,
     marks: Ints,
+    work: int,
 ) -> None:
     """Build Gusfield's cut tree, merging the nodes that no cut below 1 separates.
 
@@ -97,7 +99,6 @@ def _cut_tree(
     arcs in use followed by the number of searches.
     """
     root = len(parent) - 1
-    work = 30 * len(heads) + 20_000_000
     for source in range(root):
         sink, flow, touched, visited = np.int64(parent[source]), 0.0, 0, 0
         while flow < 1 - _TOLERANCE and work > 0:
