@@ -108,3 +108,12 @@ def test_plain_pyg_data_gives_one_link_for_an_edge_and_its_reverse():
 def test_bad_input_is_named(convert, words):
     with pytest.raises(InputError, match=words):
         convert()
+
+
+def test_what_pygs_own_from_networkx_stores_is_read():
+    from_networkx = pytest.importorskip("torch_geometric.utils").from_networkx
+    graph = pytest.importorskip("networkx").Graph()
+    graph.add_edge(0, 1, weight=6.0, min_share=0.1)
+    graph.add_edge(1, 2, weight=54.0, min_share=0.3)
+    network = from_pyg(from_networkx(graph))
+    assert (network.weights.tolist(), network.min_share.tolist()) == ([6, 54], [0.1, 0.3])

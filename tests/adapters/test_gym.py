@@ -70,3 +70,9 @@ def test_each_episode_draws_a_new_network_unless_seeded():
     first, second, again = (env.reset(seed=seed)[0]["snr_db"] for seed in (1, None, 1))
     assert (first == again).all()
     assert (first != second).any()
+
+
+@pytest.mark.parametrize("name", ["LinkScheduling", "CellAllocation"])
+def test_an_environment_takes_gymnasiums_render_mode_of_none(name):
+    env = gymnasium.make(f"wavefair/{name}-v0", render_mode=None)
+    assert env.reset(seed=0)[0] in env.observation_space

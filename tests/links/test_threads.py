@@ -56,7 +56,8 @@ def test_no_two_regions_come_near_each_other(small_parts):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
-def test_ctrl_c_ends_an_exact_solver_and_leaves_no_file(tmp_path):
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM"])
+def test_a_signal_ends_an_exact_solver_and_leaves_no_file(tmp_path, name):
     wf.write_network(wf.generate_network("erdos-renyi", links=1000), tmp_path / "mesh.csv")
     words = "schedule mesh.csv --policy max-weight --interference two-hop --out sent.csv"
     start = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)"
@@ -68,6 +69,6 @@ def test_ctrl_c_ends_an_exact_solver_and_leaves_no_file(tmp_path):
     ]
     with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as running:
         next(line for line in running.stderr if "slots done" in line)
-        running.send_signal(signal.SIGINT)
+        running.send_signal(signal.Signals[name])
         assert running.wait(60) == 130
     assert [each.name for each in tmp_path.iterdir()] == ["mesh.csv"]

@@ -124,6 +124,10 @@ def from_pyg(data: Any, *, vertices: str | None = None, directed: bool | None = 
     def array(name: str, default: Any) -> Any:
         return data[name].detach().cpu().numpy() if name in data else default
 
+    def per_edge(name: str, default: float) -> Any:
+        """PyG's `from_networkx` keeps an edge attribute's name, unless a node's has the same."""
+        return array(name, None) if name in data and len(data[name]) == len(edges) else default
+
     names, edges = getattr(data, "names", range(data.num_nodes)), array("edge_index", None).T
     if _are_links(vertices or getattr(data, "vertices", "nodes")):
         values = {"weights": array("weight", 1.0), "min_share": array("min_share", np.nan)}
@@ -131,8 +135,8 @@ def from_pyg(data: Any, *, vertices: str | None = None, directed: bool | None = 
     return _from_edges(
         names,
         edges,
-        array("edge_weight", 1.0),
-        array("edge_min_share", np.nan),
+        array("edge_weight", per_edge("weight", 1.0)),
+        array("edge_min_share", per_edge("min_share", np.nan)),
         bool(getattr(data, "directed", False) if directed is None else directed),
         array("pos", None),
     )

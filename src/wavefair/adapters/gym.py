@@ -85,8 +85,10 @@ class LinkSchedulingEnv(gymnasium.Env[Observation, Any]):
         slots: int = 200,
         dual_step: float = 0.5,
         slack_cost: float | None = None,
+        render_mode: str | None = None,
         **radio: Unpack[RadioOptions],
     ) -> None:
+        _refuse_rendering(render_mode)
         self.network = generate_network() if network is None else network
         self.interference = build_interference(self.network, **radio)
         slots, count = check_slots(self.network, slots), self.network.num_links
@@ -152,8 +154,10 @@ class CellAllocationEnv(gymnasium.Env[Observation, Any]):
         min_rate: ArrayLike | None = 0.5,
         dual_step: float = 0.07,
         slack_cost: float | None = None,
+        render_mode: str | None = None,
         **generator: Any,
     ) -> None:
+        _refuse_rendering(render_mode)
         if channels is not None and generator:
             raise InputError(f"Give channels or {', '.join(generator)}, not both.")
         self._generator = None if channels else generator
@@ -225,6 +229,11 @@ class _Agent:
     def decide(self, state: CellState) -> tuple[Floats, Ints]:
         cells, (power, score) = state.cells, np.split(self.action, [self._aps])
         return power[cells.aps].clip(0, 1), cells.best_users(score[cells.users])
+
+
+def _refuse_rendering(render_mode: str | None) -> None:
+    if render_mode is not None:
+        raise InputError(f"render_mode is {render_mode!r}, but nothing is drawn. Pass None.")
 
 
 gymnasium.register("wavefair/LinkScheduling-v0", entry_point=f"{__name__}:LinkSchedulingEnv")

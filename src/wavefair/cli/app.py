@@ -4,6 +4,7 @@ import atexit
 import gc
 import io
 import logging
+import os
 import sys
 from typing import Annotated
 
@@ -60,4 +61,9 @@ def main() -> None:
         app(prog_name="wavefair")
     except InputError as error:
         tell(f"Error: {error}")
+        sys.exit(2)
+    except OSError as error:
+        tell(f"Error: {error.filename or 'Cannot write the result'}: {error.strerror or error}.")
+        if error.filename is None:  # or Python would try standard output again as it exits
+            os._exit(2)
         sys.exit(2)

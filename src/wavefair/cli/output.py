@@ -14,7 +14,7 @@ _KEYWORD = re.compile(r"`([a-z_]+)(?:=([^`]+))?`|(?<=^Error: )([a-z_]+)(?= is )"
 
 def show(text: str) -> None:
     """Print a result."""
-    print(_inert(text))
+    print(_inert(text), flush=True)
 
 
 def tell(text: str) -> None:
@@ -23,7 +23,7 @@ def tell(text: str) -> None:
 
 
 def show_json(result: Mapping[str, Any]) -> None:
-    print(json.dumps(result, allow_nan=False))
+    print(json.dumps(result, allow_nan=False), flush=True)
 
 
 def _as_flag(keyword: re.Match[str]) -> str:

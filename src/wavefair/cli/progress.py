@@ -1,6 +1,7 @@
 """Progress of a long run: a bar on a terminal, and a line now and then in a log."""
 
 import os
+import signal
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -24,7 +25,7 @@ def watched(command: Callable[..., None]) -> Callable[..., None]:
 
     @wraps(command)
     def run(**values: Any) -> None:
-        with ThreadPoolExecutor(1) as worker:
+        with ThreadPoolExecutor(1) as worker, _terminating_like_ctrl_c():
             job = worker.submit(command, **values)
             try:
                 _watch(job)
@@ -35,6 +36,15 @@ def watched(command: Callable[..., None]) -> Callable[..., None]:
         job.result()
 
     return run
+
+
+@contextmanager
+def _terminating_like_ctrl_c() -> Iterator[None]:
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)
 
 
 def _watch(job: Future[None]) -> None:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeAlias
+from uuid import uuid4
 
 from wavefair.core.errors import InputError
 
@@ -56,7 +57,8 @@ def replacing(path: FilePath) -> Iterator[Path]:
         yield target
         return
     target = target.resolve()
-    scratch = target.with_name(f".{os.getpid()}.{target.name}")
+    # Writers go by the ending. The whole name may leave no room for a prefix.
+    scratch = target.with_name(f".{uuid4().hex}.{target.name[-20:]}")
     try:
         _unfinished.add(scratch)
         yield scratch

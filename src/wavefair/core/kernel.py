@@ -13,6 +13,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
+from numba.core.caching import FunctionCache
 from numba.extending import is_jitted
 from platformdirs import user_cache_path
 
@@ -48,6 +49,22 @@ def step(function: Function) -> Function:
     return cast(Function, numba.njit(error_model="numpy", **options)(function))
 
 
+class _ExpendableCache(FunctionCache):
+    """A cache that is damaged, or cannot be written, only costs a compilation."""
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        try:
+            return super().load_overload(sig, target_context)
+        except Exception:  # unpickling damaged bytes can raise anything
+            with suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        with suppress(Exception):
+            super().save_overload(sig, data)
+
+
 def _cached(function: Function, **options: Any) -> Function:
     root = _cache_root()
     config: Any = numba.config
@@ -57,7 +74,10 @@ def _cached(function: Function, **options: Any) -> Function:
         config.CACHE_DIR = str(root / _fingerprint(function.__module__))
     try:
         options |= {"error_model": "numpy", "nogil": True, "no_cfunc_wrapper": True}
-        return cast(Function, numba.njit(cache=root is not None, **options)(function))
+        compiled: Any = numba.njit(**options)(function)
+        if root is not None:
+            compiled._cache = _ExpendableCache(function)
+        return cast(Function, compiled)
     finally:
         config.CACHE_DIR = users_folder
 

@@ -1,7 +1,11 @@
 """Counts, times and lists, for people."""
 
 import math
+import re
+from collections.abc import Iterable
 from typing import Any
+
+_BREAK = re.compile("[\n\r\v\f\x1c-\x1e\x85\u2028\u2029]")
 
 
 def counted(count: int, noun: str) -> str:
@@ -21,6 +25,11 @@ def listed(first: Any, count: int) -> str:
     """Join the `first` few of `count` names."""
     more = f" and {count - len(first):,} more" if count > len(first) else ""
     return ", ".join(map(str, first)) + more
+
+
+def as_lines(lines: Iterable[str]) -> str:
+    """Join lines. A line break in a user's name is spelled out, so that it forges no line."""
+    return "\n".join(_BREAK.sub(lambda found: repr(found[0])[1:-1], line) for line in lines)
 
 
 def percent(part: float) -> str:

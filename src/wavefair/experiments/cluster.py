@@ -7,6 +7,7 @@ from functools import lru_cache
 from importlib.util import find_spec
 from typing import Any
 
+from wavefair import __version__
 from wavefair.core.errors import InputError
 from wavefair.experiments.cases import Case, Finishing, Outcome, failure
 from wavefair.experiments.sources import Source
@@ -48,7 +49,7 @@ def run_on_cluster(cases: Sequence[Case], address: str) -> Finishing:
             except InputError as error:
                 yield index, failure(error)
                 continue
-            future = client.submit(_run, portable, pure=False)
+            future = client.submit(_run, portable, __version__, pure=False)
             index_of[future.key] = index
             finishing.add(future)
             while (
@@ -74,5 +75,7 @@ def _connect(address: str) -> Any:
         ) from error
 
 
-def _run(case: Case) -> Outcome:
+def _run(case: Case, version: str) -> Outcome:
+    if version != __version__:
+        return failure(InputError(f"A worker has wavefair {__version__}. Install {version} there."))
     return case.run()

@@ -128,7 +128,10 @@ def _made(source: Source) -> Any:
     problem = PROBLEMS[source.problem]
     if source.folder is None:
         return problem.generate(source.name, seed=source.seed or 0, **source.settings)
-    return problem.read(**{**source.settings, **source.files})
+    key, network = source.key, problem.read(**{**source.settings, **source.files})
+    if replace(source).key != key:  # a copy looks at the files again
+        raise InputError(f"{source.name} changed while the cases ran. Run them again.")
+    return network
 
 
 _kept = lru_cache(maxsize=2)(_made)  # cases on one network follow each other

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from wavefair.core.types import Floats, Ints
-from wavefair.core.words import counted, listed, timed
+from wavefair.core.words import as_lines, counted, listed, timed
 
 if TYPE_CHECKING:
     from wavefair.cells.results.result import CellResult
@@ -37,7 +37,7 @@ def as_text(result: "CellResult", slot_ms: float | None) -> str:
         lines.append(f"Longest wait: {timed(result.worst_wait, slot_ms)}, for {name}.")
     if result.objective is not None:
         lines.append(f"Sum of rates less the cost of slack: {result.objective:.4g}.")
-    return "\n".join([*lines, *_troubles(result)])
+    return as_lines([*lines, *_troubles(result)])
 
 
 def sizes(result: "CellResult") -> list[str]:

@@ -19,7 +19,7 @@ from wavefair.core.errors import InputError, check_count
 from wavefair.core.limits import check_max_wait
 from wavefair.core.recording import MultiplierHistory
 from wavefair.core.types import Bools, Floats, Ints
-from wavefair.core.words import counted
+from wavefair.core.words import as_lines, counted
 
 _ROUNDING = 1e-4  # of numbers that were written with few digits
 
@@ -38,8 +38,8 @@ class AllocationCheck:
     def summary(self, *, slot_ms: float | None = None) -> str:
         verdict, *figures = self.result.summary(slot_ms=slot_ms).split("\n")
         if self.faults:
-            return "\n".join(["failed: the radios cannot send this.", *self.faults, *figures])
-        return "\n".join([f"{'ok' if self.ok else 'failed'}:{verdict.partition(':')[2]}", *figures])
+            return as_lines(["failed: the radios cannot send this.", *self.faults, *figures])
+        return as_lines([f"{'ok' if self.ok else 'failed'}:{verdict.partition(':')[2]}", *figures])
 
     def to_dict(self, *, slot_ms: float | None = None) -> dict[str, Any]:
         """Return the `--json` object."""

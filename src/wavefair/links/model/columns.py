@@ -13,6 +13,10 @@ from wavefair.core.types import Floats, Ints
 def per_link(name: str, values: ArrayLike, count: int) -> Floats:
     """Return one number or one per link as a read-only array of its own."""
     try:
+        if name == "min_share" and (given := np.asarray(values)).dtype in (np.float16, np.float32):
+            # As printed: 0.1 in 32 bits is just above 0.1, and would ask for 2 slots of 10.
+            distinct, places = np.unique(given, return_inverse=True)
+            values = distinct.astype(str).astype(np.float64)[places].reshape(given.shape)
         array = np.array(np.broadcast_to(np.asarray(values, dtype=np.float64), (count,)))
     except (TypeError, ValueError) as error:
         raise InputError(f"{name} needs one number, or one for each of {count} links.") from error

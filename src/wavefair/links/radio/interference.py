@@ -187,7 +187,9 @@ def build_interference(
         rivals = hearing.range_rivals(network, range_m)
     elif name == "measured":
         rivals, loads, usable = hearing.measured_loads(
-            network, check_number("sinr_db", sinr_db), check_number("noise_dbm", noise_dbm)
+            network,
+            check_number("sinr_db", sinr_db, least=-300, most=300),
+            check_number("noise_dbm", noise_dbm, least=-300, most=300),
         )
     links = build_contention(ends, num_nodes, rivals, loads)
     entries = count + len(links.rivals.items) / 2 + len(links.loads.source_load) / 4

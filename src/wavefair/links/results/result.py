@@ -9,7 +9,7 @@ import numpy as np
 
 from wavefair.core.recording import MultiplierHistory
 from wavefair.core.types import Bools, Floats, Ints, Status
-from wavefair.core.words import counted, listed, timed
+from wavefair.core.words import as_lines, counted, listed, timed
 from wavefair.links.model.minimums import ONCE, required_slots
 from wavefair.links.model.network import Network
 from wavefair.links.model.transmissions import Transmissions
@@ -273,10 +273,10 @@ class LinkResult(Scored):
             names = [self._describe_wait(link) for link in worst[: min(3, self.links_late)]]
             lines.append(f"  latest        {listed(names, self.links_late)}")
         if self.carried:
-            return "\n".join(lines)
+            return as_lines(lines)
         limit = "".join(f", limited by {each.description}" for each in self.diagnosis.limits[:1])
         lines.append(f"  common share  at most {self.diagnosis.max_common_share:.4g}{limit}")
-        return "\n".join(lines)
+        return as_lines(lines)
 
     def to_dict(self, *, per_link: bool = False, slot_ms: float | None = None) -> dict[str, Any]:
         """Return the figures as JSON values; with `per_link`, a record for each link too."""

@@ -11,6 +11,7 @@ import numpy as np
 from wavefair.core.errors import InputError
 from wavefair.core.lists import Lists
 from wavefair.core.types import Bools, Floats
+from wavefair.core.words import as_lines
 from wavefair.links.model.minimums import MinShare, resolve_shares
 from wavefair.links.model.network import Network
 from wavefair.links.proofs.capacity import Groups, basic_groups, overloaded_groups, pooled_groups
@@ -265,7 +266,7 @@ class Traffic:
         if lost := self.unreachable:
             names = ", ".join(map(str, lost[:5])) + ", ..." * (len(lost) > 5)
             lines.append(f"  no route      {names} ({len(lost):,} in all)")
-        return "\n".join(lines)
+        return as_lines(lines)
 
     def to_dict(
         self, shares: Floats | None = None, *, scale: float | None = None

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from wavefair.core.errors import InputError, check_count
 from wavefair.core.limits import check_max_wait
-from wavefair.core.words import listed
+from wavefair.core.words import as_lines, listed
 from wavefair.links.model.minimums import ONCE, MinShare, check_slots, resolve_shares
 from wavefair.links.model.network import Network
 from wavefair.links.model.radios import assignment, fitted_to, open_ends, with_counts
@@ -73,7 +73,7 @@ class CheckResult(Scored):
         lines += [
             f"late: {self._describe_wait(link)}" for link in np.flatnonzero(self.late).tolist()
         ]
-        return "\n".join(lines)
+        return as_lines(lines)
 
     def to_dict(self, *, slot_ms: float | None = None) -> dict[str, Any]:
         record = self.network.link_record

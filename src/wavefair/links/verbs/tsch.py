@@ -66,7 +66,7 @@ class Tsch:
 
     def __post_init__(self) -> None:
         check_count("hopping_length", self.hopping_length, most=MAX_CHANNELS)
-        check_count("max_cells", self.max_cells, least=2)
+        check_count("max_cells", self.max_cells, least=2, most=10**9)
 
     def plan(self, network: Network, *, slots: int | None = None, **options: Any) -> LinkResult:
         """Like `plan`, with slot 0 kept free and a length that hops over every channel.
