@@ -115,5 +115,5 @@ def test_what_pygs_own_from_networkx_stores_is_read():
     graph = pytest.importorskip("networkx").Graph()
     graph.add_edge(0, 1, weight=6.0, min_share=0.1)
     graph.add_edge(1, 2, weight=54.0, min_share=0.3)
-    network = from_pyg(from_networkx(graph))
+    network = graphs.from_pyg(from_networkx(graph))
     assert (network.weights.tolist(), network.min_share.tolist()) == ([6, 54], [0.1, 0.3])
