@@ -20,6 +20,12 @@ Where = str | Iterable[str] | Mapping[str, object]
 
 _ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _CONDITION = re.compile(r"\s*([^<>=!]+?)\s*(<=|>=|!=|==?|<|>)\s*(.*?)\s*", re.DOTALL)
+_TRUE = {"true", "yes", "1"}
+_WIRES = {"vpn", "tunnel", "lan", "attached", "wired", "ethernet", "cable", "fiber", "fibre"}
+_NO_RADIO = {
+    **dict.fromkeys(["vpn", "tunnel", "wired"], _TRUE),
+    **dict.fromkeys(["type", "link_type", "medium"], _WIRES),
+}
 _TWO_WAY = set(map(column_key, DELIVERY))
 
 
@@ -48,7 +54,7 @@ def parse_conditions(where: Where) -> list[Condition]:
 def passing(listing: Listing, conditions: list[Condition], *, directed: bool) -> Bools:
     """Return which records meet every condition. One on nodes must hold at both ends."""
     named = {column_key(condition.attribute) for condition in conditions}
-    defaults = parse_conditions(listing.default_filter or ())
+    defaults = parse_conditions(listing.default_filter or ()) or _only_radios(listing)
     defaults = [each for each in defaults if column_key(each.attribute) not in named]
     kept = np.ones(len(listing.ends), dtype=bool)
     for condition in defaults + conditions:
@@ -68,6 +74,17 @@ def passing(listing: Listing, conditions: list[Condition], *, directed: bool) ->
                 if value != "*" and value.casefold() not in known:
                     listing.notes.append(f"Nothing has {condition.attribute}={value}.")
     return kept
+
+
+def _only_radios(listing: Listing) -> list[Condition]:
+    """Return conditions that drop the tunnels, subnets and wires that the file marks."""
+    found, links = [], listing.links
+    for name, marks in _NO_RADIO.items():
+        if links is not None and (column := links.find(name)) is not None:
+            seen = (links.texts[code] for code in np.unique(links.column(column)))
+            if marked := [value for value in seen if value.casefold() in marks]:
+                found.append(Condition(name, "!=", marked))
+    return found
 
 
 def _parse(text: str) -> Condition:

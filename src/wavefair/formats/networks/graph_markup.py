@@ -16,6 +16,7 @@ from wavefair.formats.tables.records import table_of_records
 
 MAX_MARKUP_BYTES = 128 * 2**20
 MAX_XML_DEPTH = 1_000
+_BARE_EXPONENT = re.compile(r'"[^"]*"|(?<=\s)([-+]?\d+)(?=[eE][-+]?\d+\b)')
 
 
 def read_graphml(path: FilePath, text: str) -> Listing:
@@ -24,8 +25,15 @@ def read_graphml(path: FilePath, text: str) -> Listing:
     # The text is decoded already, whatever encoding it declares.
     data = re.sub(r"\A(\s*)<\?xml[^>]*\?>", r"\1", text).encode()
     with _parsing("GraphML", text):
-        _check_xml(data)
+        edges, defaults = _survey_xml(data)
         graph = networkx.read_graphml(io.BytesIO(data), force_multigraph=True)
+    if edges > graph.number_of_edges():
+        raise InputError(
+            f"{edges - graph.number_of_edges():,} of its {edges:,} edges are in nested or further "
+            "graphs, or repeat an id. Export one flat graph."
+        )
+    for kind in "node_default", "edge_default":
+        graph.graph[kind] = defaults | graph.graph.get(kind, {})
     return _listing(path, graph, {node: node for node in graph})
 
 
@@ -36,6 +44,8 @@ def read_gml(path: FilePath, text: str) -> Listing:
         if not re.search(r"\bmultigraph\s+1\b", text):  # so that repeated links merge as elsewhere
             text = re.sub(r"\bmultigraph\s+0\b", "", text, count=1)
             text = re.sub(r"\bgraph\s*\[", r"\g<0> multigraph 1 ", text, count=1)
+        # NetworkX reads 1e-05 as 1, since it wants a point before an exponent.
+        text = _BARE_EXPONENT.sub(lambda found: found[0] + "." * bool(found[1]), text)
         graph = networkx.parse_gml(text.splitlines(), label="id")
     labels = {
         node: str(label) for node, label in graph.nodes(data="label") if label not in (None, "")
@@ -54,20 +64,31 @@ def _parsing(name: str, text: str) -> Iterator[None]:
         yield
 
 
-def _check_xml(data: bytes) -> None:
-    """Refuse deep nesting and entities before a tree is built."""
+def _survey_xml(data: bytes) -> tuple[int, dict[str, str]]:
+    """Refuse deep nesting and entities before a tree is built.
+
+    Return what NetworkX would pass over: the count of all edges, and the defaults `for` all.
+    """
     from xml.parsers import expat
 
-    depth = 0
+    depth, edges, key, defaults = 0, 0, None, dict[str, str]()
 
-    def enter(*_: Any) -> None:
-        nonlocal depth
+    def enter(tag: str, attributes: dict[str, str]) -> None:
+        nonlocal depth, edges, key
+        tag = tag.rpartition(":")[2]
+        if not depth and tag != "graphml":
+            raise InputError(f"it is <{tag}> XML, which is not read. Export GraphML or CSV.")
+        edges += tag == "edge"
+        if tag == "key":
+            key = attributes.get("attr.name") if attributes.get("for", "all") == "all" else None
+        if tag == "default" and (name := key):
+            parser.CharacterDataHandler = lambda text: defaults.update({name: text.strip()})
         if (depth := depth + 1) > MAX_XML_DEPTH:
             raise InputError(TOO_DEEP)
 
     def leave(*_: Any) -> None:
         nonlocal depth
-        depth -= 1
+        depth, parser.CharacterDataHandler = depth - 1, None
 
     def refuse_entity(*_: Any) -> None:
         raise InputError("it declares XML entities, which GraphML does not use. Remove them.")
@@ -75,7 +96,9 @@ def _check_xml(data: bytes) -> None:
     parser = expat.ParserCreate()
     parser.StartElementHandler, parser.EndElementHandler = enter, leave
     parser.EntityDeclHandler = refuse_entity
+    parser.buffer_text = True
     parser.Parse(data, True)
+    return edges, defaults
 
 
 def _listing(path: FilePath, graph: Any, names: dict[Any, Any]) -> Listing:

@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from unicodedata import normalize
 
 import numpy as np
 from numpy.typing import NDArray
 
+from wavefair.core.errors import InputError
 from wavefair.core.files import FilePath
 from wavefair.core.limits import MAX_RADIOS
 from wavefair.core.types import Floats, Ints
@@ -103,6 +105,28 @@ class Listing:
             self.notes.append(
                 f"Added {counted(len(added), 'node')} that only links name: {some(added)}."
             )
+
+    def check_spellings(self) -> None:
+        """Refuse ids that look like one node spelt in two ways, unless nodes are listed as such."""
+        text = "|".join(self.nodes)
+        if text.isascii() and text == text.lower() and len(text.split()) < 2:
+            return
+        declared = {node for _, nodes in self.node_tables for node in nodes.tolist()}
+        first: dict[str, int] = {}
+        alike = []
+        for node, name in enumerate(self.nodes):
+            other = first.setdefault(" ".join(normalize("NFKC", name).casefold().split()), node)
+            if other == node:
+                continue
+            both = f"{self.nodes[other]!a} and {name!a}"
+            if not declared >= {other, node}:
+                raise InputError(
+                    f"the ids {both} differ only in letter case, Unicode form or spaces. "
+                    "Spell them alike or, if they are two nodes, list both in `nodes`."
+                )
+            alike.append(both)
+        if alike:
+            self.notes.append(f"Kept apart ids that look alike, as they are listed: {some(alike)}.")
 
     def _indices(self, ids: list[str]) -> Ints:
         if not self.nodes and len(set(ids)) == len(ids):

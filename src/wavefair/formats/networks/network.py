@@ -25,7 +25,7 @@ from wavefair.formats.networks.node_link import json_lines, read_node_link
 from wavefair.formats.networks.positions import link_by_radius, positions_of
 from wavefair.formats.networks.quality import signals_of
 from wavefair.formats.networks.values import chosen_delivery, chosen_weights, link_min_share
-from wavefair.formats.source import decode, naming, read_bytes, writing_text
+from wavefair.formats.source import damaged, decode, naming, read_bytes, writing_text
 from wavefair.formats.tables.rows import is_workbook
 from wavefair.links.model.edits import with_only_nodes
 from wavefair.links.model.network import Network, Signals
@@ -53,6 +53,7 @@ _FORMATS = {
     "matrix-market": _Format(read_matrix_market, [".mtx"], r"%%MatrixMarket"),
     "scipy": _Format(read_sparse_npz, [".npz"]),
 }
+_DECLARED_ENCODING = re.compile(rb"""<\?xml[^>]*encoding=["']((?!utf)[\w-]+)""", re.IGNORECASE)
 _WRITERS = {".csv": csv_lines, ".json": json_lines}
 
 
@@ -104,6 +105,7 @@ def read_network(
 
         if nodes is not None:
             _add_node_table(listing, nodes)
+        listing.check_spellings()
         positions_m = positions_of(listing)
         if radius_m is not None:
             link_by_radius(listing, positions_m, radius_m)
@@ -160,6 +162,9 @@ def _parse(path: FilePath, name: str | None) -> Listing | Network:
         return read_sparse_npz(path, data)
     if name == "table" or is_workbook(data):
         return read_link_table(path, data)
+    if declared := _DECLARED_ENCODING.match(data):
+        with damaged("in the encoding that it declares"):
+            data = data.decode(declared[1].decode()).encode()
     text = decode(path, data)
     del data
     opening = text[:4096]

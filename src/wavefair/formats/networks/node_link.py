@@ -118,6 +118,8 @@ def _graph_in(document: Any) -> Any:
     if member(document, "nodes", "links", "edges") is not None:
         return document
     inner = member(document, "graph", "batadv", "elements", "collection")
+    if isinstance(inner, list):  # a NetJSON collection may hold routes and devices too
+        inner = [each for each in inner if member(each, "links", "edges") is not None] or inner
     if isinstance(inner, list) and len(inner) > 1:
         raise InputError(f"it is a collection of {len(inner)} graphs. Save the one to schedule.")
     return (inner[0] if isinstance(inner, list) and inner else inner) or document

@@ -1,5 +1,7 @@
 """Node positions in metres, from x, y and z or from latitude, longitude and altitude."""
 
+from typing import Any
+
 import numpy as np
 
 from wavefair.core.errors import InputError, check_choice, check_number
@@ -71,8 +73,15 @@ def _row_positions(table: Table, notes: list[str]) -> Floats | None:
             )
         plane.append(np.where(abs(values) <= most, values, np.nan))
     is_located = np.isfinite(plane[0] + plane[1])
+    if is_degrees and (is_unset := (plane[0] == 0) & (plane[1] == 0)).any():
+        notes.append(
+            f"Took latitude and longitude 0 as no position, for {counted(is_unset.sum(), 'node')}."
+        )
+        is_located &= ~is_unset
     if not is_located.any():
         return None
+    if not is_degrees:
+        _check_not_degrees(table, columns, np.column_stack(plane)[is_located], notes)
     if (column := table.find(*_HEIGHT)) is not None:
         heights_m = _metres(table, column)
         if np.isfinite(heights_m[is_located]).all():
@@ -81,6 +90,18 @@ def _row_positions(table: Table, notes: list[str]) -> Floats | None:
             notes.append(f"Ignored {table.header[column]}, which some nodes lack.")
     points = np.where(is_located[:, None], np.column_stack(plane), np.nan)
     return _east_north_up(points) if is_degrees else points
+
+
+def _check_not_degrees(table: Table, columns: Any, points: Floats, notes: list[str]) -> None:
+    """No radio network is under a metre wide, and so far from its own origin."""
+    names, width = [table.header[column] for column in columns], np.ptp(points, axis=0).max()
+    has_unit = any(table.unit(each) for each in columns) or names[0].lower().endswith("_m")
+    if has_unit or not (0 < width < 1 and 2 * max(width, 1) < abs(points).max() <= 180):
+        return
+    problem = f"{' and '.join(names)} span under a metre, so they look like degrees."
+    if table.noun == "row":
+        raise InputError(f"{problem} Name them longitude and latitude, or x_m and y_m.")
+    notes.append(f"{problem} They were read as metres.")
 
 
 def _metres(table: Table, column: int) -> Floats:

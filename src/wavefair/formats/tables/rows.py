@@ -115,16 +115,22 @@ def _csv_rows(text: str, separator: str) -> Iterator[list[str]]:
 
 
 def workbook_rows(data: bytes, is_header: HeaderTest) -> tuple[list[list[str]], tuple[str, ...]]:
-    """Return the first sheet that has a header, or else the first with any cell, and a note."""
-    from python_calamine import CalamineWorkbook
+    """Return the first visible sheet with a header, or else the first with any cell, and a note."""
+    from python_calamine import CalamineWorkbook, SheetVisibleEnum
 
     sheets = {}
     with damaged("a readable workbook"):
         if data.startswith(b"PK"):
             check_archive(data)
             _check_sheet_sizes(data)
+            data = _with_errors_as_text(data)
         workbook = CalamineWorkbook.from_filelike(io.BytesIO(data))
-        for name in workbook.sheet_names:
+        shown = [
+            each.name
+            for each in workbook.sheets_metadata
+            if each.visible == SheetVisibleEnum.Visible
+        ]
+        for name in shown:
             sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
             cells = sheet.to_python(skip_empty_area=False)
             if rows := [list(map(_cell_text, row)) for row in cells]:
@@ -149,6 +155,19 @@ def _check_sheet_sizes(data: bytes) -> None:
                 columns = sum((c - 64) * 26**place for place, c in enumerate(corner[1][::-1]))
                 remedy = "Delete stray cells far from the table, or save the sheet as CSV."
                 check_limit("cells in a sheet", columns * int(corner[2]), MAX_SHEET_CELLS, remedy)
+
+
+def _with_errors_as_text(data: bytes) -> bytes:
+    """Calamine reads a cell such as #DIV/0! as empty, which would pass for a value not given."""
+    from zipfile import ZipFile
+
+    changed = io.BytesIO()
+    with ZipFile(io.BytesIO(data)) as archive, ZipFile(changed, "w") as copy:
+        for name in archive.namelist():
+            copy.writestr(
+                name, re.sub(rb'(<(?:\w+:)?c [^>]*\bt=")e"', rb'\1str"', archive.read(name))
+            )
+    return changed.getvalue()
 
 
 def _spaced(text: str) -> str:

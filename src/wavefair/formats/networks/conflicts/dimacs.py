@@ -18,7 +18,7 @@ from wavefair.links.model.network import Network
 def read_dimacs(path: FilePath, text: str) -> Network:
     """Read vertices as links, numbered from 1."""
     count = edges = top = 0
-    ends, weights = array("i"), np.ones(0)
+    ends, weights, has_points = array("i"), np.ones(0), False
     for number, line in enumerate(io.TextIOWrapper(io.BytesIO(text.encode()), "utf-8"), start=1):
         kind, *fields = line.lower().split() or ["c"]
         try:
@@ -27,6 +27,8 @@ def read_dimacs(path: FilePath, text: str) -> Network:
                 if first == second:
                     raise ValueError(f"vertex {first + 1} has a self-loop")
                 ends.extend((first, second))
+            elif kind in ("d", "x") or (kind == "v" and has_points):
+                has_points |= kind == "d"  # the `v` lines are then coordinates, and not weights
             elif kind in ("n", "v") and top:
                 if not 0 <= (weight := float(fields[1])) < math.inf:
                     raise ValueError("a weight must be a finite number of at least 0")
