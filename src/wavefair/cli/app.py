@@ -63,7 +63,8 @@ def main() -> None:
         tell(f"Error: {error}")
         sys.exit(2)
     except OSError as error:
-        tell(f"Error: {error.filename or 'Cannot write the result'}: {error.strerror or error}.")
+        place = f"{error.filename}: " if error.filename else ""
+        tell(f"Error: {place}{error.strerror or error}.")
         if error.filename is None:  # or Python would try standard output again as it exits
             os._exit(2)
         sys.exit(2)
