@@ -88,3 +88,7 @@ def test_a_workbooks_hidden_sheet_and_error_cells_are_no_data(data):
     assert wf.read_network(data / "faults/hidden_sheet.xlsx").link_ids == (("new", "b"),)
     with pytest.raises(wf.InputError, match=r"#DIV/0!|#REF!"):
         wf.read_network(data / "faults/error_cells.xlsx")
+
+
+def test_a_cell_that_shows_a_percentage_is_one(data):
+    assert wf.read_network(data / "faults/percent_cell.xlsx").min_share.tolist() == [0.25]

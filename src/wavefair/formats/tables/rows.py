@@ -5,6 +5,7 @@ import io
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from decimal import Decimal
 from itertools import chain, count, islice
 
 import numpy as np
@@ -26,6 +27,8 @@ Cells = tuple[Ints, Ints, list[str]]
 HeaderTest = Callable[[Sequence[str]], bool]
 
 _SEPARATORS = "\t;|, "  # the rarest inside a cell comes first, and wins a tie
+_STYLES = "xl/styles.xml"
+_CELL = re.compile(rb"(<c [^>/]*)>((?:<f[^>]*/>|<f[^<]*</f>)?<v>)([^<]+)")
 _END = "\0"  # never part of text that `decode` returns
 _SPACED_DECIMAL_COMMAS = re.compile(r"\d,\d+ +[-+]?\d+,\d")
 
@@ -123,7 +126,7 @@ def workbook_rows(data: bytes, is_header: HeaderTest) -> tuple[list[list[str]], 
         if data.startswith(b"PK"):
             check_archive(data)
             _check_sheet_sizes(data)
-            data = _with_errors_as_text(data)
+            data = _as_shown(data)
         workbook = CalamineWorkbook.from_filelike(io.BytesIO(data))
         shown = [
             each.name
@@ -157,17 +160,42 @@ def _check_sheet_sizes(data: bytes) -> None:
                 check_limit("cells in a sheet", columns * int(corner[2]), MAX_SHEET_CELLS, remedy)
 
 
-def _with_errors_as_text(data: bytes) -> bytes:
-    """Calamine reads a cell such as #DIV/0! as empty, which would pass for a value not given."""
+def _as_shown(data: bytes) -> bytes:
+    """Turn errors and percentages into text: Calamine gives #DIV/0! as empty, and 25% as 0.25."""
     from zipfile import ZipFile
+
+    def shown(cell: re.Match[bytes]) -> bytes:
+        tag, inside, value = cell.groups()
+        if b't="e"' not in tag:
+            style = re.search(rb' s="(\d+)"', tag)
+            if not style or int(style[1]) not in percent or re.search(rb' t="[^n]', tag):
+                return cell[0]
+            value = f"{Decimal(value.decode()).scaleb(2):f}%".encode()
+        return re.sub(rb' t="\w+"', b"", tag) + b' t="str">' + inside + value
 
     changed = io.BytesIO()
     with ZipFile(io.BytesIO(data)) as archive, ZipFile(changed, "w") as copy:
-        for name in archive.namelist():
+        names = archive.namelist()
+        percent = _percent_styles(archive.read(_STYLES)) if _STYLES in names else set()
+        for name in names:
+            content = archive.read(name)
             copy.writestr(
-                name, re.sub(rb'(<(?:\w+:)?c [^>]*\bt=")e"', rb'\1str"', archive.read(name))
+                name, _CELL.sub(shown, content) if percent or b't="e"' in content else content
             )
     return changed.getvalue()
+
+
+def _percent_styles(styles: bytes) -> set[int]:
+    from xml.etree.ElementTree import fromstring
+
+    root = fromstring(styles)
+    formats = {"9", "10"} | {  # the built-in ones, and those with a sign that is not quoted
+        each.attrib["numFmtId"]
+        for each in root.iterfind("{*}numFmts/*")
+        if "%" in re.sub(r'"[^"]*"|\\.', "", each.attrib["formatCode"])
+    }
+    used = enumerate(root.iterfind("{*}cellXfs/*"))
+    return {style for style, each in used if each.get("numFmtId") in formats}
 
 
 def _spaced(text: str) -> str:
