@@ -92,3 +92,26 @@ def test_a_workbooks_hidden_sheet_and_error_cells_are_no_data(data):
 
 def test_a_cell_that_shows_a_percentage_is_one(data):
     assert wf.read_network(data / "faults/percent_cell.xlsx").min_share.tolist() == [0.25]
+
+
+@pytest.mark.parametrize("name", ["Avg RSSI", "rx_rssi", "lastRssi", "Median RSS (dBm)"])
+def test_the_signal_is_found_by_its_words(read, name):
+    assert read("mesh.csv", f"from,to,{name}\na,b,-70\n").signals.rssi_dbm.tolist() == [-70, -70]
+
+
+def test_a_column_about_the_signal_that_is_not_used_is_named(read):
+    network = read("mesh.csv", "from,to,rssi_std\na,b,2\n")
+    assert network.signals is None and "'rssi_std'" in " ".join(network.notes)
+
+
+@pytest.mark.parametrize("names", ["pos_x,pos_y", "X location,Y location", "gpsLat,time (ms)"])
+def test_a_position_or_time_is_no_ap(tmp_path, names):
+    (tmp_path / "loss.csv").write_text(f"user,{names},AP x,AP2\nu,12,25,80,95\nv,30,41,97,78\n")
+    channels = wf.read_channels(tmp_path / "loss.csv", unit="path-loss-db")
+    assert list(channels.ap_names) == ["AP x", "AP2"]
+
+
+def test_matlab_gains_that_may_have_time_last_need_their_axes(data):
+    with pytest.raises(wf.InputError, match="axes"):
+        wf.read_channels(path := data / "faults/ap_user_slot.mat")
+    assert wf.read_channels(path, axes="ap,user,slot").gain.shape == (100, 2, 3)

@@ -71,7 +71,7 @@ def read_channels(
     """
     with naming(path):
         if suffix_of(path) in SUFFIXES:
-            gains = _from_arrays(read_arrays(path), variable, unit, axes, missing)
+            gains = _from_arrays(path, read_arrays(path), variable, unit, axes, missing)
         else:
             gains = read_gain_table(path, unit, axes, missing, variable)
         p_max_w = _power(gains, "p_max", p_max_dbm, gains.values.shape[-2])
@@ -111,6 +111,7 @@ def write_channels(channels: Channels, path: FilePath) -> None:
 
 
 def _from_arrays(
+    path: FilePath,
     arrays: dict[str, NDArray[Any]],
     variable: str | None,
     unit: str | None,
@@ -124,7 +125,11 @@ def _from_arrays(
     unit = require_unit(unit or STATED_UNITS.get(name), values)
     if axes is None and name == "gain" and values.ndim in _STATED_AXES:
         axes = _STATED_AXES[values.ndim]
-        if "version" not in arrays and values.ndim != 3:
+        # MATLAB programs mostly put time last, so few slots and many users are not believed.
+        is_doubtful = values.ndim > 2 and 1 < len(values) < values.shape[-1]
+        if suffix_of(path) == ".mat" and is_doubtful and arrays.keys().isdisjoint(_PER_USER):
+            axes = None
+        elif "version" not in arrays and values.ndim != 3:
             notes.append(f"Took the axes as {','.join(axes)}; `axes` gives another order.")
     values = checked(values, unit, missing, lambda *index: f"{name}{list(map(int, index))}")
     scalars = [f"{power}_{suffix}" for power in _POWERS for suffix in ("w", "dbm")]

@@ -22,13 +22,15 @@ from wavefair.formats.channels.gain_units import (
     require_unit,
 )
 from wavefair.formats.tables.matrix import Matrix, as_matrix
-from wavefair.formats.tables.table import Table, column_key, read_table
+from wavefair.formats.tables.table import Table, column_key, column_words, read_table
 
 _AP = ("ap", "ap_id", "ap_name", "access_point", "bssid", "bs", "cell")
 USER = ("user", "user_id", "user_name", "ue", "ue_id", "client", "station")
 MIN_RATE = ("min_rate", "minimum_rate", "minimum")
 _SUBBAND = ("subband", "subcarrier", "prb", "rb", "ru")
 _POSITIONS = ("x", "y", "z", "x_m", "y_m", "z_m", "lat", "lon", "latitude", "longitude", "floor")
+_QUALIFIERS = {"pos", "position", "location", "loc", "coord", "coordinate", "gps", "user", "ue"}
+_QUALIFIERS |= {"m", "deg", "s", "ms"}
 _PLACES = ("building", "room", "desk", "zone", "area", "site", "id")
 _NOT_GAINS = (
     *_POSITIONS,
@@ -81,6 +83,9 @@ def _from_matrix(
         map(column_key, VALUE_NAMES)
     ):
         raise InputError("it seems to have a row for each reading. Name its user and ap columns.")
+    for at, label in enumerate(labels):  # such as pos_x, GPS latitude or time (ms)
+        if len(words := column_words(label) - _QUALIFIERS) == 1 and words <= {*_POSITIONS, "time"}:
+            keys[at] = words.pop()
     extra = {key: place for place, key in enumerate(keys) if key in map(column_key, _NOT_GAINS)}
     for key in extra.keys() & {"slot", *_SUBBAND}:
         if len(np.unique(matrix.values[:, extra[key]])) > 1:

@@ -6,11 +6,13 @@ from wavefair.core.errors import InputError
 from wavefair.core.types import Floats, Ints
 from wavefair.core.words import counted
 from wavefair.formats.networks.listing import Listing, pair_keys
-from wavefair.formats.tables.table import Table
+from wavefair.formats.tables.table import Table, column_words
 from wavefair.links.model.network import Signals
 
 DELIVERY = ("quality", "pdr", "prr", "delivery", "delivery_ratio", "tq")
 RSSI = ("rssi_dbm", "rssi", "mean_rssi", "mean_rssi_dbm", "rss_dbm", "signal_dbm")
+_RSSI_WORDS = {"rssi", "rss"}
+_PLAIN_WORDS = {"avg", "average", "mean", "median", "last", "rx", "received", "measured", "dbm"}
 
 
 def link_quality(listing: Listing, links: Table, *, directed: bool) -> Floats:
@@ -64,9 +66,25 @@ def mean_signals(table: Table, column: int, ends: Ints, size: int) -> Signals | 
     return Signals(sender, receiver, np.bincount(group, rssi_dbm[heard]) / np.bincount(group))
 
 
+def _rssi_column(links: Table, notes: list[str]) -> int | None:
+    """Find the signal by its usual names or else by its words, as in `Avg RSSI` or `rx_rssi`."""
+    if (column := links.find(*RSSI)) is not None:
+        return column
+    words = [column_words(name) - _PLAIN_WORDS for name in links.header]
+    about = [place for place, each in enumerate(words) if each & _RSSI_WORDS]
+    plain = [place for place in about if words[place] <= _RSSI_WORDS]
+    if len(plain) == 1:
+        notes.append(f"Took {links.header[plain[0]]!r} as the received signal.")
+        return plain[0]
+    if about:
+        names = ", ".join(repr(links.header[place]) for place in about)
+        notes.append(f"Left out {names}. Name the received signal rssi_dbm to have it used.")
+    return None
+
+
 def signals_of(listing: Listing) -> Signals | None:
     """Return what every record measured, since a link that is filtered out still interferes."""
-    column = None if listing.links is None else listing.links.find(*RSSI)
+    column = None if listing.links is None else _rssi_column(listing.links, listing.notes)
     if listing.signals is not None or listing.links is None or column is None:
         return listing.signals
     size = len(listing.nodes)

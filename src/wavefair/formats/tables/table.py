@@ -28,6 +28,15 @@ MAX_ROW_BYTES = 16 * 2**20
 _UNIT = re.compile(r"[(\[]([^()\[\]]*)[)\]]$")
 
 
+def column_words(name: str) -> set[str]:
+    """Return the words of a column name: `avgRSSI (dBm)` has avg, rssi and dbm."""
+    return set(
+        re.findall(
+            r"[^\W_]+", re.sub(r"(?<=[a-z]{2})(?=[A-Z])|(?<=[xyz])(?=[A-Z])", " ", name).casefold()
+        )
+    )
+
+
 def column_key(name: str) -> str:
     """Return a column name without case, spaces or punctuation: `Min. Share` is `minshare`."""
     return re.sub(r"[\W_]+", "", name.casefold())
