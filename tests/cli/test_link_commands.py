@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -129,3 +130,15 @@ def test_no_output_is_replaced_when_the_last_one_fails(wavefair, path_csv, monke
 def test_the_commands_load_no_numpy_before_they_run():
     code = "import sys, wavefair.cli.app; sys.exit('numpy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+@pytest.mark.skipif(not Path("/dev/fd").is_dir(), reason="names a pipe by its descriptor")
+def test_check_reads_a_schedule_from_a_pipe(wavefair, path_csv, tmp_path):
+    assert wavefair("plan", path_csv, "--min-share", 0.2, "--out", "s.csv").returncode == 0
+    reading, writing = os.pipe()
+    os.write(writing, (tmp_path / "s.csv").read_bytes())
+    os.close(writing)
+    piped = wavefair("check", path_csv, f"/dev/fd/{reading}", "--min-share", 0.2)
+    os.close(reading)
+    assert piped.returncode == 0
+    assert piped.stdout == wavefair("check", path_csv, "s.csv", "--min-share", 0.2).stdout

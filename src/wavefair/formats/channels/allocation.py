@@ -9,7 +9,7 @@ from wavefair.cells.model.channels import Channels
 from wavefair.cells.online.trace import Decisions
 from wavefair.cells.results.result import CellResult
 from wavefair.core.errors import InputError
-from wavefair.core.files import FilePath, check_ending, replacing, suffix_of
+from wavefair.core.files import FilePath, check_ending, is_stream, replacing, suffix_of
 from wavefair.formats.channels.gain_arrays import read_arrays
 from wavefair.formats.channels.users import indices
 from wavefair.formats.source import naming, writing_text
@@ -51,10 +51,10 @@ def is_allocation(path: FilePath) -> bool:
     """Tell an allocation from a schedule of links."""
     if suffix_of(path) in (".npz", ".json"):
         return suffix_of(path) == ".npz"
-    return (
-        read_table(path, known_columns=("slot", "ap", "user")).header_row(*_COLUMNS[1:3])
-        is not None
-    )
+    if is_stream(path):  # a look would empty it
+        return False
+    table = read_table(path, known_columns=("slot", "ap", "user"))
+    return table.header_row(*_COLUMNS[1:3]) is not None
 
 
 def _from_rows(table: Table, channels: Channels) -> Decisions:
