@@ -7,6 +7,8 @@ import sys
 from collections.abc import Mapping
 from typing import Any
 
+from wavefair.core.words import spelled_out
+
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 _KEYWORD = re.compile(r"`([a-z_]+)(?:=([^`]+))?`|(?<=^Error: )([a-z_]+)(?= is )")
 """How the library names an option."""
@@ -40,4 +42,4 @@ def _as_flag(keyword: re.Match[str]) -> str:
 
 def _inert(text: str) -> str:
     """Spell out control characters, which a terminal would obey."""
-    return _CONTROL.sub(lambda found: repr(found[0])[1:-1], text)
+    return spelled_out(_CONTROL, text)

@@ -39,13 +39,16 @@ def simd_kernel(function: Function) -> Function:
 
 def inlined(function: Function) -> Function:
     """Mark a step that only kernels call, and that creates no array."""
-    options: dict[str, Any] = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    return cast(Function, numba.njit(forceinline=True, error_model="numpy", **options)(function))
+    return _for_kernels(function, forceinline=True)
 
 
 def step(function: Function) -> Function:
     """Like `inlined`, for a larger step that several places call: it is compiled only once."""
-    options: dict[str, Any] = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return _for_kernels(function)
+
+
+def _for_kernels(function: Function, **options: Any) -> Function:
+    options |= {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
     return cast(Function, numba.njit(error_model="numpy", **options)(function))
 
 

@@ -29,7 +29,12 @@ def listed(first: Any, count: int) -> str:
 
 def as_lines(lines: Iterable[str]) -> str:
     """Join lines. A line break in a user's name is spelled out, so that it forges no line."""
-    return "\n".join(_BREAK.sub(lambda found: repr(found[0])[1:-1], line) for line in lines)
+    return "\n".join(spelled_out(_BREAK, line) for line in lines)
+
+
+def spelled_out(characters: re.Pattern[str], text: str) -> str:
+    """Write these characters as their escapes."""
+    return characters.sub(lambda found: repr(found[0])[1:-1], text)
 
 
 def percent(part: float) -> str:

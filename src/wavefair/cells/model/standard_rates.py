@@ -1,4 +1,4 @@
-"""The rate tables that ship by name. docs/allocation.md gives their sources."""
+"""The rate tables that ship by name. docs/real-cells.md gives their sources."""
 
 from functools import cache
 

@@ -24,7 +24,7 @@ from wavefair.cells.model.state import (
     usual_wait,
 )
 from wavefair.cells.online.backlogs import Backlogs
-from wavefair.cells.online.inputs import as_snr, check_amounts, check_reported
+from wavefair.cells.online.inputs import ENDLESS, as_snr, check_amounts, check_reported
 from wavefair.cells.online.policies import POLICIES
 from wavefair.cells.online.radios import (
     Allocation,
@@ -307,7 +307,7 @@ class Allocator:
         self._is_up: Bools = np.empty(len(cells.users), bool)
         _find_up(state.subband_snr, cells.ap_of, self.rate_model.least_sinr, self._is_up)
         if backlog is None and self._backlogs:
-            backlog = check_amounts("queues", np.full(len(roster.ids), np.inf), len(roster.ids))[0]
+            backlog = np.full(len(roster.ids), ENDLESS)
         if backlog is not None:
             self._backlogs = self._backlogs or Backlogs(len(cells.users))
             state.backlog = backlog[cells.users]

@@ -92,7 +92,7 @@ class CellResult:
         arrived = self.rates + self.backlog / self.scored_slots
         return self._score.waiting / np.where(arrived > 0, arrived, np.nan)
 
-    @property
+    @cached_property
     def lost_part(self) -> float:
         """The part of the rates that were sent which did not arrive."""
         if self.sent is None or not (sent := self.sent[self.warmup :].sum()):
@@ -268,7 +268,7 @@ class CellResult:
     @property
     def _turns(self) -> Floats:
         """The slots that it takes to serve all the users of each user's AP once."""
-        return np.ceil(self._cells.load[self._cells.ap_of] / self.channels.num_subbands)
+        return np.ceil(self._cells.crowd / self.channels.num_subbands)
 
     @property
     def _is_crowded(self) -> Bools:
