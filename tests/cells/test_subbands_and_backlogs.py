@@ -140,7 +140,7 @@ def test_check_passes_what_allocate_wrote_with_the_same_rates(wavefair, name, su
         ("0,1,0,1,0.4301\n", 1, "not its own"),
         ("0,0,0,1,0.5\n", 1, "not in the table"),
         ("0,0,0,1,0.4301\n0,0,1,1,0.4301\n", 2, "row 3"),
-        ("0,0,7,1,0.4301\n", 2, "name one user"),
+        ("0,0,7,1,0.4301\n", 2, "user is '7'; name one"),
         ("0,0,0,-1,0.4301\n", 2, "at least 0"),
     ],
 )
@@ -169,7 +169,7 @@ def test_axes_are_named_or_refused(wavefair):
     Path("g.csv").write_text("slot,subband,ap,user,gain\n" + "".join(rows))
     for name in "g.npy", "static.npy":
         done = wavefair("allocate", name, "--unit", "gain")
-        assert done.returncode == 2 and "--axes slot," in done.stderr
+        assert done.returncode == 2 and "with --axes" in done.stderr
     assert np.array_equal(
         wf.read_channels("g.npy", unit="gain", axes="user,slot,ap,subband").gain, gain
     )

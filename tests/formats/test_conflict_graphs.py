@@ -4,7 +4,8 @@ from scipy import sparse
 from scipy.io import mmwrite
 
 from wavefair.core.errors import InputError
-from wavefair.formats.networks.network import read_network, write_network
+from wavefair.formats.networks.network import read_network
+from wavefair.formats.networks.writing import write_network
 from wavefair.links.model.network import Network
 
 PATH = [[0, 1], [1, 2]]  # of four links, the last alone
@@ -36,16 +37,16 @@ def test_metis_and_dimacs(tmp_path, name, text, weights):
         ("g.graph", "%\n4 2\n2\n1 3\n2\n", "line 2: the header claims 4 vertices, but 3 follow"),
         ("g.graph", "2 2\n2\n1 3\n2\n", "line 1: the header claims 2 vertices, but 3 follow"),
         ("g.graph", "3 5\n2\n1 3\n2\n", "line 1: the header claims 5 edges, but 2 follow"),
-        ("g.graph", "3 2\n2\n%\n1 2 3\n2\n", "line 4: vertex 2 has a self-loop"),
-        ("g.graph", "3 2\n2\n1 4\n2\n", "line 3: neighbour 4 is not among"),
-        ("g.graph", "3 2\n2\n1 3\n1\n", "line 3: vertex 2 lists 3, but 3 does not list 2"),
+        ("g.graph", "3 2\n2\n%\n1 2 3\n2\n", "line 4: neighbour is '2'.*self-loop"),
+        ("g.graph", "3 2\n2\n1 4\n2\n", "line 3: neighbour is '4'.*from 1 to 3"),
+        ("g.graph", "3 2\n2\n1 3\n1\n", "line 3: neighbour is '3'.*does not list this one"),
         ("g.graph", "3 2\n2\n1 3\nx\n", "line 4: .*'x'"),
         ("g.graph", "2 1 11\n1 2\n1 1 1\n", "line 2: a weight is missing"),
-        ("g.graph", "2 1 10\n1 2\n-1 1\n", "line 3: weight -1"),
+        ("g.graph", "2 1 10\n1 2\n-1 1\n", "line 3: weight is '-1'"),
         ("g.col", "p edge 3 2\ne 1 2\n", "line 1: the header claims 2 edges, but 1 follow"),
         ("g.col", "p edge 3 1\ne 2 2\n", "line 2: .*self-loop"),
         ("g.col", "p edge 3 1\ne 0 2\n", "line 2: .*1 to 3"),
-        ("g.col", "p edge 3 1\ne 1", "line 2: .*missing"),
+        ("g.col", "p edge 3 1\ne 1", "line 2: the second value is empty"),
     ],
 )
 def test_a_header_that_disagrees_or_a_loop_is_named_with_its_line(tmp_path, name, text, message):

@@ -3,7 +3,14 @@ import pytest
 
 from wavefair.core.errors import InputError
 from wavefair.formats.tables.matrix import as_matrix
-from wavefair.formats.tables.table import read_table
+from wavefair.formats.tables.reader import read_table
+
+
+def matrix_of(text):
+    body, labels = as_matrix(read_table(text))
+    kept = [at for at in range(max(*body.filled, len(body.header))) if at not in labels]
+    rows = [body.row(row)[labels[0]] for row in range(len(body))] if labels else None
+    return body.number_block(*kept), rows, list(map(body.name, kept)) if body.header else None
 
 
 @pytest.mark.parametrize(
@@ -25,9 +32,9 @@ from wavefair.formats.tables.table import read_table
     ],
 )
 def test_a_matrix_is_found_with_or_without_labels(text, rows, columns):
-    matrix = as_matrix(read_table("m", content=text))
-    np.testing.assert_equal(matrix.values, [[-50.5, -60], [-70, np.nan]])
-    assert (matrix.row_labels, matrix.column_labels) == (rows, columns)
+    values, *labels = matrix_of(text)
+    np.testing.assert_equal(values, [[-50.5, -60], [-70, np.nan]])
+    assert labels == [rows, columns]
 
 
 @pytest.mark.parametrize(
@@ -40,4 +47,4 @@ def test_a_matrix_is_found_with_or_without_labels(text, rows, columns):
 )
 def test_a_broken_matrix_is_refused(text, message):
     with pytest.raises(InputError, match=message):
-        as_matrix(read_table("m", content=text))
+        matrix_of(text)

@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 
 from wavefair.core.errors import InputError
-from wavefair.formats.networks.network import read_network, write_network
+from wavefair.formats.networks.network import read_network
+from wavefair.formats.networks.writing import write_network
 from wavefair.links.model.network import Network
 
 
@@ -89,7 +90,7 @@ def test_pairs_without_a_header_are_read_unless_the_first_could_be_one(read):
 def test_units_in_the_header_are_obeyed_and_an_unused_rate_is_pointed_out(read):
     network = read("source,target,Min share (%),Capacity\na,b,0.5,54\nb,c,,6\n")
     np.testing.assert_equal(network.min_share, [0.005, np.nan])
-    assert "weight='Capacity'" in network.notes[0]
+    assert "column='weight=Capacity'" in network.notes[0]
     network = read("id,role,x (km),y (km)\nrx,source,0,0\nb,,0,0.5\nc,,0,2\n", radius_m=500)
     assert network.link_ids == (("rx", "b"),)
 

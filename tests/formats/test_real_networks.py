@@ -1,5 +1,6 @@
 """Public files give the counts that were worked out independently, in facts.json."""
 
+import gzip
 import json
 from functools import reduce
 
@@ -10,7 +11,7 @@ import pytest
 from wavefair.core.errors import InputError
 from wavefair.formats.networks.network import read_network
 from wavefair.formats.tables.matrix import as_matrix
-from wavefair.formats.tables.table import read_table
+from wavefair.formats.tables.reader import read_table
 from wavefair.links.radio.interference import build_interference
 
 LEIPZIG, ULM = "freifunk_leipzig.meshviewer.json", "freifunk_ulm.meshviewer.json"
@@ -29,7 +30,7 @@ def facts(data):
         ([LEIPZIG], {"where": "type=*"}),
         ([LEIPZIG, "wifi_only"], {}),
         ([ULM], {"where": "type=vpn,other"}),
-        (["nycmesh_links.json"], {}),
+        (["nycmesh_links.json"], {"where": "status=*"}),
         (["nycmesh_links.json", "active_or_60GHz"], {"where": "status=active,60GHz"}),
         (["grenoble.k7.gz"], {}),
         (["grenoble.k7.gz", "pdr_ge_0.5_both_ways"], {"where": "pdr>=0.5"}),
@@ -92,6 +93,8 @@ def test_distances_match_the_haversine(data, facts):
 
 def test_the_survey_is_a_bare_matrix(data, facts):
     name = "uji_library_trn01rss.csv.gz"
-    values = as_matrix(read_table(data / "real" / name)).values
+    body, labels = as_matrix(read_table(gzip.decompress((data / "real" / name).read_bytes())))
+    values = body.number_block(*range(body.filled.max()))
+    assert not labels and not body.header
     assert values.shape == (facts[name]["users"], facts[name]["aps"])
     assert (values == 100).sum() == facts[name]["missing_cells"]

@@ -1,5 +1,4 @@
 import gzip
-from unittest import mock
 
 import numpy as np
 import pytest
@@ -7,9 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from wavefair.core.errors import InputError
-from wavefair.formats.tables.rows import coded_texts
-from wavefair.formats.tables.spreadsheet import csv_cells
-from wavefair.formats.tables.table import read_table
+from wavefair.formats.source import Held
+from wavefair.formats.tables.reader import read_columns, reading
+from wavefair.formats.tables.table import Table
+from wavefair.formats.tables.writing import csv_cell
 
 CLEAN = "source,target,weight\n007,Köln,1.5\n1E3,NA,1200.25\n"
 VARIANTS = {
@@ -47,12 +47,10 @@ VARIANTS = {
 
 
 def links_of(path, content=None):
-    table = read_table(path, known_columns=["source", "target"], content=content)
-    rows = table.below_header(["source"], ["target"])
-    ids, ends = rows.ids(rows.index("source"), rows.index("target"))
-    return [[ids[end] for end in pair] for pair in ends], rows.numbers(
-        rows.index("weight")
-    ).tolist()
+    with reading(path):
+        rows = read_columns(Held(path, content.encode()) if content else path, "source", "target")
+        ids, ends = rows.ids("source", "target")
+        return [[ids[end] for end in pair] for pair in ends], rows.numbers("weight").tolist()
 
 
 @pytest.mark.parametrize("variant", VARIANTS)
@@ -118,27 +116,23 @@ def test_the_rest_of_a_column_settles_its_decimal_mark(cells, numbers):
     )
 )
 def test_any_id_survives_a_csv_cell_and_none_becomes_a_formula(ids):
-    cells = csv_cells(ids)
+    cells = list(map(csv_cell, ids))
     text = "source,target,weight\n" + "".join(f"{cell},{cell},1\n" for cell in cells)
     assert links_of("t", text)[0] == [[id_, id_] for id_ in ids]
     assert not any(cell.removeprefix('"').startswith(("=", "+", "@", "\t")) for cell in cells)
 
 
-@pytest.mark.parametrize("separator", ", ")
-@given(st.text("ab,é \n\r\t"))
-def test_the_compiled_splitter_agrees_with_the_csv_module(separator, tail):
-    many = "".join(f"{n}{separator}{n % 700}\n" for n in range(1500))  # so that its table grows
-    found = []
-    for compiled_from in (0, 2**30):
-        with mock.patch("wavefair.formats.tables.rows.COMPILED_FROM", compiled_from):
-            table = read_table("t", content=f"sep={separator}\n{many}{tail}")
-        found.append([(table.row_numbers[row], table.row(row)) for row in range(1400, len(table))])
-    assert found[0] == found[1]
+@given(st.lists(st.lists(st.text("ab, \n\0é", max_size=2), max_size=4)))
+def test_a_table_keeps_every_cell_and_stores_each_text_once(rows):
+    table = Table.of(rows, "link")
+    filled = [
+        row[: max((at + 1 for at, cell in enumerate(row) if cell), default=0)] for row in rows
+    ]
+    assert [table.row(row) for row in range(len(rows))] == filled
+    assert table.texts[0] == "" and len(set(table.texts)) == len(table.texts)
 
 
-@given(st.lists(st.text("ab, \n\ré", max_size=3)))
-def test_coded_texts_are_unchanged_by_the_compiled_splitter(cells):
-    with mock.patch("wavefair.formats.tables.rows.COMPILED_FROM", 2):
-        codes, texts = coded_texts(cells)
-    assert [texts[code] for code in codes] == cells
-    assert texts[0] == "" and len(set(texts)) == len(texts)
+def test_an_id_is_known_again_after_many_others():
+    rows = [[str(n), str(n * 7 % 100_003)] for n in range(100_003)]
+    ids, ends = Table.of(rows, "row").ids(0, 1)
+    assert len(ids) == 100_003 and np.array(ids)[ends].tolist() == rows

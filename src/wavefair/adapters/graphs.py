@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 
 from wavefair.core.errors import InputError, check_choice
 from wavefair.core.types import Floats, Ints
-from wavefair.formats.networks.conflicts.sparse_matrix import conflict_graph
+from wavefair.formats.networks.conflicts import conflict_graph
 from wavefair.links.model.network import Network
 from wavefair.links.radio.interference import RadioOptions, build_interference
 

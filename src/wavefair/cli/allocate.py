@@ -64,14 +64,17 @@ def allocate(
     """Decide slot by slot each AP's power and the user that it serves."""
     from wavefair.cells.verbs.allocate import allocate as allocate_cells
     from wavefair.formats.channels.allocation import write_allocation
+    from wavefair.formats.tables.roles import choosing
 
     check_outputs(
         [(out, "an allocation"), (report, "a report")], [channels, model, arrivals, *asks.files()]
     )
     if slot_ms is not None:
         check_positive("slot_ms", slot_ms)
+    with choosing(reading.column):
+        asked = asks.keywords(_read(channels, reading, slots, seed), arrivals, seed)
     result = allocate_cells(
-        **asks.keywords(_read(channels, reading, slots, seed), arrivals, seed),
+        **asked,
         max_wait=max_wait,
         csi_delay=csi_delay,
         csi_period=csi_period,

@@ -12,7 +12,7 @@ import typer
 
 from wavefair import __version__
 from wavefair.cli import allocate, check, compare, generate, plan, reproduce, schedule, sweep, train
-from wavefair.cli.output import show, tell
+from wavefair.cli.output import Teller, show, tell
 from wavefair.cli.progress import watched
 from wavefair.core.errors import InputError
 
@@ -53,7 +53,7 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")  # names that the terminal cannot spell
     log = logging.getLogger("wavefair")
     log.setLevel(logging.INFO)
-    log.handlers = [logging.StreamHandler()]
+    log.handlers = [Teller()]
     # Importing and compiling make millions of objects that live on, and need no collecting.
     gc.set_threshold(500_000)
     atexit.register(gc.freeze)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
+from wavefair.cli.options import ColumnChoices
 from wavefair.cli.output import tell
 from wavefair.core.errors import InputError
 
@@ -41,9 +42,10 @@ class ChannelReading:
     noise_dbm: Annotated[
         float | None, Option(metavar="X", help="Noise power; else the file's, else -104.")
     ] = None
+    column: ColumnChoices = None
 
     def refuse_without_file(self) -> None:
-        if self != ChannelReading():
+        if self != ChannelReading(column=self.column):
             raise InputError("Options for reading channels need their file. Name one.")
 
 
@@ -78,7 +80,11 @@ class CellAsks:
         """Return those that `allocate` and `check_allocation` share."""
         from wavefair.cells.model.generator import add_fading
         from wavefair.cells.verbs.allocate import combined_minimums
-        from wavefair.formats.channels.users import read_min_rates, read_user_arrivals
+        from wavefair.formats.channels.users import (
+            read_min_rates,
+            read_rate_table,
+            read_user_arrivals,
+        )
 
         if self.min_rates:
             listed = replace(channels, min_rate=read_min_rates(self.min_rates, channels))
@@ -92,7 +98,7 @@ class CellAsks:
         return {
             "channels": channels,
             "min_rate": self.min_rate,
-            "rate_table": self.rate_table,
+            "rate_table": self.rate_table and read_rate_table(self.rate_table),
             "arrivals": arrivals and read_user_arrivals(arrivals, channels),
             **({} if self.warmup is None else {"warmup": self.warmup}),
         }

@@ -12,6 +12,7 @@ from wavefair.cli.groups import with_option_groups
 from wavefair.cli.link_run import NETWORK_HELP, LinkOptions, RatesFile, prepare
 from wavefair.cli.output import show, show_json, tell
 from wavefair.core.errors import InputError, check_positive
+from wavefair.core.files import FilePath, suffix_of
 
 
 @with_option_groups
@@ -47,13 +48,16 @@ def check(
     and on too much power or a rate that the radio lacks. Give the options that it was made with.
     """
     from wavefair.formats.channels.allocation import is_allocation
+    from wavefair.formats.source import Held, read_bytes
+    from wavefair.formats.tables.roles import choosing
 
-    gains = replace(gains, noise_dbm=None)  # links take it too
-    if is_allocation(schedule):
+    gains = replace(gains, noise_dbm=None, column=None)  # links take them too
+    held = schedule if suffix_of(schedule) == ".npz" else Held(schedule, read_bytes(schedule))
+    if not isinstance(held, Held) or is_allocation(held, options.reading.column or ()):
         _refuse(
             "an allocation", {"once": once, "rates": rates, "routes": routes} | _link_only(options)
         )
-        _check_allocation(network, schedule, slots, options, asks, gains)
+        _check_allocation(network, held, slots, options, asks, gains)
     _refuse("a schedule of links", vars(asks) | vars(gains))
 
     from wavefair.formats.schedules.packets import read_routes, routes_with_cells
@@ -62,19 +66,16 @@ def check(
     from wavefair.links.verbs.check import check as check_schedule
     from wavefair.links.verbs.tsch import Tsch
 
-    run = prepare(network, options, inputs=[schedule, rates, routes], outputs={})
-    transmissions = read_schedule(schedule, run.network, slots=slots)
-    keywords = run.keywords()
-    if keywords.get("flows") and (own := routes_with_cells(schedule, run.network)) is not None:
-        keywords |= {"routes": own or None, "flows": Tsch().limited(keywords["flows"])}
-    if routes:
-        keywords["routes"] = read_routes(routes, run.network)
-    result = check_schedule(
-        run.network,
-        replace(transmissions, repeats=False) if once else transmissions,
-        rates=read_rates(rates, run.network, slots=transmissions.slots) if rates else None,
-        **keywords,
-    )
+    with choosing(options.reading.column):
+        run = prepare(network, options, inputs=[schedule, rates, routes], outputs={})
+        sent, keywords = read_schedule(held, run.network, slots=slots), run.keywords()
+        if keywords.get("flows") and (own := routes_with_cells(held, run.network)) is not None:
+            keywords |= {"routes": own or None, "flows": Tsch().limited(keywords["flows"])}
+        if routes:
+            keywords["routes"] = read_routes(routes, run.network)
+        trace = read_rates(rates, run.network, slots=sent.slots) if rates else None
+    sent = replace(sent, repeats=False) if once else sent
+    result = check_schedule(run.network, sent, rates=trace, **keywords)
     if result.links_late and result.transmissions.repeats:
         tell("Waits run on into the next repetition. If the schedule is not repeated, pass --once.")
     if result.ok:
@@ -87,7 +88,7 @@ def check(
 
 def _check_allocation(
     path: Path,
-    allocation: Path,
+    allocation: FilePath,
     slots: int | None,
     options: LinkOptions,
     asks: CellAsks,
@@ -95,16 +96,16 @@ def _check_allocation(
 ) -> None:
     from wavefair.cells.verbs.check import check_allocation
     from wavefair.formats.channels.allocation import read_allocation
+    from wavefair.formats.tables.roles import choosing
 
     if (slot_ms := options.slot_ms) is not None:
         check_positive("slot_ms", slot_ms)
-    channels = load_channels(path, replace(reading, noise_dbm=options.radio.noise_dbm))
-    channels = channels if slots is None else channels.over(slots)
-    found = check_allocation(
-        **asks.keywords(channels, options.traffic.arrivals, options.seed),
-        allocation=read_allocation(allocation, channels),
-        max_wait=options.max_wait,
-    )
+    with choosing(options.reading.column):
+        channels = load_channels(path, replace(reading, noise_dbm=options.radio.noise_dbm))
+        channels = channels if slots is None else channels.over(slots)
+        asked = asks.keywords(channels, options.traffic.arrivals, options.seed)
+        decisions = read_allocation(allocation, channels)
+    found = check_allocation(**asked, allocation=decisions, max_wait=options.max_wait)
     if options.as_json:
         show_json(found.to_dict(slot_ms=slot_ms))
     else:
@@ -115,7 +116,11 @@ def _check_allocation(
 def _link_only(options: LinkOptions) -> dict[str, Any]:
     groups = [each for each in asdict(options).values() if isinstance(each, dict)]
     found = {name: value for group in groups for name, value in group.items()}
-    return found | {"min_share": options.min_share, "noise_dbm": None, "arrivals": None}
+    return (
+        found
+        | {"min_share": options.min_share}
+        | dict.fromkeys(["noise_dbm", "arrivals", "column"])
+    )
 
 
 def _refuse(content: str, options: dict[str, Any]) -> None:

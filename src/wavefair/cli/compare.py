@@ -163,14 +163,13 @@ def compare(
             device=device,
             on_progress=update,
             **_parsed(runs),
-            **given(radio) | given(gains),
+            **given(radio) | given(gains) | flags,
             **given(traffic),
             **{
                 name: file
                 for name, file in [("rates", rates), ("rate_table", tables_of_rates)]
                 if file
             },
-            **flags,
         )
     for note in found.notes:
         tell(note)

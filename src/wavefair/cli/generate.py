@@ -82,12 +82,12 @@ def generate(
 
 
 def _write_links(out: Path | None, family: str, links: int | None, seed: int) -> dict[str, int]:
-    from wavefair.formats.networks.network import network_lines, write_network
+    from wavefair.formats.networks.writing import network_csv, write_network
     from wavefair.links.model.generator import generate_network
 
     network = generate_network(family, seed=seed, **({} if links is None else {"links": links}))
     if out is None:
-        sys.stdout.writelines(network_lines(network, ".csv"))
+        sys.stdout.writelines(network_csv(network))
     else:
         write_network(network, out)
     return {"links": network.num_links, "nodes": network.num_nodes}

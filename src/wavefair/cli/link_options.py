@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any, cast
 
 from typer import Option
 
+from wavefair.cli.options import ColumnChoices
 from wavefair.cli.output import tell
 
 if TYPE_CHECKING:
@@ -63,10 +64,11 @@ class Reading:
         str | None,
         Option(
             metavar="NAME",
-            help="The network's format, if its name and content do not tell: table, k7, json, "
-            "graphml, gml, metis, dimacs, matrix-market or scipy.",
+            help="The network's format, if its name and content do not tell: table, edgelist, k7, "
+            "json, graphml, gml, metis, dimacs, matrix-market or scipy.",
         ),
     ] = None
+    column: ColumnChoices = None
 
     def read(self, path: Path) -> "Network":
         """Read a network, and tell the user what was merged or dropped."""

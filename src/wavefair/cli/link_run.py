@@ -134,7 +134,7 @@ def prepare(
 def _example(reading: Reading) -> "Network":
     from wavefair.links.model.generator import generate_network
 
-    if reading != Reading():
+    if reading != Reading(column=reading.column):
         raise InputError("Options for reading a network need its file. Name one.")
     tell("No network was named, so this is a generated example.")
     return generate_network()

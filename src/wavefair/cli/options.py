@@ -8,6 +8,14 @@ from typer import Option
 AsJson = Annotated[bool, Option("--json", help="Print one JSON object and nothing else.")]
 Seed = Annotated[int, Option(metavar="N", help="The same input and seed give the same output.")]
 Report = Annotated[Path | None, Option(metavar="FILE.html", help="Write a self-contained page.")]
+ColumnChoices = Annotated[
+    list[str] | None,
+    Option(
+        metavar="ROLE=NAME",
+        help="Which column or key holds a role, such as source=a_node_name, in any file that has "
+        "it. The role ignore leaves one out. May be repeated.",
+    ),
+]
 ModelFile = Annotated[
     Path | None, Option(metavar="FILE", help="Your own model, from `wavefair train`.")
 ]

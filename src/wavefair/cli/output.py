@@ -1,6 +1,7 @@
 """What the commands print. Plain text only, so that no name is ever read as markup."""
 
 import json
+import logging
 import re
 import shlex
 import sys
@@ -22,6 +23,13 @@ def show(text: str) -> None:
 def tell(text: str) -> None:
     """Print a note, progress or an error, off standard output."""
     print(_inert(_KEYWORD.sub(_as_flag, text)), file=sys.stderr, flush=True)
+
+
+class Teller(logging.Handler):
+    """Tells what the library logs."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        tell(record.getMessage())
 
 
 def show_json(result: Mapping[str, Any]) -> None:

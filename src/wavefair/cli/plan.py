@@ -37,18 +37,17 @@ def plan(
 ) -> None:
     """Find the best repeating frame, with a proven bound."""
     from wavefair.formats.schedules.schedule import read_start
+    from wavefair.formats.tables.roles import choosing
     from wavefair.links.verbs.plan import plan as plan_frame
 
-    run = prepare(
-        network,
-        options,
-        inputs=[start],
-        outputs={"a schedule": out, "a report": report, "routes": routes},
-    )
+    outputs = {"a schedule": out, "a report": report, "routes": routes}
+    with choosing(options.reading.column):
+        run = prepare(network, options, inputs=[start], outputs=outputs)
+        earlier = read_start(start, run.network) if start else None
     result = (run.tsch.plan if run.tsch else plan_frame)(
         run.network,
         slots=slots,
-        start=read_start(start, run.network) if start else None,
+        start=earlier,
         failures=failures,
         time_limit_s=time_limit_s,
         **run.keywords(),

@@ -47,14 +47,13 @@ def schedule(
 ) -> None:
     """Decide slot by slot which links transmit."""
     from wavefair.formats.schedules.rates import read_rates
+    from wavefair.formats.tables.roles import choosing
     from wavefair.links.verbs.schedule import schedule as schedule_links
 
-    run = prepare(
-        network,
-        options,
-        inputs=[rates, model],
-        outputs={"a schedule": out, "a report": report, "packets": packets},
-    )
+    outputs = {"a schedule": out, "a report": report, "packets": packets}
+    with choosing(options.reading.column):
+        run = prepare(network, options, inputs=[rates, model], outputs=outputs)
+        trace = read_rates(rates, run.network, slots=slots) if rates else None
     result = (run.tsch.schedule if run.tsch else schedule_links)(
         run.network,
         slots=slots,
@@ -64,7 +63,7 @@ def schedule(
         local_rounds=local_rounds,
         message_loss=message_loss,
         keep_moves=bool(packets or out),
-        rates=read_rates(rates, run.network, slots=slots) if rates else None,
+        rates=trace,
         **run.keywords(),
     )
     run.finish(result)

@@ -18,6 +18,7 @@ from wavefair.experiments.contenders import Contender
 from wavefair.experiments.problems import PROBLEMS, Problem
 from wavefair.experiments.settings import as_list, crossed
 from wavefair.experiments.sources import MAX_CASES, Source, digest
+from wavefair.formats.tables.roles import choosing
 
 TIME = "time_per_slot_s"
 
@@ -69,6 +70,7 @@ class Case:
                 else value
                 for name, value in self.options.items()
             }
+            stack.enter_context(choosing(self.source.settings.get("column"), strict=False))
             return self.problem.solve(network, policy, model, seed=self.seed, **options)
 
     def outcome_of(self, result: Any) -> Outcome:

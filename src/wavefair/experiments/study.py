@@ -15,7 +15,7 @@ from wavefair.experiments.journal import journal_of
 from wavefair.experiments.problems import PROBLEMS, Problem, find_problem
 from wavefair.experiments.settings import as_list, checked, crossed
 from wavefair.experiments.sources import MAX_CASES, Source, file_sources, generated_sources
-from wavefair.formats.source import TOO_DEEP, naming, read_text
+from wavefair.formats.source import TOO_DEEP, decode, naming, read_bytes
 
 VERSION = 1
 
@@ -27,7 +27,7 @@ def read_study(path: FilePath) -> list[Case]:
     """Return a study's cases, in the order of its table."""
     folder = Path(path).parent
     with naming(path):
-        study = _parse(read_text(path))
+        study = _parse(decode(read_bytes(path)))
         if checked("version", study.pop("version", VERSION), int) != VERSION:
             raise InputError(f"this wavefair reads version {VERSION} only. Upgrade it.")
         name = checked("problem", study.pop("problem", None), str)

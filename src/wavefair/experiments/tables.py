@@ -7,8 +7,7 @@ from typing import Any, TypeAlias
 
 from wavefair.core.files import FilePath, check_ending
 from wavefair.experiments.cases import Case, Outcome
-from wavefair.formats.source import writing_text
-from wavefair.formats.tables.spreadsheet import csv_cells
+from wavefair.formats.tables.writing import csv_cell, write_lines
 
 Row: TypeAlias = dict[str, Any]
 
@@ -44,13 +43,11 @@ def aligned(rows: Iterable[Sequence[Mapping[str, Any]]]) -> list[Row]:
 
 def write_rows(rows: Sequence[Row], path: FilePath) -> None:
     """Write `.csv` or `.json`, each also `.gz`."""
-    is_csv = check_ending(path, "a table") == ".csv"
-    with writing_text(path) as file:
-        if is_csv:
-            file.writelines(csv_lines(rows))
-        else:
-            body = ",\n".join(json.dumps(row, allow_nan=False) for row in rows)
-            file.write(f'{{"format": "{FORMAT}", "version": {VERSION}, "rows": [\n{body}\n]}}\n')
+    if check_ending(path, "a table") == ".csv":
+        write_lines(path, csv_lines(rows))
+    else:
+        document = {"format": FORMAT, "version": VERSION, "rows": rows}
+        write_lines(path, [json.dumps(document, allow_nan=False, indent=1), "\n"])
 
 
 def csv_lines(rows: Sequence[Row]) -> Iterator[str]:
@@ -80,4 +77,4 @@ def _plain(value: Any) -> Any:
 
 
 def _csv_cell(value: Any) -> str:
-    return "" if value is None else csv_cells([value])[0] if isinstance(value, str) else str(value)
+    return csv_cell(value) if value is None or isinstance(value, str) else str(value)

@@ -1,11 +1,12 @@
-"""A user's file as bytes or text, unpacked and within the size limits."""
+"""A user's file as bytes or text, unpacked and within the size limits, and what is said of it."""
 
 import gzip
 import io
-import logging
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
@@ -15,15 +16,38 @@ from wavefair.core.limits import MAX_FILE_BYTES, check_limit
 from wavefair.core.progress import report
 
 MAX_UNPACKED_BYTES = 256 * 2**20
-
 TOO_DEEP = "it is nested past the limit of about 1,000 levels. Export a flat list of links."
 
+NOTES: ContextVar[dict[str, None] | None] = ContextVar("notes", default=None)
+"""What was merged, dropped or assumed in the file that is being read."""
+
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
-_log = logging.getLogger("wavefair")
 
 
-class PlacedError(InputError):
-    """A refusal whose message starts with the file's name."""
+class RowError(InputError):
+    """A refusal that starts with its row or line."""
+
+
+class _NamedError(InputError):
+    """A refusal that starts with its file."""
+
+
+@dataclass(frozen=True)
+class Held:
+    """A path with its content, for a second look at what may have been a pipe."""
+
+    path: FilePath
+    data: bytes
+
+    def __fspath__(self) -> str:
+        return str(self.path)
+
+    __str__ = __fspath__
+
+
+def note(text: str) -> None:
+    if (notes := NOTES.get()) is not None:
+        notes[text] = None
 
 
 @contextmanager
@@ -31,14 +55,10 @@ def naming(path: FilePath) -> Iterator[None]:
     """Put the file's name in front of every refusal that names no file."""
     try:
         yield
+    except _NamedError:
+        raise
     except InputError as error:
-        if isinstance(error, PlacedError) or str(error).startswith((f"{path}:", f"{path},")):
-            raise
-        raise PlacedError(f"{path}: {error}") from error
-
-
-def line_error(path: FilePath, line: int, problem: str, noun: str = "line") -> InputError:
-    return PlacedError(f"{path}, {noun} {line}: {problem}")
+        raise _NamedError(f"{path}{',' if isinstance(error, RowError) else ':'} {error}") from error
 
 
 @contextmanager
@@ -56,34 +76,34 @@ def damaged(expected: str) -> Iterator[None]:
         ) from error
 
 
-def check_archive(data: bytes) -> None:
-    """Refuse a zip file that unpacks to too much."""
-    from zipfile import ZipFile
-
-    unpacked = sum(member.file_size for member in ZipFile(io.BytesIO(data)).infolist())
-    check_limit("unpacked bytes", unpacked, MAX_UNPACKED_BYTES, "Split the file.")
+@contextmanager
+def opened(path: FilePath, limit: int = MAX_FILE_BYTES) -> Iterator[IO[bytes]]:
+    """Yield a file's content, unpacked if it is gzipped."""
+    report("reading")
+    try:
+        with io.BytesIO(path.data) if isinstance(path, Held) else Path(path).open("rb") as given:
+            file = given if given.seekable() else _at_most(given, limit, "bytes")
+            check_limit("bytes", file.seek(0, io.SEEK_END), limit, "Split the file.")
+            file.seek(0)
+            is_packed = file.read(2) == b"\x1f\x8b"
+            file.seek(0)
+            packed = gzip.GzipFile(fileobj=file)
+            yield _at_most(packed, MAX_UNPACKED_BYTES, "unpacked bytes") if is_packed else file
+    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+        raise InputError("the gzip data is truncated or damaged. Copy it again.") from error
+    except OSError as error:
+        raise InputError(f"{error.strerror}. Give the path of a readable file.") from error
 
 
 def read_bytes(path: FilePath) -> bytes:
-    """Return a file's content, unpacked if it is gzipped."""
-    report("reading")
-    with naming(path):
-        try:
-            check_limit("bytes", Path(path).stat().st_size, MAX_FILE_BYTES, "Split the file.")
-            with Path(path).open("rb") as file:
-                data = _at_most(file, MAX_FILE_BYTES, "bytes")  # a pipe has no size to check
-            if data.startswith(b"\x1f\x8b"):
-                data = _at_most(gzip.open(io.BytesIO(data)), MAX_UNPACKED_BYTES, "unpacked bytes")  # noqa: SIM115
-        except (EOFError, zlib.error, gzip.BadGzipFile) as error:
-            raise InputError("the gzip data is truncated or damaged. Copy it again.") from error
-        except OSError as error:
-            raise InputError(f"{error.strerror}. Give the path of a readable file.") from error
+    with naming(path), opened(path) as file:
+        data = _at_most(file, MAX_FILE_BYTES, "bytes").getvalue()  # a device may never end
         if not data or data.isspace():
             raise InputError("the file is empty. Export it again.")
     return data
 
 
-def decode(path: FilePath, data: bytes) -> str:
+def decode(data: bytes) -> str:
     """Return the text of UTF-8, Windows-1252, or UTF-16 or UTF-32 with a byte-order mark."""
     from charset_normalizer import from_bytes
 
@@ -91,16 +111,10 @@ def decode(path: FilePath, data: bytes) -> str:
     readings = from_bytes(data, cp_isolation=_ENCODINGS, threshold=99, preemptive_behaviour=False)
     best = min(readings, key=lambda reading: reading.encoding == "cp1252", default=None)
     if best is None or "\0" in str(best):
-        raise PlacedError(f"{path}: this is not text in a known encoding. Save it as UTF-8.")
+        raise InputError("this is not text in a known encoding. Save it as UTF-8.")
     if best.encoding == "cp1252" and not data.isascii():
-        _log.info(
-            "%s: read as Windows-1252. If names look wrong, save it as UTF-8.", Path(path).name
-        )
+        note("Read as Windows-1252. If names look wrong, save it as UTF-8.")
     return str(best)
-
-
-def read_text(path: FilePath) -> str:
-    return decode(path, read_bytes(path))
 
 
 @contextmanager
@@ -113,9 +127,10 @@ def writing_text(path: FilePath) -> Iterator[IO[str]]:
             yield text
 
 
-def _at_most(file: io.BufferedIOBase, limit: int, what: str) -> bytes:
+def _at_most(file: IO[bytes] | gzip.GzipFile, limit: int, what: str) -> io.BytesIO:
     content = io.BytesIO()
     while piece := file.read(2**22):
         content.write(piece)
         check_limit(f"{what} or more", content.tell(), limit, "Split the file.")
-    return content.getvalue()
+    content.seek(0)
+    return content

@@ -72,7 +72,7 @@ def rate_model_of(source: RateSource) -> RateModel:
         return source or Shannon()
     if not isinstance(source, str | PathLike):
         raise InputError("Give rate_table a name, a path, or RateTable(sinr_db, rate).")
-    from wavefair.formats.channels.rate_tables import read_rate_table
+    from wavefair.formats.channels.users import read_rate_table
 
     return read_rate_table(source)
 

@@ -1,120 +1,94 @@
 """Allocations as CSV, a row for each transmission, or as arrays."""
 
-from collections.abc import Iterator
+from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
-from wavefair.cells.model.channels import Channels
+from wavefair.cells.model.channels import MAX_GAINS, Channels
 from wavefair.cells.online.trace import Decisions
 from wavefair.cells.results.result import CellResult
 from wavefair.core.errors import InputError
-from wavefair.core.files import FilePath, check_ending, is_stream, replacing, suffix_of
-from wavefair.formats.channels.gain_arrays import read_arrays
+from wavefair.core.files import FilePath, check_ending, suffix_of
+from wavefair.core.types import Ints
+from wavefair.formats.arrays import read_arrays, write_arrays
 from wavefair.formats.channels.users import indices
-from wavefair.formats.source import naming, writing_text
-from wavefair.formats.tables.spreadsheet import csv_cells
-from wavefair.formats.tables.table import Table, read_columns, read_table
-
-VERSION = 1
-
-_COLUMNS = ("slot",), ("ap", "ap_name"), ("user", "user_name"), ("power_w",)
+from wavefair.formats.source import Held
+from wavefair.formats.tables.reader import header_row, read_columns, read_table, reading
+from wavefair.formats.tables.roles import Columns, choosing
+from wavefair.formats.tables.table import Table
+from wavefair.formats.tables.workbook import is_workbook
+from wavefair.formats.tables.writing import csv_lines, write_lines
 
 
 def write_allocation(result: CellResult, path: FilePath) -> None:
     """Write every slot, warm-up included: as arrays if `path` ends in `.npz`, else as CSV."""
-    check_ending(path, "an allocation")
-    if suffix_of(path) != ".npz":
-        with writing_text(path) as text:
-            text.writelines(_csv_lines(result))
-        return
-    with replacing(path) as scratch, scratch.open("wb") as file:
-        arrays: dict[str, Any] = {"rates": result.rates, **result.decisions._asdict()}
-        np.savez(file, version=VERSION, **{k: v for k, v in arrays.items() if v is not None})
+    if check_ending(path, "an allocation") == ".npz":
+        return write_arrays(path, rates=result.rates, **result.decisions._asdict())
+    channels, is_on = result.channels, result.user >= 0
+    slot, *band, ap = np.nonzero(is_on)
+    user = result.user[is_on]
+    fields: dict[str, Any] = {
+        "slot": slot,
+        "ap": ap,
+        "user": user,
+        "power_w": result.power_w[is_on],
+    }
+    names = {"ap_name": (channels.ap_names, ap), "user_name": (channels.user_names, user)}
+    fields |= {key: column for key, column in names.items() if len(column[0])}
+    fields |= zip(["subband"], band, strict=False)
+    write_lines(
+        path, csv_lines(fields | ({} if result.sent is None else {"rate": result.sent[is_on]}))
+    )
+    return None
 
 
-def read_allocation(path: FilePath, channels: Channels) -> Decisions:
+def read_allocation(path: FilePath, channels: Channels, *, column: Columns = ()) -> Decisions:
     """Read what `write_allocation` writes, for `check_allocation`."""
-    if suffix_of(path) != ".npz":
-        return _from_rows(read_columns(path, *_COLUMNS), channels)
-    with naming(path):
-        arrays = read_arrays(path)
-        if not arrays.keys() >= {"power_w", "user"}:
+    with reading(path, column):
+        if suffix_of(path) != ".npz":
+            return _from_rows(read_columns(path, "slot", "ap", "user", "power_w"), channels)
+        if not (arrays := read_arrays(path, MAX_GAINS)).keys() >= {"power_w", "user"}:
             raise InputError("it has no power_w and user. Name the channels, then the allocation.")
-        if np.any(arrays.get("version", VERSION) != VERSION):
-            raise InputError("it was written by a newer wavefair. Upgrade to open it.")
     warmup = arrays["warmup"].item() if np.size(arrays.get("warmup", ())) == 1 else None
     return Decisions(arrays["power_w"], arrays["user"], arrays.get("sent"), warmup)
 
 
-def is_allocation(path: FilePath) -> bool:
-    """Tell an allocation from a schedule of links."""
-    if suffix_of(path) in (".npz", ".json"):
-        return suffix_of(path) == ".npz"
-    if is_stream(path):  # a look would empty it
-        return False
-    table = read_table(path, known_columns=("slot", "ap", "user"))
-    return table.header_row(*_COLUMNS[1:3]) is not None
+def is_allocation(file: Held, column: Columns) -> bool:
+    """Tell an allocation from a schedule of links, by the top of its table."""
+    top = file.data if is_workbook(file.data) else file.data[: 2**16]
+    found = []
+    with suppress(InputError), choosing(column):  # the file's reader names any fault
+        table = read_table(top, "slot", "ap", "user")
+        found = [
+            header_row(table, *roles) is not None
+            for roles in (("ap", "user"), ("source", "target"))
+        ]
+    return found == [True, False]
 
 
 def _from_rows(table: Table, channels: Channels) -> Decisions:
-    def numbered(kind: str, names: Any, count: int) -> Any:
-        if (column := table.find(kind)) is not None and table.matches(
-            column, map(str, range(count))
-        ).all():
-            return table.counts(column, count)
-        return indices(table, table.index(f"{kind}_name", kind), names, count, f"one {kind}")
-
-    slots, bands, aps, users = channels.bands.shape
-    band = table.index("subband") if bands > 1 else table.find("subband")
-    place = (
-        table.counts(table.index("slot"), slots),
-        np.zeros(len(table), int) if band is None else table.counts(band, bands),
-        numbered("ap", channels.ap_names, aps),
-    )
-    is_first = np.zeros(len(table), bool)
-    is_first[np.unique(np.ravel_multi_index(place, (slots, bands, aps)), return_index=True)[1]] = (
-        True
-    )
-    remedy = f"an earlier row has it in this slot{' and subband' * (bands > 1)}. Keep one"
-    table.require(is_first, table.index(*_COLUMNS[1]), remedy)
+    def numbered(role: str, names: Sequence[str], count: int) -> Ints:
+        if table.matches(role, map(str, range(count))).all():
+            return table.counts(role, count)
+        return indices(table, table.named(f"{role}_name") or role, names, count)
 
     def spread(values: Any, blank: float) -> Any:
         found = np.full((slots, bands, aps), blank)
-        found[place] = values
+        found.flat[place] = values
         return found.reshape(channels.gain.shape[:-1])
 
-    def amounts(column: int) -> Any:
-        values = table.numbers(column)
-        table.require(np.isfinite(values) & (values >= 0), column, "give a number of at least 0")
+    def amounts(role: str) -> Any:
+        values = table.numbers(role)
+        table.require(np.isfinite(values) & (values >= 0), role, "give a number of at least 0")
         return spread(values, 0.0)
 
-    rate = table.find("rate")
-    user = spread(numbered("user", channels.user_names, users), -1)
-    return Decisions(amounts(table.index("power_w")), user, None if rate is None else amounts(rate))
-
-
-def _csv_lines(result: CellResult) -> Iterator[str]:
-    channels = result.channels
-    has_bands, shape = channels.gain.ndim == 4, channels.bands.shape[:-1]
-    names = {"ap_name": csv_cells(channels.ap_names), "user_name": csv_cells(channels.user_names)}
-    header = ["slot", "ap", "user", "power_w", *(key for key in names if names[key])]
-    yield (
-        ",".join([*header, *["subband"] * has_bands, *["rate"] * (result.sent is not None)]) + "\n"
+    slots, bands, aps, users = channels.bands.shape
+    band = table.counts("subband", bands) if bands > 1 or table.has("subband") else 0
+    place = (table.counts("slot", slots) * bands + band) * aps + numbered(
+        "ap", channels.ap_names, aps
     )
-    for slot, served in enumerate(result.user.reshape(shape)):
-        bands, aps = on = np.nonzero(served >= 0)
-        columns = [
-            aps.tolist(),
-            served[on].tolist(),
-            result.power_w.reshape(shape)[slot][on].tolist(),
-        ]
-        columns += [
-            [cells[each] for each in columns[at]]
-            for at, cells in enumerate(names.values())
-            if cells
-        ]
-        columns += [bands.tolist()] * has_bands
-        columns += [] if result.sent is None else [result.sent.reshape(shape)[slot][on].tolist()]
-        for row in zip(*columns, strict=True):
-            yield f"{slot},{','.join(map(str, row))}\n"
+    table.require_once(place, "ap", f"it in this slot{' and subband' * (bands > 1)}")
+    user = spread(numbered("user", channels.user_names, users), -1)
+    return Decisions(amounts("power_w"), user, amounts("rate") if table.has("rate") else None)

@@ -6,44 +6,64 @@ import numpy as np
 
 from wavefair.cells.model.channels import Powers, snr_per_gain
 from wavefair.core.errors import InputError, check_choice
-from wavefair.core.types import Floats
+from wavefair.core.types import Bools, Floats
+from wavefair.formats.tables.roles import fit, words
 
-UNITS = ("gain", "gain-db", "path-loss-db", "rx-dbm", "snr-db")
 AXES = ("slot", "subband", "ap", "user")
 
-# A column's or array's name can state its unit; a bare `gain` is taken as in the .npz format.
-STATED_UNITS = {
-    **dict.fromkeys(("rx_dbm", "rssi_dbm", "rss_dbm", "rsrp_dbm", "signal_dbm", "dbm"), "rx-dbm"),
-    **dict.fromkeys(("path_loss_db", "loss_db"), "path-loss-db"),
-    "gain_db": "gain-db",
-    "snr_db": "snr-db",
-    "gain": "gain",
+# For each unit: the words that a name has for it, and which values are markers for "not heard",
+# labels, or in another unit.
+_UNITS: dict[str, tuple[str, Callable[[Floats], Bools], str]] = {
+    "gain": ("", lambda values: values < 0, "negative, so probably in dB"),
+    "gain-db": ("", lambda values: values >= 0, "not below 0 dB"),
+    "path-loss-db": ("loss", lambda values: values <= 0, "not above 0 dB"),
+    "rx-dbm": ("rssi rss rsrp dbm", lambda values: values >= 0, "not below 0 dBm"),
+    "snr-db": ("snr", lambda values: values >= 180, "not below 180 dB"),
 }
-VALUE_NAMES: dict[str, tuple[str, ...]] = {
-    **{name: (unit,) for name, unit in STATED_UNITS.items()},
-    **dict.fromkeys(("rssi", "rss", "rsrp"), ("rx-dbm",)),
-    **dict.fromkeys(("path_loss", "loss"), ("path-loss-db",)),
-    "snr": ("snr-db",),
-    **dict.fromkeys(("gain", "signal", "value"), UNITS),
-}
-"""The names that values go by, with the units that each can be in."""
-
-# Where each unit's real values lie. Past these stand markers for "not heard", or another unit.
-_PLAUSIBLE = {
-    "gain": (lambda values: values >= 0, "negative, so probably in dB"),
-    "gain-db": (lambda values: values < 0, "not below 0 dB"),
-    "path-loss-db": (lambda values: values > 0, "not above 0 dB"),
-    "rx-dbm": (lambda values: values < 0, "not below 0 dBm"),
-    "snr-db": (lambda values: values < 180, "not below 180 dB"),
-}
+_LEAST_LOSS_DB = 20  # a hand's width at 2.4 GHz
 
 
-def require_unit(unit: str | None, values: Floats) -> str:
+def units_named(name: str) -> list[str]:
+    """Return the units that values of this name can be in, the likeliest first."""
+    said = set(words(name))
+    for unit, (own, *_) in _UNITS.items():
+        if said & set(own.split()):
+            return [unit, *["gain-db"] * (unit == "path-loss-db")]  # ns-3's loss is negative
+    return ["gain-db"] if said >= {"gain", "db"} else list(_UNITS)
+
+
+def chosen_unit(unit: str | None, values: Floats, name: str = "") -> str:
+    """Return `unit`, or else the one that the name of the values states in full."""
     if unit is not None:
-        return check_choice("unit", unit.strip().lower().replace("_", "-"), UNITS)
+        return check_choice("unit", unit.strip().lower().replace("_", "-"), _UNITS)
+    unit = units_named(name)[0]
+    if unit.rpartition("-")[2] in words(name) and fit(" ".join(words(name)), "gain"):
+        return unit
     finite = values[np.isfinite(values)]
     seen = f" Its values run from {finite.min():g} to {finite.max():g}." if len(finite) else ""
-    raise InputError(f"the file does not state its unit.{seen} Give `unit`: {', '.join(UNITS)}.")
+    raise InputError(f"the file does not state its unit.{seen} Give `unit`: {', '.join(_UNITS)}.")
+
+
+def is_usual(values: Floats, unit: str) -> Bools:
+    """Return which values could be measured between an AP and a user."""
+    least = _LEAST_LOSS_DB if unit in ("path-loss-db", "gain-db") else 0
+    return (abs(values) >= least) & ~_UNITS[unit][1](values)
+
+
+def checked(values: Floats, unit: str, missing: float | None, place: Callable[..., str]) -> Floats:
+    """Return `values` with NaN for `missing`, or refuse at the `place` of one that cannot be."""
+    values = values if missing is None else np.where(values == missing, np.nan, values)
+    _, cannot_be, problem = _UNITS[unit]
+    if (is_bad := cannot_be(values)).any():
+        index = np.unravel_index(is_bad.argmax(), values.shape)
+        # Only one value, among others that are good, can be a marker.
+        is_marker = missing is None and (values[is_bad] == values[index]).all() and not is_bad.all()
+        advice = f"If it means not heard, give `missing={values[index]:g}`. " * bool(is_marker)
+        raise InputError(
+            f"{place(*index)}: {unit} {values[index]:g} is {problem}. {advice}"
+            f"Check `unit`, which is one of {', '.join(_UNITS)}."
+        )
+    return values
 
 
 def in_slot_ap_user_order(values: Floats, axes: str | Sequence[str] | None) -> Floats:
@@ -51,66 +71,37 @@ def in_slot_ap_user_order(values: Floats, axes: str | Sequence[str] | None) -> F
 
     Without a slot axis there is one slot. Several user axes, as in a radio map, become one.
     """
-    size = " x ".join(map(str, values.shape))
+    size, names = " x ".join(map(str, values.shape)), axis_names(axes)
     if values.ndim < 2 or not values.size:
-        raise InputError(
-            f"the gains have shape {values.shape}; give APs and users, at least one of each."
-        )
+        raise InputError(f"the gains have shape {values.shape}; give APs and users, at least one.")
     if axes is None and values.ndim == 2:
         raise InputError(
             f"the file does not say which way its {size} values lie. "
             "Give `axes='user,ap'` if each row is a user, or `axes='ap,user'` if each row is an AP."
         )
-    names = axis_names(axes or ())
     counts = [names.count(name) for name in AXES]
-    if not (
-        len(names) == sum(counts) == values.ndim and max(counts[:3]) == counts[2] == 1 <= counts[3]
-    ):
-        example = ",".join(AXES if values.ndim > 3 else ("slot", "ap", "user")[-values.ndim :])
+    is_whole = len(names) == sum(counts) == values.ndim
+    if not (is_whole and max(counts[:3]) == counts[2] == 1 <= counts[3]):
         cause = f"axes is {','.join(names)}, but" if axes else "the file names no axes, and"
         raise InputError(
-            f"{cause} the gains are {size}. Name each axis in the file's order, as in "
-            f"`axes='{example}'`: ap and user, with slot and subband if they are there. "
-            "A map of AP by y by x is ap,user,user."
+            f"{cause} the gains are {size}. Name each axis in the file's order with `axes`: ap and "
+            "user, and slot and subband if they are there. A trace of AP by user by slot is "
+            "ap,user,slot, and a map of AP by y by x is ap,user,user."
         )
     values = values.transpose(sorted(range(len(names)), key=lambda axis: AXES.index(names[axis])))
     values = values.reshape(*values.shape[: -counts[3]], -1)
     return values if counts[0] else values[None]
 
 
-def axis_names(axes: str | Sequence[str]) -> list[str]:
-    names = axes.replace(",", " ").split() if isinstance(axes, str) else axes
+def axis_names(axes: str | Sequence[str] | None) -> list[str]:
+    names = axes.replace(",", " ").split() if isinstance(axes, str) else axes or ()
     return [name.lower().removesuffix("s") for name in names]
-
-
-def checked(values: Floats, unit: str, missing: float | None, place: Callable[..., str]) -> Floats:
-    """Return `values` with NaN for `missing`, or refuse one that `unit` cannot have.
-
-    Parameters
-    ----------
-    place
-        Describes a value's place in the file, from its indices.
-    """
-    if missing is not None:
-        values = np.where(values == missing, np.nan, values)
-    is_plausible, problem = _PLAUSIBLE[unit]
-    is_bad = ~(is_plausible(values) | np.isnan(values))
-    if is_bad.any():
-        index = np.unravel_index(is_bad.argmax(), values.shape)
-        raise InputError(
-            f"{place(*index)}: {unit} {values[index]:g} is {problem}. If it means not heard, "
-            f"give `missing={values[index]:g}`; else choose `unit` from {', '.join(UNITS)}."
-        )
-    return values
 
 
 def linear_gain(values: Floats, unit: str, p_max_w: Powers, noise_w: Powers) -> Floats:
     """Convert to a power gain. Received powers and SNRs are taken as measured at full power."""
     if unit == "gain":
         return values
-    scale = (
-        1 / snr_per_gain(p_max_w, {"rx-dbm": 1e-3, "snr-db": noise_w}[unit])
-        if unit in ("rx-dbm", "snr-db")
-        else 1
-    )
+    reference_w = {"rx-dbm": 1e-3, "snr-db": noise_w}.get(unit)
+    scale = 1 if reference_w is None else 1 / snr_per_gain(p_max_w, reference_w)
     return scale * 10 ** (values.astype(float) / (-10 if unit == "path-loss-db" else 10))

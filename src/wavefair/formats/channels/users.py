@@ -1,48 +1,91 @@
-"""Tables about the users of some channels: their minimums, and their traffic."""
+"""Tables beside some channels: the users' minimums and traffic, and the radios' rates."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from wavefair.cells.model.channels import MAX_DECISIONS, Channels
+from wavefair.cells.model.rates import MAX_TABLE_ROWS, RateTable, first_fault
+from wavefair.cells.model.standard_rates import NAMES, standard_table
 from wavefair.core.errors import InputError
 from wavefair.core.files import FilePath
 from wavefair.core.limits import check_limit
 from wavefair.core.types import Floats, Ints
-from wavefair.formats.channels.gain_tables import MIN_RATE, USER, minimums
-from wavefair.formats.tables.table import Table, read_columns
+from wavefair.formats.tables.reader import read_columns, reading
+from wavefair.formats.tables.roles import Columns, column_key
+from wavefair.formats.tables.table import Column, Table
 
-_AMOUNT = ("amount", "arrivals", "data")
+_PER_HERTZ = ("", "bitshz", "bitsshz", "bpshz", "bshz")
 
 
-def read_min_rates(path: FilePath, channels: Channels) -> Floats:
+def read_min_rates(path: FilePath, channels: Channels, *, column: Columns = ()) -> Floats:
     """Read a table of `user` and `min_rate`; users are named, or counted from 0. Others get NaN."""
-    table = read_columns(path, USER, MIN_RATE)
-    users = indices(table, table.index(*USER), channels.user_names, channels.num_users, "a user")
-    return minimums(table, table.index(*MIN_RATE), users, channels.num_users)
+    with reading(path, column):
+        table, users = read_columns(path, "user", "min_rate"), channels.num_users
+        return minimums(table, indices(table, "user", channels.user_names, users), users)
 
 
-def read_user_arrivals(path: FilePath, channels: Channels) -> Floats:
+def read_user_arrivals(path: FilePath, channels: Channels, *, column: Columns = ()) -> Floats:
     """Read a table of `slot`, `user` and `amount` [bit/s/Hz times slots] as (slots, users)."""
-    shape = channels.num_slots, channels.num_users
-    check_limit("user-slots", shape[0] * shape[1], MAX_DECISIONS, "Use fewer slots.")
-    table = read_columns(path, ("slot",), USER, _AMOUNT)
-    users = indices(table, table.index(*USER), channels.user_names, shape[1], "a user")
-    amounts = table.numbers(column := table.index(*_AMOUNT))
-    table.require(amounts >= 0, column, "give at least 0")
-    if not len(amounts):
-        raise InputError(f"{path}: the table has no arrivals. Export it again.")
-    arrivals = np.zeros(shape)
-    np.add.at(arrivals, (table.counts(table.index("slot"), shape[0]), users), amounts)
+    slots, users = channels.num_slots, channels.num_users
+    check_limit("user-slots", slots * users, MAX_DECISIONS, "Use fewer slots.")
+    with reading(path, column):
+        if not len(table := read_columns(path, "slot", "user", "amount")):
+            raise InputError("the table has no arrivals. Export it again.")
+        table.require((amounts := table.numbers("amount")) >= 0, "amount", "give at least 0")
+        place = table.counts("slot", slots), indices(table, "user", channels.user_names, users)
+    np.add.at(arrivals := np.zeros((slots, users)), place, amounts)
     return arrivals
 
 
-def indices(table: Table, column: int, names: Sequence[str], count: int, noun: str) -> Ints:
+def read_rate_table(source: FilePath, *, column: Columns = ()) -> RateTable:
+    """Return the table named `5g-nr` or `wifi-6`, or read the columns `sinr_db` and `rate`."""
+    with reading(source, column):
+        if not Path(source).exists():
+            if str(source).lower() not in NAMES:
+                raise InputError(f"no such rate table. Give a file, {' or '.join(NAMES)}.")
+            return standard_table(str(source).lower())
+        table = read_columns(source, "sinr_db", "rate", max_rows=100 * MAX_TABLE_ROWS)
+        if (
+            table.unit("sinr_db") not in ("", "db")
+            or column_key(table.unit("rate")) not in _PER_HERTZ
+        ):
+            raise InputError(
+                f"its columns are {table.name('sinr_db')!r} and {table.name('rate')!r}. Give the "
+                "SINR in dB, and the rate in bit/s/Hz: bit/s divided by the bandwidth in Hz."
+            )
+        table = table.take(np.cumsum(table.numbers("rate") != 0) > 0)  # as CQI 0, out of range
+        columns = table.numbers("sinr_db"), table.numbers("rate")
+        if fault := first_fault(*columns):
+            raise table.error(*fault) if len(table) else InputError(fault[1])
+        return RateTable(*columns, Path(source).name)
+
+
+def indices(table: Table, column: Column, names: Sequence[str], count: int) -> Ints:
     """Return each row's AP or user, by its name, or by its index where there are no names."""
     spelled, rows = table.ids(column)
     index = {name: place for place, name in enumerate(names or map(str, range(count)))}
     # A table library may have written the number 3 as 3.0.
     places = [index.get(name, index.get(name.removesuffix(".0"), -1)) for name in spelled]
     found = np.array(places, int)[rows[:, 0]]
-    table.require(found >= 0, column, f"name {noun} of the channels, such as {next(iter(index))!r}")
+    table.require(
+        found >= 0, column, f"name one that the channels have, such as {next(iter(index))!r}"
+    )
+    return found
+
+
+def minimums(table: Table, user: Ints, users: int) -> Floats:
+    if column_key(table.unit("min_rate")) not in _PER_HERTZ:
+        raise InputError(f"give {table.name('min_rate')!r} in bit/s/Hz: bit/s over the bandwidth.")
+    given = table.within("min_rate", 0, 1000, "give 0 to 1000 bit/s/Hz")
+    return per_user(table, "min_rate", given, user, users)
+
+
+def per_user(table: Table, role: str, values: NDArray[np.number], user: Ints, users: int) -> Floats:
+    """Return each user's one value among these rows, or NaN."""
+    is_given, found = ~np.isnan(values), np.full(users, np.nan)
+    found[user[is_given]] = values[is_given]
+    table.require(~is_given | (found[user] == values), role, "another row gives this user another")
     return found

@@ -2,31 +2,32 @@
 
 import operator
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
 
 from wavefair.core.errors import InputError
 from wavefair.core.types import Bools, Floats
-from wavefair.core.words import counted
+from wavefair.core.words import counted, listed
 from wavefair.formats.networks.listing import Listing
-from wavefair.formats.networks.quality import DELIVERY, link_quality, weaker_way
+from wavefair.formats.networks.values import link_quality, weaker_way
+from wavefair.formats.source import note
 from wavefair.formats.tables.numbers import is_number, parse_numbers
 from wavefair.formats.tables.records import as_text
-from wavefair.formats.tables.table import Table, column_key
+from wavefair.formats.tables.roles import ROLES, column_key, fit, words
+from wavefair.formats.tables.table import Table
 
 Where = str | Iterable[str] | Mapping[str, object]
 
 _ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _CONDITION = re.compile(r"\s*([^<>=!]+?)\s*(<=|>=|!=|==?|<|>)\s*(.*?)\s*", re.DOTALL)
-_TRUE = {"true", "yes", "1"}
-_WIRES = {"vpn", "tunnel", "lan", "attached", "wired", "ethernet", "cable", "fiber", "fibre"}
-_NO_RADIO = {
-    **dict.fromkeys(["vpn", "tunnel", "wired"], _TRUE),
-    **dict.fromkeys(["type", "link_type", "medium"], _WIRES),
-}
-_TWO_WAY = set(map(column_key, DELIVERY))
+_SUBNETS = {"lan", "attached", "subnet", "hna"}
+_WIRES = {"vpn", "tunnel", "wireguard", "fastd", "gre", "vxlan", "wired", "wire", "ethernet"}
+_WIRES |= {"eth", "cable", "copper", "fiber", "fibre", *_SUBNETS}
+_RADIOS = {"wireless", "wifi", "radio"}
+_BROADCASTS = ("4294967295", "^all", "ff:ff:ff:ff:ff:ff", "FF:FF:FF:FF:FF:FF")
+_KINDS = {"type", "kind", "medium", "media", "technology", "status", "class"}
 
 
 class Condition(NamedTuple):
@@ -40,51 +41,61 @@ class Condition(NamedTuple):
 
 def parse_conditions(where: Where) -> list[Condition]:
     if isinstance(where, Mapping):
-        return [
-            Condition(
-                name,
-                "=",
-                list(map(as_text, wanted if isinstance(wanted, list | tuple | set) else [wanted])),
-            )
-            for name, wanted in where.items()
-        ]
+        lists = {k: v if isinstance(v, list | tuple | set) else [v] for k, v in where.items()}
+        return [Condition(name, "=", list(map(as_text, each))) for name, each in lists.items()]
     return [_parse(text) for text in ([where] if isinstance(where, str) else where)]
 
 
 def passing(listing: Listing, conditions: list[Condition], *, directed: bool) -> Bools:
     """Return which records meet every condition. One on nodes must hold at both ends."""
     named = {column_key(condition.attribute) for condition in conditions}
-    defaults = parse_conditions(listing.default_filter or ()) or _only_radios(listing)
+    defaults = [*parse_conditions(listing.default_filter or ()), *_only_radios(listing)]
     defaults = [each for each in defaults if column_key(each.attribute) not in named]
     kept = np.ones(len(listing.ends), dtype=bool)
     for condition in defaults + conditions:
         meets, seen = _test(listing, condition, directed)
-        dropped = kept & ~meets
-        kept &= meets
-        if not kept.any():
-            raise InputError(_nothing_left(condition, seen, condition in defaults))
-        if dropped.any():
-            kinds = f" (it has {_listed(seen)})" if seen else ""
-            listing.notes.append(
-                f"Dropped {counted(dropped.sum(), 'link record')} without {condition}{kinds}."
+        first = [
+            f"{n:,} {repr(text) if text[:1].isdigit() else text or 'empty'}"
+            for text, n in list(seen.items())[:8]
+        ]
+        kinds = f" (it has {listed(first, len(seen))})" if seen else ""
+        if not (kept & meets).any() and condition in defaults:
+            others = f"{condition.attribute}={','.join(list(seen)[:8])}"
+            raise InputError(f"it has no radio link{kinds}. To take all, pass `where={others!r}`.")
+        if not (kept & meets).any():
+            raise InputError(f"no link is left with {condition}{kinds}. Loosen `where`.")
+        if dropped := (kept & ~meets).sum():
+            which = (
+                f"with {str(condition).replace('!=', '=', 1)}"
+                if condition.relation == "!="
+                else f"without {condition}"
             )
-        known = {value.casefold() for value in seen}
-        if seen and not all(map(is_number, condition.values)):
-            for value in condition.values:
-                if value != "*" and value.casefold() not in known:
-                    listing.notes.append(f"Nothing has {condition.attribute}={value}.")
+            note(f"Dropped {counted(dropped, 'link record')} {which}{kinds}.")
+        kept &= meets
+        known = {"*", *map(str.casefold, seen)}
+        for value in condition.values:
+            if seen and not is_number(value) and value.casefold() not in known:
+                note(f"Nothing has {condition.attribute}={value}.")
     return kept
 
 
-def _only_radios(listing: Listing) -> list[Condition]:
-    """Return conditions that drop the tunnels, subnets and wires that the file marks."""
-    found, links = [], listing.links
-    for name, marks in _NO_RADIO.items():
-        if links is not None and (column := links.find(name)) is not None:
-            seen = (links.texts[code] for code in np.unique(links.column(column)))
-            if marked := [value for value in seen if value.casefold() in marks]:
-                found.append(Condition(name, "!=", marked))
-    return found
+def _only_radios(listing: Listing) -> Iterator[Condition]:
+    """Yield conditions that drop the tunnels, subnets, wires and broadcasts that the file marks."""
+    for table in [listing.links, *(table for table, _ in listing.node_tables)]:
+        marks = _WIRES if table is listing.links else _SUBNETS  # a site with fibre has radios too
+        for column, name in enumerate(table.header):
+            said = set(words(name)) - {"is", "link"}
+            if said & _KINDS:
+                kinds = {text: set(words(text)) for text in table.distinct(column)[0]}
+                marked = [text for text, own in kinds.items() if own & marks and not own & _RADIOS]
+            elif said and (said <= marks or (said < _RADIOS - {"radio"} and marks is _WIRES)):
+                flags = ("true", "yes", "1") if said <= marks else ("false", "no", "0")
+                marked = [text for text in table.distinct(column)[0] if text.lower() in flags]
+            else:
+                continue
+            yield from [Condition(name, "!=", marked)] * bool(marked)
+    if everyone := [name for name in _BROADCASTS if name in listing.nodes and listing.links.header]:
+        yield Condition(listing.links.name("target"), "!=", everyone)
 
 
 def _parse(text: str) -> Condition:
@@ -94,47 +105,42 @@ def _parse(text: str) -> Condition:
             "or 'pdr>=0.5', in quotes if it holds < or >."
         )
     attribute, relation, values = parts.groups()
-    if relation in _ORDERS:
-        return Condition(attribute, relation, [values])
-    return Condition(
-        attribute, relation.replace("==", "="), list(map(str.strip, values.split(",")))
-    )
+    each = [values] if relation in _ORDERS else list(map(str.strip, values.split(",")))
+    return Condition(attribute, relation.replace("==", "="), each)
 
 
 def _test(listing: Listing, condition: Condition, directed: bool) -> tuple[Bools, dict[str, int]]:
     """Return which records meet a condition, and how often each value that it tests occurs."""
-    links, key = listing.links, column_key(condition.attribute)
-    if links is not None:
-        column = links.find(key)
-        if key in _TWO_WAY and condition.relation in _ORDERS:
-            if column is None:
-                return _compare(link_quality(listing, links, directed=directed), condition), {}
-            if not directed:
-                return _compare(weaker_way(listing, links.numbers(column)), condition), {}
+    links, name = listing.links, condition.attribute
+    if fit(name, "pdr") and condition.relation in _ORDERS and "source" not in words(name):
+        if (column := links.named(name)) is None:
+            return _compare(link_quality(listing, directed=directed), condition), {}
+        if not directed:
+            return _compare(weaker_way(listing, links.numbers(column)), condition), {}
+    tables = [(links, None), *reversed(listing.node_tables)]
+    found = [(table, nodes, table.named(name)) for table, nodes in tables]
+    if name in ROLES and all(column is None for *_, column in found):
+        found = [(table, nodes, table.find(name)) for table, nodes in tables]
+    for table, nodes, column in found:
         if column is not None:
-            return _test_column(links, column, condition)
-    for table, nodes in reversed(listing.node_tables):
-        if (column := table.find(key)) is not None:
-            meets = np.full(len(listing.nodes), condition.relation == "!=")
-            meets[nodes], seen = _test_column(table, column, condition)
-            return meets[listing.ends[:, 0]] & meets[listing.ends[:, 1]], seen
-    tables = [links] * (links is not None) + [table for table, _ in listing.node_tables]
-    names = dict.fromkeys(name for table in tables if table for name in table.header)
-    known = ", ".join(list(names)[:40])
-    raise InputError(f"no link or node has {condition.attribute!r}. Filter on one of: {known}.")
+            meets, seen = _test_column(table, column, condition)
+            if nodes is None:
+                return meets, seen
+            by_node = np.full(len(listing.nodes), condition.relation == "!=")
+            by_node[nodes] = meets
+            return by_node[listing.ends[:, 0]] & by_node[listing.ends[:, 1]], seen
+    known = list(dict.fromkeys(name for table, _ in tables for name in table.header))
+    raise InputError(f"no link or node has {name!r}. Filter on one of: {', '.join(known[:40])}.")
 
 
 def _test_column(table: Table, column: int, condition: Condition) -> tuple[Bools, dict[str, int]]:
     if condition.relation in _ORDERS:
         return _compare(table.numbers(column), condition), {}
-    codes, counts = np.unique(table.column(column), return_counts=True)
-    seen = {
-        table.texts[codes[place]]: int(counts[place])
-        for place in np.argsort(-counts, kind="stable")
-    }
+    texts, indices = table.distinct(column)
+    counts = np.bincount(indices[:, 0])
+    seen = {texts[place]: int(counts[place]) for place in np.argsort(-counts, kind="stable")}
     wanted = seen if "*" in condition.values else condition.values
-    # 5 also finds 5.0, but not the id 005.
-    spellings = [spelling for value in wanted for spelling in (value, f"{value}.0")]
+    spellings = [*wanted, *(f"{value}.0" for value in wanted)]  # 5 finds 5.0, but not the id 005
     return table.matches(column, spellings) == (condition.relation == "="), seen
 
 
@@ -143,17 +149,3 @@ def _compare(values: Floats, condition: Condition) -> Bools:
         return InputError(f"in `where` {condition}, {condition.values[0]!r} {problem}.")
 
     return _ORDERS[condition.relation](values, parse_numbers(condition.values, refuse)[0])
-
-
-def _listed(seen: dict[str, int]) -> str:
-    shown = [f"{count:,} {value or 'empty'}" for value, count in list(seen.items())[:8]]
-    return ", ".join(shown + ["..."] * (len(seen) > 8))
-
-
-def _nothing_left(condition: Condition, seen: dict[str, int], is_default: bool) -> str:
-    found = f" By {condition.attribute} it has {_listed(seen)}." if seen else ""
-    if is_default:
-        others = Condition(condition.attribute, "=", list(seen)[:8])
-        remedy = f"To include them, pass `where={str(others)!r}`"
-        return f"it has no radio link ({condition}).{found} {remedy}"
-    return f"no link is left with {condition}.{found} Loosen `where`."

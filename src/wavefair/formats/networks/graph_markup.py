@@ -8,10 +8,9 @@ from contextlib import contextmanager
 from typing import Any
 
 from wavefair.core.errors import InputError
-from wavefair.core.files import FilePath
 from wavefair.core.limits import check_limit
 from wavefair.formats.networks.listing import Listing
-from wavefair.formats.source import TOO_DEEP, damaged
+from wavefair.formats.source import TOO_DEEP, damaged, note
 from wavefair.formats.tables.records import table_of_records
 
 MAX_MARKUP_BYTES = 128 * 2**20
@@ -19,7 +18,7 @@ MAX_XML_DEPTH = 1_000
 _BARE_EXPONENT = re.compile(r'"[^"]*"|(?<=\s)([-+]?\d+)(?=[eE][-+]?\d+\b)')
 
 
-def read_graphml(path: FilePath, text: str) -> Listing:
+def read_graphml(text: str) -> Listing:
     import networkx
 
     # The text is decoded already, whatever encoding it declares.
@@ -34,10 +33,10 @@ def read_graphml(path: FilePath, text: str) -> Listing:
         )
     for kind in "node_default", "edge_default":
         graph.graph[kind] = defaults | graph.graph.get(kind, {})
-    return _listing(path, graph, {node: node for node in graph})
+    return _listing(graph, {node: node for node in graph})
 
 
-def read_gml(path: FilePath, text: str) -> Listing:
+def read_gml(text: str) -> Listing:
     import networkx
 
     with _parsing("GML", text):
@@ -51,10 +50,10 @@ def read_gml(path: FilePath, text: str) -> Listing:
         node: str(label) for node, label in graph.nodes(data="label") if label not in (None, "")
     }
     if len(set(labels.values())) == len(graph):
-        return _listing(path, graph, labels)
-    listing = _listing(path, graph, {node: node for node in graph})
-    listing.notes += ["Named the nodes by id, since labels repeat or are missing."] * bool(labels)
-    return listing
+        return _listing(graph, labels)
+    if labels:
+        note("Named the nodes by id, since labels repeat or are missing.")
+    return _listing(graph, {node: node for node in graph})
 
 
 @contextmanager
@@ -101,8 +100,8 @@ def _survey_xml(data: bytes) -> tuple[int, dict[str, str]]:
     return edges, defaults
 
 
-def _listing(path: FilePath, graph: Any, names: dict[Any, Any]) -> Listing:
-    listing = Listing(path, says_directed=graph.is_directed(), is_two_way=not graph.is_directed())
+def _listing(graph: Any, names: dict[Any, Any]) -> Listing:
+    listing = Listing(says_directed=graph.is_directed(), is_two_way=not graph.is_directed())
     for_nodes, for_links = (graph.graph.get(f"{kind}_default", {}) for kind in ("node", "edge"))
     nodes = [for_nodes | values | {"id": names[node]} for node, values in graph.nodes(data=True)]
     links = [
@@ -110,7 +109,7 @@ def _listing(path: FilePath, graph: Any, names: dict[Any, Any]) -> Listing:
         for source, target, values in graph.edges(data=True)
     ]
     if nodes:
-        listing.add_nodes(table_of_records(path, nodes, "node"))
+        listing.add_nodes(table_of_records(nodes, "node"))
     if links:
-        listing.add_links(table_of_records(path, links, "link"))
+        listing.add_links(table_of_records(links, "link"))
     return listing

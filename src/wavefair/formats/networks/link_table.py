@@ -1,89 +1,101 @@
-"""Networks as tables: a row for each link, or for each node's position."""
+"""Networks as tables: a row for each link or for each node's position, or an edge list."""
 
-from collections.abc import Iterator
+import re
 
 import numpy as np
 
-from wavefair.core.errors import InputError
-from wavefair.core.files import FilePath
 from wavefair.core.limits import MAX_LINKS, MAX_NODES
 from wavefair.formats.networks import k7
-from wavefair.formats.networks.listing import NODE_ID, SOURCE, TARGET, Listing
-from wavefair.formats.networks.positions import LATITUDE, LONGITUDE, X, Y
-from wavefair.formats.source import PlacedError
-from wavefair.formats.tables.spreadsheet import csv_cells, optional_cells
-from wavefair.formats.tables.table import Table, read_table
-from wavefair.links.model.network import LINK_FIELDS, Network
+from wavefair.formats.networks.listing import Listing
+from wavefair.formats.source import RowError, note
+from wavefair.formats.tables import reader
+from wavefair.formats.tables.numbers import is_number
+from wavefair.formats.tables.records import table_of_records
+from wavefair.formats.tables.roles import fit, fitting, lacking
+from wavefair.formats.tables.table import Table
+from wavefair.formats.tables.workbook import TOP_ROWS
 
-_POSITION_COLUMNS = (*NODE_ID, *X, *Y, *LATITUDE, *LONGITUDE)
+_ENDS = "source", "target"
+_PLANES = ("latitude", "longitude"), ("x", "y")
+_NODE = r"(\([^()]*\)|[^\s,;{]+)[\s,;]+"  # a grid's nodes are pairs
+WITH_ATTRIBUTES = re.compile(rf"\s*{_NODE}{_NODE}(\{{.*\}})\s*")
+"""A line that NetworkX's `write_edgelist` gives by default."""
+_ATTRIBUTE = re.compile(r"""'([^']*)': (?:np\.\w+\()?('[^']*'|"[^"]*"|[{\[(].*?[}\])]|[^,})]*)""")
 
 
-def read_link_table(path: FilePath, content: bytes | str) -> Listing:
-    known = (*SOURCE, *TARGET, *_POSITION_COLUMNS)
-    table = read_table(path, known_columns=known, max_rows=MAX_LINKS, content=content)
-    listing = Listing(path)
+def read_link_table(content: bytes | str, *, is_edge_list: bool = False) -> Listing:
+    table = reader.read_table(content, *_ENDS, "id", *_PLANES[0], *_PLANES[1], max_rows=MAX_LINKS)
+    listing, row = Listing(), reader.header_row(table, *_ENDS)
     # A header of positions above it makes this row a node, whatever its words.
-    above = table.take(slice(table.header_row(SOURCE, TARGET) or 0))
-    links = None if _below_positions(above) is not None else table.below_header(SOURCE, TARGET)
-    if links is not None:
-        if k7.is_trace(links):
-            return k7.summarise(links)
-        listing.add_links(links)
-    elif (nodes := _below_positions(table)) is not None:
-        listing.add_nodes(nodes)
+    if plane := _plane(table.take(slice(row))):
+        listing.add_nodes(reader.below_header(table, *plane))
+    elif row is None or _is_a_link(table, row):
+        listing.add_links(_without_header(table, is_edge_list))
+    elif k7.is_trace(links := reader.below_header(table, *_ENDS)):
+        return k7.summarise(links)
     else:
-        listing.add_links(_bare_pairs(table))
-        listing.notes.append("Found no header; read each row as source, target.")
+        listing.add_links(links)
     return listing
 
 
-def read_node_table(path: FilePath) -> Table:
+def read_edge_list(text: str) -> Listing:
+    """Read what NetworkX writes: pairs alone, with a weight, or with a dict of attributes."""
+    reader.check_lines(text, MAX_LINKS)
+    if not re.search(r"\}\s*$", text, re.MULTILINE):
+        return read_link_table(text, is_edge_list=True)
+    records = []
+    for number, line in enumerate(reader.lines_of(text), start=1):
+        if parts := WITH_ATTRIBUTES.fullmatch(line):
+            values = {key: value.strip("'\"") for key, value in _ATTRIBUTE.findall(parts[3])}
+            records.append(values | {"source": parts[1], "target": parts[2]})
+        elif line.strip() and not line.startswith("#"):
+            raise RowError(f"line {number}: give two nodes and their attributes, as in a b {{}}.")
+    listing = Listing()
+    listing.add_links(table_of_records(records, "link"))
+    return listing
+
+
+def read_node_table(content: bytes) -> Table:
     """Read a table of node ids and their attributes."""
-    table = read_table(
-        path, known_columns=(*_POSITION_COLUMNS, "demand", "gateway", "radios"), max_rows=MAX_NODES
-    )
-    nodes = _below_positions(table) or table.below_header(NODE_ID)
-    if nodes is None or nodes.find(*NODE_ID) is None:
-        raise PlacedError(f"{path}: no column names the nodes. Add a header such as id,x,y.")
-    return nodes
+    roles = "id", *_PLANES[0], *_PLANES[1], "demand", "gateway", "radios"
+    table = reader.read_table(content, *roles, max_rows=MAX_NODES)
+    return reader.below_header(table, "id", *_plane(table))
 
 
-def csv_lines(network: Network) -> Iterator[str]:
-    """Yield `source,target`, with `weight` and `min_share` where some link has its own."""
-    if network.conflicts is not None:
-        raise InputError("A conflict graph has no nodes to list. Write it as .json.")
-    sources, targets = np.array(csv_cells(network.nodes), object)[network.ends.T].tolist()
-    columns = {"source": sources, "target": targets}
-    if network.radios is not None:
-        columns |= zip(LINK_FIELDS[2:], map(optional_cells, network.radios.T.tolist()), strict=True)
-    if (network.weights != 1).any():
-        columns["weight"] = list(map(repr, network.weights.tolist()))
-    if not np.isnan(network.min_share).all():
-        columns["min_share"] = [
-            repr(share).replace("nan", "") for share in network.min_share.tolist()
-        ]
-    if network.delivery is not None:
-        means = network.delivery.mean(axis=2)[:, : 2 - network.directed].min(axis=1)
-        columns["delivery"] = list(map(repr, means.tolist()))
-    yield ",".join(columns) + "\n"
-    yield from (",".join(row) + "\n" for row in zip(*columns.values(), strict=True))
+def _plane(table: Table) -> tuple[str, ...]:
+    return next((each for each in _PLANES if reader.header_row(table, *each) is not None), ())
 
 
-def _below_positions(table: Table) -> Table | None:
-    nodes = table.below_header(LATITUDE, LONGITUDE)
-    return table.below_header(X, Y) if nodes is None else nodes
+def _is_a_link(table: Table, row: int) -> bool:
+    """Whether words such as `node1 node2` are the ids of other rows too, and so no header."""
+    first, second = (table.row(row) * 2)[:2]
+    ranks = fit(first, "source"), fit(second, "target")
+    others = table.take((table.cells(0, 1) != table.take([row]).cells(0, 1)).any(axis=1))
+    is_weak = any(rank and rank[0] for rank in ranks)
+    return is_weak and bool(np.isin(table.take([row]).cells(0, 1), others.cells(0, 1)).any())
 
 
-def _bare_pairs(table: Table) -> Table:
-    """Accept two columns without a header, if the first row cannot be one in other words."""
-    rows = table.without_comments()
-    if len(rows) and (rows.filled_widths == 2).all():
-        codes = np.column_stack([rows.column(0), rows.column(1)])
-        has_digits = all(any(map(str.isdigit, cell)) for cell in rows.row(0)[:2])
-        if has_digits or np.isin(codes[0], codes[1:]).any():
-            return rows.with_header(("source", "target"))
+def _without_header(table: Table, is_edge_list: bool) -> Table:
+    """Accept pairs, also with a weight, if the rows cannot be a header or positions instead."""
+    rows = reader.without_comments(table, "#%")
+    width = int(rows.filled.max(initial=0))
+    numbered = [f"column {place + 1}" for place in range(width)]
+    if all(fitting(numbered, role) for role in _ENDS):
+        return reader.with_header(rows, numbered)
+    if width in (2, 3) and (rows.filled == width).all():
+        first, codes = rows.row(0), rows.cells(0, 1)
+        is_data = all(any(map(str.isdigit, cell)) for cell in first[:2])
+        is_data |= bool(np.isin(codes[0], codes[1:]).any())
+        if width == 3:  # id, x and y have distinct ids, and numbers in the middle
+            is_position = len(np.unique(codes[:, 0])) == len(rows) and is_number(first[1])
+            is_data = is_number(first[2]) and (is_edge_list or not is_position)
+        if is_data or (is_edge_list and width == 2):
+            header = [*_ENDS, "weight"][:width]
+            note(f"Found no header; read each row as {', '.join(header)}.")
+            return reader.with_header(rows, header)
+    row = int(table.filled[:TOP_ROWS].argmax())
     raise table.error(
-        0,
-        f"found {str(table.row(0))[:100]} and no header. Name the columns source and target for "
-        "links, or id, x and y (or latitude and longitude) for positions.",
+        row,
+        f"{lacking(table.row(row), _ENDS)} With no header, give a column's number as its NAME. "
+        "Positions need id, x and y, or latitude and longitude.",
     )

@@ -1,6 +1,6 @@
 """What a network file lists, before any filter, weight or merge is applied."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from unicodedata import normalize
 
@@ -8,36 +8,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wavefair.core.errors import InputError
-from wavefair.core.files import FilePath
 from wavefair.core.limits import MAX_RADIOS
 from wavefair.core.types import Floats, Ints
-from wavefair.core.words import counted
-from wavefair.formats.tables.spreadsheet import unescaped
+from wavefair.core.words import counted, listed
+from wavefair.formats.source import note
+from wavefair.formats.tables.roles import fitting
 from wavefair.formats.tables.table import Table
 from wavefair.links.model.network import Signals
 
-
-def _spellings(*names: str) -> tuple[str, ...]:
-    return tuple(name + tail for tail in ("", "_id", "_node", "_node_id") for name in names)
-
-
-SOURCE = (
-    *_spellings("source", "src", "from", "sender", "transmitter", "tx"),
-    "node1",
-    "node_a",
-    "u",
-)
-TARGET = (
-    *_spellings("target", "dst", "to", "receiver", "destination", "dest", "rx"),
-    "node2",
-    "node_b",
-    "v",
-)
-RADIOS = tuple(
-    tuple(f"{end}_{kind}" for kind in ("radio", "sector") for end in ends)
-    for ends in (("source", "src", "from", "tx"), ("target", "dst", "to", "rx"))
-)
-NODE_ID = ("id", "node_id", "node", "name", "node_name", "label", "site", "site_id", "hostname")
+_INVISIBLE = dict.fromkeys([0xAD, *range(0x200B, 0x2010), 0x2060, 0xFEFF])
 
 
 @dataclass(eq=False)
@@ -50,86 +29,53 @@ class Listing:
         Indices into `nodes`, one pair for each row of `links`.
     node_tables
         Tables of node attributes, each with the node of every row.
-    channel_delivery : (num_records, channels)
-        Each record's delivery ratio on each channel that was measured.
-    two_way_delivery
-        `Network.delivery`, from our own files.
-    is_two_way
-        Whether each record stands for both directions.
-    is_survey
-        Whether a direction that is not listed was not heard.
+    delivery : (num_records, 2, channels)
+        `Network.delivery`, where the file gives more than a ratio for each record.
+    is_two_way, is_survey
+        Whether each record stands for both directions, and whether one not listed was not heard.
     says_directed, is_always_directed
         Whether the file calls itself directed, and whether that holds without `directed`.
-    default_filter
-        A condition that applies unless the user filters on the same attribute.
+    etx_key, default_filter
+        What the file's dialect calls ETX, and the condition that its radio links meet.
     """
 
-    path: FilePath
     nodes: list[str] = field(default_factory=list)
     ends: Ints = field(default_factory=lambda: np.empty((0, 2), np.int32))
-    links: Table | None = None
-    channel_delivery: Floats | None = None
-    two_way_delivery: Floats | None = None
-    link_names: Sequence[str] = ()
+    links: Table = field(default_factory=lambda: Table.of([], "link"))
     node_tables: list[tuple[Table, Ints]] = field(default_factory=list)
+    link_names: Sequence[str] = ()
+    delivery: Floats | None = None
     signals: Signals | None = None
     is_two_way: bool = False
     is_survey: bool = False
     says_directed: bool = False
     is_always_directed: bool = False
-    cost_is_etx: bool = False
-    default_filter: str | None = None
-    notes: list[str] = field(default_factory=list)
+    etx_key: str = ""
+    default_filter: str = ""
 
-    def add_nodes(self, table: Table) -> Ints:
+    def add_nodes(self, table: Table, known: Collection[str] = ()) -> Ints:
         """Take a table with a row for each node. Without ids, rows are counted from 0."""
-        column = table.find(*NODE_ID)
         rows: Ints
-        if column is None:
-            ids, rows = [str(row) for row in range(len(table))], np.arange(len(table))
-            self.notes.append("Numbered the nodes from 0, since they have no id or name.")
+        if (column := id_column(table, known)) is None:
+            ids, rows = list(map(str, range(len(table)))), np.arange(len(table))[:, None]
+            note("Numbered the nodes from 0. If a column names them, pass `column='id=NAME'`.")
         else:
-            ids, indices = table.ids(column)
-            rows = indices[:, 0]
-        self.node_tables.append((table, self._indices(ids)[rows]))
-        self.notes += table.notes
+            ids, rows = table.ids(column)
+        self.node_tables.append((table, self.indices(ids)[rows[:, 0]]))
         return self.node_tables[-1][1]
 
     def add_links(self, table: Table) -> None:
         """Take a table with a row for each link record."""
-        ids, pairs = table.ids(table.index(*SOURCE), table.index(*TARGET))
+        table.needs("source", "target")
+        ids, pairs = table.ids("source", "target")
         declared = len(self.nodes)
-        self.links, self.ends = table, self._indices(ids)[pairs]
-        self.notes += table.notes
+        self.links, self.ends = table, self.indices(ids)[pairs]
         if declared and (added := self.nodes[declared:]):
-            self.notes.append(
-                f"Added {counted(len(added), 'node')} that only links name: {some(added)}."
-            )
+            note(f"Added {counted(len(added), 'node')} that only links name: {some(added)}.")
 
-    def check_spellings(self) -> None:
-        """Refuse ids that look like one node spelt in two ways, unless nodes are listed as such."""
-        text = "|".join(self.nodes)
-        if text.isascii() and text == text.lower() and len(text.split()) < 2:
-            return
-        declared = {node for _, nodes in self.node_tables for node in nodes.tolist()}
-        first: dict[str, int] = {}
-        alike = []
-        for node, name in enumerate(self.nodes):
-            other = first.setdefault(" ".join(normalize("NFKC", name).casefold().split()), node)
-            if other == node:
-                continue
-            both = f"{self.nodes[other]!a} and {name!a}"
-            if not declared >= {other, node}:
-                raise InputError(
-                    f"the ids {both} differ only in letter case, Unicode form or spaces. "
-                    "Spell them alike or, if they are two nodes, list both in `nodes`."
-                )
-            alike.append(both)
-        if alike:
-            self.notes.append(f"Kept apart ids that look alike, as they are listed: {some(alike)}.")
-
-    def _indices(self, ids: list[str]) -> Ints:
-        if not self.nodes and len(set(ids)) == len(ids):
+    def indices(self, ids: list[str]) -> Ints:
+        """Return the places of these distinct ids in `nodes`, adding the new ones."""
+        if not self.nodes:
             self.nodes = ids
             return np.arange(len(ids), dtype=np.int32)
         index = {node: place for place, node in enumerate(self.nodes)}
@@ -137,29 +83,56 @@ class Listing:
         self.nodes = list(index)
         return np.array(found, np.int32)
 
+    def check_spellings(self) -> None:
+        """Refuse ids that look like one node spelt in two ways, unless nodes are listed as such."""
+        is_listed = np.zeros(len(self.nodes), bool)
+        for _, nodes in self.node_tables:
+            is_listed[nodes] = True
+        alike = []
+        for first, other in lookalikes(self.nodes):
+            alike.append(f"{self.nodes[first]!a} and {self.nodes[other]!a}")
+            if not is_listed[[first, other]].all():
+                raise InputError(
+                    f"the ids {alike[-1]} differ only in letter case, Unicode form or spaces. "
+                    "Spell them alike or, if they are two nodes, list both in `nodes`."
+                )
+        if alike:
+            note(f"Kept apart listed ids that look alike: {some(alike)}.")
+
+    def radio_counts(self) -> Ints | None:
+        """Return each node's `radios`, with 0 where no table gives any."""
+        counts = np.zeros(len(self.nodes), int)
+        for table, nodes in self.node_tables:
+            if (is_given := table.is_filled("radios")).any():
+                counts[nodes[is_given]] = table.take(is_given).counts("radios", MAX_RADIOS + 1, 1)
+        return counts if counts.any() else None
+
+
+def id_column(nodes: Table, known: Collection[str]) -> int | None:
+    """Of the columns that name the nodes, prefer one that has some `known` id."""
+    columns = fitting(nodes.header, "id")
+    wanted = set(known) if len(columns) > 1 else set()
+    used = (at for at in columns if wanted and not wanted.isdisjoint(nodes.distinct(at)[0]))
+    return next(used, nodes.find("id"))
+
+
+def lookalikes(names: Sequence[str]) -> Iterator[tuple[int, int]]:
+    """Yield the places of two names that differ only in letter case, Unicode form or spaces."""
+    text, first = "|".join(names), dict[str, int]()
+    if text.isascii() and text in (text.lower(), text.upper()) and text.split() == [text]:
+        return
+    for place, name in enumerate(names):
+        plain = " ".join(normalize("NFKC", name.translate(_INVISIBLE)).casefold().split())
+        if first.setdefault(plain, place) != place:
+            yield first[plain], place
+
 
 def radios_in(rows: Table) -> NDArray[np.str_] | None:
     """Return (num_rows, 2) names of radios, or None if no row has any."""
-    columns = [rows.find(*names) for names in RADIOS]
-    if columns == [None, None]:
+    if not (rows.has("source_radio") or rows.has("target_radio")):
         return None
-    codes = [np.zeros(len(rows), int) if each is None else rows.column(each) for each in columns]
-    present, places = np.unique(codes, return_inverse=True)
-    texts = [rows.texts[code] for code in present.tolist()]
-    names = np.array(unescaped(texts) if rows.noun == "row" else texts, str)
-    return names[places.reshape(2, -1).T] if present.any() else None
-
-
-def radio_counts_of(listing: Listing) -> Ints | None:
-    """Return each node's `radios`, with 0 where no table gives any."""
-    counts = np.zeros(len(listing.nodes), int)
-    for table, nodes in listing.node_tables:
-        if (column := table.find("radios", "sectors")) is not None:
-            is_given = table.column(column) > 0
-            rows = table.take(is_given)
-            counts[nodes[is_given]] = own = rows.counts(column, MAX_RADIOS + 1)
-            rows.require(own > 0, column, "give at least 1")
-    return counts if counts.any() else None
+    names, places = rows.ids("source_radio", "target_radio", may_be_empty=True)
+    return np.array(names, str)[places] if any(names) else None
 
 
 def pair_keys(ends: Ints, size: int) -> Ints:
@@ -168,5 +141,4 @@ def pair_keys(ends: Ints, size: int) -> Ints:
 
 
 def some(names: Sequence[object]) -> str:
-    """List the first few names."""
-    return ", ".join(map(str, names[:5])) + (", ..." if len(names) > 5 else "")
+    return listed(names[:5], len(names))

@@ -1,8 +1,7 @@
-"""Read a network from any format, and write one."""
+"""Read a network from any format."""
 
-import logging
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
 from itertools import compress
 from typing import Any, NamedTuple
@@ -10,51 +9,51 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from wavefair.core.errors import InputError, check_choice
-from wavefair.core.files import FilePath, check_ending, suffix_of
-from wavefair.core.types import Floats
+from wavefair.core.files import FilePath, suffix_of
 from wavefair.core.words import counted
-from wavefair.formats.networks import k7
-from wavefair.formats.networks.conflicts.dimacs import read_dimacs
-from wavefair.formats.networks.conflicts.metis import read_metis
-from wavefair.formats.networks.conflicts.sparse_matrix import read_matrix_market, read_sparse_npz
+from wavefair.formats.networks import conflicts, k7
 from wavefair.formats.networks.filters import Where, parse_conditions, passing
 from wavefair.formats.networks.graph_markup import read_gml, read_graphml
-from wavefair.formats.networks.link_table import csv_lines, read_link_table, read_node_table
-from wavefair.formats.networks.listing import Listing, radio_counts_of, radios_in, some
-from wavefair.formats.networks.node_link import json_lines, read_node_link
+from wavefair.formats.networks.link_table import (
+    WITH_ATTRIBUTES,
+    read_edge_list,
+    read_link_table,
+    read_node_table,
+)
+from wavefair.formats.networks.listing import Listing, radios_in, some
+from wavefair.formats.networks.node_link import read_node_link
 from wavefair.formats.networks.positions import link_by_radius, positions_of
-from wavefair.formats.networks.quality import signals_of
-from wavefair.formats.networks.values import chosen_delivery, chosen_weights, link_min_share
-from wavefair.formats.source import damaged, decode, naming, read_bytes, writing_text
-from wavefair.formats.tables.rows import is_workbook
-from wavefair.links.model.edits import with_only_nodes
-from wavefair.links.model.network import Network, Signals
-
-_log = logging.getLogger("wavefair")
+from wavefair.formats.networks.values import link_min_share, link_values, signals_of
+from wavefair.formats.source import damaged, decode, naming, note, read_bytes
+from wavefair.formats.tables.reader import reading
+from wavefair.formats.tables.roles import Columns
+from wavefair.formats.tables.workbook import is_workbook
+from wavefair.links.model.edits import in_both_directions, with_only_nodes
+from wavefair.links.model.network import Network
 
 
 class _Format(NamedTuple):
-    read: Callable[[FilePath, Any], Listing | Network]
-    suffixes: list[str]
-    opens: str | None = None
+    read: Callable[[Any], Listing | Network]
+    suffixes: str
+    opens: str = "(?!)"
     """How its text opens, for when the extension does not tell."""
 
 
 _FORMATS = {
-    "table": _Format(read_link_table, [".csv", ".tsv", ".xlsx", ".xls", ".ods"]),
-    "k7": _Format(k7.read_k7, [".k7"], k7.DESCRIPTION.pattern),
-    "json": _Format(read_node_link, [".json"], r'\s*(\{\s*"|\[\s*[{\[])'),
-    "graphml": _Format(read_graphml, [".graphml", ".xml"], r"\s*<(\?xml|graphml)"),
-    "gml": _Format(read_gml, [".gml"], r"(?s).*?\bgraph\s*\["),
-    "metis": _Format(read_metis, [".graph", ".metis"]),
+    "table": _Format(read_link_table, ".tsv .xlsx .xls .ods"),
+    "k7": _Format(k7.read_k7, ".k7", k7.DESCRIPTION.pattern),
+    "json": _Format(read_node_link, ".json .jsonl", r'\s*(\{\s*"|\[\s*[{\[])'),
+    "edgelist": _Format(read_edge_list, ".edgelist .edges", rf"(#.*\n)*{WITH_ATTRIBUTES.pattern}"),
+    "graphml": _Format(read_graphml, ".graphml .xml", r"\s*<(\?xml|graphml)"),
+    "gml": _Format(read_gml, ".gml", r"(?s).*?\bgraph\s*\["),
+    "metis": _Format(conflicts.read_metis, ".graph .metis"),
     "dimacs": _Format(
-        read_dimacs, [".dimacs", ".col", ".clq", ".mis"], r"(?s)(.*\n)?p\s+(edge|col)\s"
+        conflicts.read_dimacs, ".dimacs .col .clq .mis", r"(?s)(.*\n)?p\s+(edge|col)\s"
     ),
-    "matrix-market": _Format(read_matrix_market, [".mtx"], r"%%MatrixMarket"),
-    "scipy": _Format(read_sparse_npz, [".npz"]),
+    "matrix-market": _Format(conflicts.read_matrix_market, ".mtx", r"%%MatrixMarket"),
+    "scipy": _Format(conflicts.read_sparse_npz, ".npz"),
 }
 _DECLARED_ENCODING = re.compile(rb"""<\?xml[^>]*encoding=["']((?!utf)[\w-]+)""", re.IGNORECASE)
-_WRITERS = {".csv": csv_lines, ".json": json_lines}
 
 
 def read_network(
@@ -67,6 +66,7 @@ def read_network(
     radius_m: float | None = None,
     nodes: FilePath | None = None,
     format: str | None = None,
+    column: Columns = (),
 ) -> Network:
     """Read a network. Its `notes` say what was merged, dropped or assumed.
 
@@ -88,126 +88,92 @@ def read_network(
     nodes
         A table of node ids with their positions or other attributes.
     format
-        `table`, `k7`, `json`, `graphml`, `gml`, `metis`, `dimacs`, `matrix-market` or `scipy`,
-        where neither the extension nor the content tells.
+        `table`, `edgelist`, `k7`, `json`, `graphml`, `gml`, `metis`, `dimacs`, `matrix-market`
+        or `scipy`, where neither the extension nor the content tells.
+    column
+        Which column or key holds a role, as in ``{"source": "a_node_name"}``.
     """
     conditions = parse_conditions(where)
-    with naming(path):
-        listing = _parse(path, format and check_choice("format", format, _FORMATS))
-        if isinstance(listing, Network):
-            if directed or both_ways or conditions or nodes or radius_m is not None:
-                raise InputError(
-                    "a conflict graph has no nodes, directions or attributes. "
-                    "Leave out `directed=True`, `both_ways=True`, `where`, `nodes` and `radius_m`."
-                )
+    with reading(path, column) as notes:
+        found = _parse(path, format and check_choice("format", format, _FORMATS))
+        if isinstance(found, Listing):
+            if nodes is not None:
+                _add_node_table(found, nodes)
+            directed |= found.is_always_directed
+            both_ways |= directed and (found.is_two_way or radius_m is not None)
+            if found.says_directed and not (directed or both_ways):
+                note("Ignored the file's directions; `directed=True` keeps them.")
+            found = _network(found, conditions, weight, radius_m, directed and not both_ways)
+        elif directed or both_ways or conditions or nodes or radius_m is not None:
+            raise InputError(
+                "a conflict graph has no nodes, directions or attributes. "
+                "Leave out `directed=True`, `both_ways=True`, `where`, `nodes` and `radius_m`."
+            )
+        elif (
             check_choice("weight for a conflict graph", weight or "weight", ("weight", "none"))
-            return listing.with_values(weights=1.0) if weight == "none" else listing
-
-        if nodes is not None:
-            _add_node_table(listing, nodes)
-        listing.check_spellings()
-        positions_m = positions_of(listing)
-        if radius_m is not None:
-            link_by_radius(listing, positions_m, radius_m)
-        elif listing.links is None and positions_m is not None:
-            raise InputError("it holds positions and no links. Pass `radius_m` to link the nodes.")
-        if not len(listing.ends):
-            raise InputError("it lists no links. Add a row or record for each.")
-
-        directed = directed or listing.is_always_directed
-        both_ways = both_ways or (directed and listing.is_two_way)
-        one_way = directed and not both_ways
-        signals = signals_of(listing)
-        kept = passing(listing, conditions, directed=one_way)
-        network = Network.from_indices(
-            listing.nodes,
-            listing.ends[kept],
-            ids=list(compress(listing.link_names, kept)),
-            weights=chosen_weights(listing, kept, weight, directed=one_way),
-            min_share=np.nan if listing.links is None else link_min_share(listing.links.take(kept)),
-            delivery=chosen_delivery(listing, kept, weight),
-            radios=None if listing.links is None else radios_in(listing.links.take(kept)),
-            radio_counts=radio_counts_of(listing),
-            directed=one_way,
-        )
-        if not network.num_links:
-            raise InputError("every link joins a node to itself. List links between two nodes.")
-        if listing.says_directed and not (directed or both_ways):
-            listing.notes.append("Ignored the file's directions; `directed=True` keeps them.")
-        network = _with_nodes(network, listing, positions_m, signals)
-        return _in_both_directions(network) if both_ways else network
-
-
-def write_network(network: Network, path: FilePath) -> None:
-    """Write `.json`, which holds everything, or `.csv`, which holds the links; each also `.gz`."""
-    lines = network_lines(network, check_ending(path, "a network"))
-    with writing_text(path) as file:
-        file.writelines(lines)
-    if suffix_of(path) == ".csv" and (
-        network.signals is not None or network.directed or network.radio_counts is not None
-    ):
-        _log.warning(
-            "A CSV file holds no signals, directed flag or radio counts; .json keeps them."
-        )
-
-
-def network_lines(network: Network, suffix: str) -> Iterator[str]:
-    return _WRITERS[suffix](network)
+            == "none"
+        ):
+            found = found.with_values(weights=1.0)
+        found = replace(found, notes=(*notes, *found.notes))
+        notes.clear()
+    return in_both_directions(found) if both_ways else found
 
 
 def _parse(path: FilePath, name: str | None) -> Listing | Network:
     data, suffix = read_bytes(path), suffix_of(path)
-    name = name or next((key for key, each in _FORMATS.items() if suffix in each.suffixes), None)
-    if name == "scipy":
-        return read_sparse_npz(path, data)
-    if name == "table" or is_workbook(data):
-        return read_link_table(path, data)
+    name = name or next((key for key in _FORMATS if suffix in _FORMATS[key].suffixes.split()), None)
+    if name in ("scipy", "table") or is_workbook(data):
+        return _FORMATS["scipy" if name == "scipy" else "table"].read(data)
     if declared := _DECLARED_ENCODING.match(data):
         with damaged("in the encoding that it declares"):
             data = data.decode(declared[1].decode()).encode()
-    text = decode(path, data)
+    text = decode(data)
     del data
-    opening = text[:4096]
-    fitting = (
-        key for key, each in _FORMATS.items() if each.opens and re.match(each.opens, opening)
-    )
-    return _FORMATS[name or next(fitting, "table")].read(path, text)
+    choices = ["edgelist"] if suffix == ".csv" else _FORMATS
+    fitting = (key for key in choices if re.match(_FORMATS[key].opens, text[:4096]))
+    return _FORMATS[name or next(fitting, "table")].read(text)
 
 
 def _add_node_table(listing: Listing, path: FilePath) -> None:
     known = len(listing.nodes)
-    named = listing.add_nodes(read_node_table(path))
+    with naming(path):
+        named = listing.add_nodes(read_node_table(read_bytes(path)), listing.nodes)
     if absent := [listing.nodes[node] for node in np.setdiff1d(np.arange(known), named)]:
-        listing.notes.append(f"{path} lacks {counted(len(absent), 'node')}: {some(absent)}.")
+        note(f"{path} lacks {counted(len(absent), 'node')}: {some(absent)}.")
 
 
-def _with_nodes(
-    network: Network, listing: Listing, positions_m: Floats | None, signals: Signals | None
+def _network(
+    listing: Listing, conditions: Any, weight: str | None, radius_m: float | None, directed: bool
 ) -> Network:
-    """Attach positions and signals, and forget the nodes that only dropped records named."""
-    is_kept = np.full(len(listing.nodes), signals is not None)
-    for nodes in [network.ends, *(nodes for _, nodes in listing.node_tables)]:
-        is_kept[nodes] = True
-    notes = (*listing.notes, *network.notes)
-    network = replace(network, positions_m=positions_m, signals=signals, notes=notes)
-    return network if is_kept.all() else with_only_nodes(network, is_kept)
-
-
-def _in_both_directions(network: Network) -> Network:
-    return replace(
-        network,
-        ends=np.hstack([network.ends, network.ends[:, ::-1]]).reshape(-1, 2),
-        weights=network.weights.repeat(2),
-        min_share=network.min_share.repeat(2),
-        directed=True,
-        link_names=(),
-        radios=None
-        if network.radios is None
-        else np.hstack([network.radios, network.radios[:, ::-1]]).reshape(-1, 2),
-        delivery=None
-        if network.delivery is None
-        else np.hstack([network.delivery, network.delivery[:, ::-1]]).reshape(
-            2 * network.num_links, 2, -1
-        ),
-        notes=(*network.notes, "Made two directed links of each link."),
+    listing.check_spellings()
+    positions_m = positions_of(listing)
+    if radius_m is not None:
+        link_by_radius(listing, positions_m, radius_m)
+    elif not listing.links.header and positions_m is not None:
+        raise InputError("it holds positions and no links. Pass `radius_m` to link the nodes.")
+    if not len(listing.ends):
+        raise InputError("it lists no links. Add a row or record for each.")
+    signals, kept = signals_of(listing), passing(listing, conditions, directed=directed)
+    links, (weights, delivery) = (
+        listing.links.take(kept),
+        link_values(listing, kept, weight, directed=directed),
     )
+    network = Network.from_indices(
+        listing.nodes,
+        listing.ends[kept],
+        ids=list(compress(listing.link_names, kept)),
+        weights=weights,
+        min_share=link_min_share(links),
+        delivery=delivery,
+        radios=radios_in(links),
+        radio_counts=listing.radio_counts(),
+        directed=directed,
+        positions_m=positions_m,
+        signals=signals,
+    )
+    if not network.num_links:
+        raise InputError("every link joins a node to itself. List links between two nodes.")
+    stays = np.full(len(listing.nodes), signals is not None)  # not if only dropped records name it
+    for nodes in [network.ends, *(nodes for _, nodes in listing.node_tables)]:
+        stays[nodes] = True
+    return network if stays.all() else with_only_nodes(network, stays)

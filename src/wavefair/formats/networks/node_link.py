@@ -1,165 +1,208 @@
-"""Node-link JSON: NetJSON, Freifunk meshviewer, NetworkX, D3, and our own."""
+"""Link records in any JSON, however they are wrapped or nested."""
 
-import json
-import math
+from collections import defaultdict, deque
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from wavefair.core.errors import InputError
-from wavefair.core.files import FilePath
 from wavefair.core.limits import MAX_LINKS, check_limit
 from wavefair.core.words import counted
-from wavefair.formats.networks.listing import SOURCE, Listing
-from wavefair.formats.networks.positions import LATITUDE, X
-from wavefair.formats.networks.quality import RSSI, mean_signals
-from wavefair.formats.networks.values import link_min_share, link_weights
-from wavefair.formats.source import damaged
+from wavefair.formats.networks.listing import Listing
+from wavefair.formats.networks.values import link_min_share, link_weights, mean_signals
+from wavefair.formats.source import damaged, note
+from wavefair.formats.tables import roles
 from wavefair.formats.tables.records import check_version, member, parse_json, table_of_records
-from wavefair.links.model.network import LINK_FIELDS, Network
+from wavefair.links.model.network import Network
 
 FORMAT, VERSION = "wavefair-network", 1
 
+# By a key that only its links have: what a dialect calls ETX, and what marks a radio link.
+_DIALECTS = {
+    ("source_tq", "type"): ("", "type=wifi"),  # Freifunk meshviewer
+    ("bidirect", "tq"): ("tq", ""),  # Freifunk ffmap
+    ("router", "metric"): ("metric", ""),  # batadv-vis
+    ("a_node_name", "link_type"): ("", "link_type!=2"),  # Terragraph
+}
+_ALIASES = ("secondary", "aliases", "local_addresses")  # a node's other interfaces
 
-def read_node_link(path: FilePath, text: str) -> Listing | Network:
+
+class _Found(NamedTuple):
+    """What sibling objects hold under one key: a list for each."""
+
+    key: str
+    owners: list[dict[str, Any]]
+    lists: list[list[Any]]
+    has_ends: bool
+
+
+def read_node_link(text: str) -> Listing | Network:
     if len(text) > 10 * MAX_LINKS:
         named = max(text.count('"source"'), text.count('"from"'))
         check_limit("links", named, MAX_LINKS, "Split the network.")
-    document = _graph_in(parse_json(text))
-    is_ours = check_version(document, FORMAT, VERSION)
-    if is_ours and "conflicts" in document:
-        return _read_conflicts(path, document)
-    nodes, links = member(document, "nodes"), member(document, "links", "edges")
-    if nodes is None and links is None:
-        raise InputError('it has no "links". Give node-link JSON, NetJSON or a meshviewer file.')
-
-    listing = Listing(path, says_directed=member(document, "directed") is True)
-    listing.is_always_directed = is_ours and listing.says_directed
-    listing.cost_is_etx = str(member(document, "metric")).lower().startswith("etx")
-    if nodes:
-        declared = listing.add_nodes(table_of_records(path, _node_records(nodes), "node"))
-        if repeats := len(declared) - len(listing.nodes):
-            listing.notes.append(f"Merged {counted(repeats, 'repeated node')}.")
-    if links:
-        table = table_of_records(path, _link_records(links, nodes, listing), "link")
-        listing.add_links(table)
-        if is_ours and "deliveries" in links[0]:
-            with damaged("a network with delivery ratios for each link"):
-                listing.two_way_delivery = np.array([each["deliveries"] for each in links], float)
-        if is_ours and table.find("id") is not None:
-            listing.link_names = [link["id"] for link in links]
-        if table.find("source_tq") is not None and table.find("type") is not None:
-            listing.default_filter = "type=wifi"
-    if is_ours and document.get("signals"):
-        heard = Listing(path, listing.nodes)
-        heard.add_links(table := table_of_records(path, document["signals"], "signal"))
-        listing.nodes = heard.nodes
-        listing.signals = mean_signals(table, table.index(*RSSI), heard.ends, len(heard.nodes))
+    document = parse_json(text)
+    if check_version(document, FORMAT, VERSION):
+        return _read_ours(document)
+    found = list(_lists_in(document))
+    links = _link_lists(found)
+    owner = links.owners[0] if links else {}
+    records = [_link_record(each) for own in links.lists for each in own] if links else []
+    if links and _are_neighbours(links):
+        records = list(_with_both_ends(links, _keys(owner, "id")))
+        lists = [each for each in found if any(node is owner for node in each.lists[0])]
+    elif links and len(links.owners) > 1:
+        raise InputError(f"it is a collection of {len(links.owners)} graphs. Save one of them.")
+    else:  # nodes stand beside the links or anywhere else, and are all that a bare list can be
+        lists = [each for each in found if _is_key(each.key, "nodes") or not (links or each.key)]
+        lists.sort(
+            key=lambda each: (each.owners[0] is not owner, roles.fit(each.key, "nodes") or ())
+        )
+    if not (links or lists):
+        raise InputError("it has no list of links. If it does, pass `column='links=KEY'`.")
+    listing = Listing(says_directed=member(owner, "directed") is True)
+    _add(listing, list(map(_node_record, lists[0].lists[0])) if lists else [], records)
+    if str(member(owner, "metric")).lower().startswith("etx") and "cost" in listing.links.header:
+        listing.etx_key = "cost"
+    for keys, dialect in _DIALECTS.items():
+        if set(keys) <= set(listing.links.header):
+            listing.etx_key, listing.default_filter = dialect
     return listing
 
 
-def json_lines(network: Network) -> Iterator[str]:
-    """Yield everything that a network holds, an object to a line."""
-    names = np.array([json.dumps(str(node)) for node in network.nodes], object)
-    link_names = np.array([json.dumps(str(link)) for link in network.link_names], object)
-    values: dict[str, Any] = {"id": link_names} if len(link_names) else {}
-    if (network.weights != 1).any():
-        values["weight"] = _numbers(network.weights)
-    if not np.isnan(network.min_share).all():
-        values["min_share"] = _numbers(network.min_share)
-    if network.delivery is not None:
-        values["delivery"] = _numbers(network.delivery.mean(axis=2).min(axis=1))  # for filters
-        values["deliveries"] = [
-            json.dumps(each).replace("NaN", "null") for each in network.delivery.tolist()
-        ]
-    if network.radios is not None:
-        for field, radios in zip(LINK_FIELDS[2:], network.radios.T.tolist(), strict=True):
-            values[field] = list(map(json.dumps, radios))
-    lists: dict[str, dict[str, Any]] = {}
-    if network.conflicts is None:
-        axes = () if network.positions_m is None else map(_numbers, network.positions_m.T)
-        lists["nodes"] = {"id": names, **dict(zip("xyz", axes, strict=False))}
-        if network.radio_counts is not None:
-            lists["nodes"]["radios"] = [each or "null" for each in network.radio_counts.tolist()]
-        lists["links"] = (
-            dict(zip(("source", "target"), names[network.ends.T], strict=True)) | values
+def _lists_in(document: Any) -> Iterator[_Found]:
+    """Yield the lists at any depth, but none inside a link."""
+    waiting = deque([[{"": document}]])
+    while waiting:
+        held = defaultdict(list)
+        for owner in waiting.popleft():
+            for key, value in owner.items():
+                if value and isinstance(value, list | dict):
+                    held[key].append((owner, value))
+        for key, pairs in held.items():
+            owners, values = map(list, zip(*pairs, strict=True))
+            are_nodes = _is_key(key, "nodes")
+            is_named = are_nodes or _is_key(key, "links")
+            lists = [_as_list(value, by_id=is_named) for value in values]
+            is_list = is_named or isinstance(values[0], list)
+            has_ends = is_list and not are_nodes and _has_ends(lists[0][0])
+            if is_list:
+                yield _Found(key, owners, lists, has_ends)
+            if not has_ends:
+                waiting.append([each for own in lists for each in own if isinstance(each, dict)])
+
+
+def _link_lists(found: list[_Found]) -> _Found | None:
+    """Prefer lists that are named as links and have ends, then the name, then the ends alone."""
+    named = [found[at] for at in roles.fitting([each.key for each in found], "links")]
+    others = [each for each in found if each.has_ends and all(each is not own for own in named)]
+    ranked = sorted(named, key=lambda each: not _has_ends(_link_record(each.lists[0][0])))
+    if not (ranked := ranked + others):
+        return None
+    rivals = [each.key for each in ranked[1:] if each.has_ends]
+    if rivals and (not named or rivals[0] == ranked[0].key):
+        keys = ", ".join([ranked[0].key, *rivals[:8]])
+        raise InputError(f"it has links under {keys}. Keep one, or pass `column='links=KEY'`.")
+    for key in rivals[:3]:
+        note(f"Left out the list {key!r}. If it holds the links, pass `column='links={key}'`.")
+    return ranked[0]
+
+
+def _as_list(value: Any, *, by_id: bool) -> list[Any]:
+    if isinstance(value, dict) and by_id and set(map(type, value.values())) == {dict}:
+        return [{"id": key} | each for key, each in value.items()]
+    return value if isinstance(value, list) else [value]
+
+
+def _node_record(item: Any) -> Any:
+    return {"id": item} if isinstance(item, str) else item
+
+
+def _link_record(item: Any) -> Any:
+    if not (isinstance(item, list) and len(item) in (2, 3)):
+        return item
+    third = "data" if isinstance(item[-1], dict) else "weight"
+    return dict(zip(("source", "target", third), item, strict=False))
+
+
+def _is_key(key: str, role: str) -> bool:
+    return bool(roles.fitting([key], role))
+
+
+def _keys(record: Any, role: str) -> list[str]:
+    keys = list(record) if isinstance(record, dict) else []
+    return [keys[at] for at in roles.fitting(keys, role)]
+
+
+def _has_ends(record: Any) -> bool:
+    return bool(_keys(record, "source") and _keys(record, "target"))
+
+
+def _are_neighbours(links: _Found) -> bool:
+    """Whether each owner is a node that lists its own links, and not a graph."""
+    is_node = bool(_keys(links.owners[0], "id")) and not _keys(links.owners[0], "nodes")
+    return is_node and (len(links.owners) > 1 or links.key.lower().startswith("neighb"))
+
+
+def _with_both_ends(links: _Found, owner_ids: list[str]) -> Iterator[Any]:
+    """Fill in the ends that a node's own list leaves unsaid, by an id that both sides have."""
+    first = _node_record(links.lists[0][0])
+    own_ids = [] if _keys(first, "target") else _keys(first, "id")
+    key = next((each for each in owner_ids if each in own_ids), owner_ids[0])
+    names = {key if key in own_ids else "".join(own_ids[:1]): "target"}
+    for owner, own in zip(links.owners, links.lists, strict=True):
+        for each in map(_node_record, own):
+            if isinstance(each, dict) and not links.has_ends:
+                each = {"source": owner.get(key)} | {names.get(k, k): v for k, v in each.items()}
+            yield each
+
+
+def _add(listing: Listing, nodes: list[Any], records: list[Any]) -> None:
+    """Take the nodes and links, whose ends may be ids, other interfaces or places in the list."""
+    links, table = table_of_records(records, "link"), table_of_records(nodes, "node")
+    ends = links.distinct("source", "target")[0]
+    if nodes:
+        declared = [listing.nodes[node] for node in listing.add_nodes(table, ends)]
+        if repeats := len(declared) - len(listing.nodes):
+            note(f"Merged {counted(repeats, 'repeated node')}.")
+        ids, names = set(declared), dict[str, str]()
+        for key in set(_ALIASES) & set(table.header):
+            pairs = zip(
+                declared, (_as_list(each.get(key), by_id=False) for each in nodes), strict=True
+            )
+            names |= {
+                str(alias): name for name, own in pairs for alias in own if str(alias) not in ids
+            }
+        places = dict(zip(map(str, range(len(nodes))), declared, strict=True))
+        if ends and ids.isdisjoint(ends) and places.keys() >= set(ends):
+            note("Read source and target as places in the list of nodes.")
+            names = places
+        links = links.renamed(("source", "target"), names)
+    if records:
+        listing.add_links(links)
+
+
+def _read_ours(document: dict[str, Any]) -> Listing | Network:
+    is_directed = document.get("directed") is True
+    listing = Listing(says_directed=is_directed, is_always_directed=is_directed)
+    links = table_of_records(records := document.get("links", []), "link")
+    if "conflicts" in document:
+        listing.add_nodes(links)
+        if document["conflicts"]:
+            listing.add_links(table_of_records(document["conflicts"], "conflict"))
+        if len(listing.nodes) != len(links):
+            raise InputError("its conflicts and links disagree. List every link once under links.")
+        values = {"weights": link_weights(links), "min_share": link_min_share(links)}
+        return Network.from_conflicts(listing.nodes, listing.ends, **values)
+    listing.add_nodes(table_of_records(document.get("nodes", []), "node"))
+    listing.add_links(links)
+    with damaged("a network with an id and delivery ratios for each link"):
+        if "deliveries" in links.header:
+            listing.delivery = np.array([each["deliveries"] for each in records], np.float64)
+        listing.link_names = [str(each["id"]) for each in records] if "id" in links.header else ()
+    if document.get("signals"):
+        ids, pairs = (heard := table_of_records(document["signals"], "signal")).ids(
+            "source", "target"
         )
-    else:
-        lists["links"] = values
-        lists["conflicts"] = dict(zip("uv", link_names[network.conflicts.T], strict=True))
-    if network.signals is not None:
-        sender, receiver, rssi_dbm = network.signals
-        lists["signals"] = {
-            "sender": names[sender],
-            "receiver": names[receiver],
-            "rssi_dbm": _numbers(rssi_dbm),
-        }
-
-    yield json.dumps({"format": FORMAT, "version": VERSION, "directed": network.directed})[:-1]
-    for name, columns in lists.items():
-        record = "{" + ", ".join(f'"{field}": %s' for field in columns) + "}"
-        yield f',\n"{name}": [\n'
-        yield ",\n".join(record % row for row in zip(*columns.values(), strict=True))
-        yield "\n]"
-    yield "}\n"
-
-
-def _numbers(values: Any) -> list[str]:
-    return [repr(value) if math.isfinite(value) else "null" for value in values.tolist()]
-
-
-def _graph_in(document: Any) -> Any:
-    """Look inside a bare list of links or nodes, or a wrapper around one graph."""
-    if isinstance(document, list):
-        first = document[0] if document else None
-        is_nodes = member(first, *SOURCE) is None and member(first, *X, *LATITUDE) is not None
-        return {"nodes" if is_nodes else "links": document}
-    if member(document, "nodes", "links", "edges") is not None:
-        return document
-    inner = member(document, "graph", "batadv", "elements", "collection")
-    if isinstance(inner, list):  # a NetJSON collection may hold routes and devices too
-        inner = [each for each in inner if member(each, "links", "edges") is not None] or inner
-    if isinstance(inner, list) and len(inner) > 1:
-        raise InputError(f"it is a collection of {len(inner)} graphs. Save the one to schedule.")
-    return (inner[0] if isinstance(inner, list) and inner else inner) or document
-
-
-def _node_records(nodes: Any) -> Any:
-    if isinstance(nodes, dict):  # keyed by id
-        return [
-            {**(each if isinstance(each, dict) else {}), "id": id_} for id_, each in nodes.items()
-        ]
-    if isinstance(nodes, list) and isinstance(nodes[0], str):
-        return [{"id": node} for node in nodes]
-    return nodes
-
-
-def _link_records(links: Any, nodes: Any, listing: Listing) -> Any:
-    """Name the ends of links that are bare pairs, or that count places in the list of nodes."""
-    if not isinstance(links, list):
-        return links
-    if all(isinstance(link, list) and len(link) == 2 for link in links):
-        links = [{"source": source, "target": target} for source, target in links]
-    if not nodes or not str(member(links[0], "source")).isdigit():
-        return links
-    if not isinstance(nodes, list) or links[0].get("source") in listing.nodes:
-        return links
-    ids = {str(place): listing.nodes[node] for place, node in enumerate(listing.node_tables[0][1])}
-    ends = [str(member(link, side)) for link in links for side in ("source", "target")]
-    if not ids.keys() >= set(ends) or not set(listing.nodes).isdisjoint(ends):
-        return links
-    listing.notes.append("Read source and target as places in the list of nodes.")
-    pairs = zip(links, ends[::2], ends[1::2], strict=True)
-    return [link | {"source": ids[source], "target": ids[target]} for link, source, target in pairs]
-
-
-def _read_conflicts(path: FilePath, document: dict[str, Any]) -> Network:
-    listing = Listing(path)
-    listing.add_nodes(links := table_of_records(path, document.get("links"), "link"))
-    if document["conflicts"]:
-        listing.add_links(table_of_records(path, document["conflicts"], "conflict"))
-    if len(listing.nodes) != len(links):
-        raise InputError("its conflicts and links disagree. List every link once under links.")
-    values = {"weights": link_weights(links, "weight"), "min_share": link_min_share(links)}
-    return Network.from_conflicts(listing.nodes, listing.ends, **values)
+        listing.signals = mean_signals(heard, listing.indices(ids)[pairs], len(listing.nodes))
+    return listing

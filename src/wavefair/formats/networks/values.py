@@ -1,70 +1,51 @@
-"""Each link's weight and minimum, from its record."""
+"""The numbers in link records: weights, minimums, delivery ratios and signals."""
 
-from difflib import get_close_matches
+from contextlib import suppress
 
 import numpy as np
 
 from wavefair.core.errors import InputError
-from wavefair.core.types import Bools, Floats
-from wavefair.formats.networks.listing import Listing
-from wavefair.formats.networks.quality import DELIVERY, link_quality
-from wavefair.formats.tables.table import Table, column_key
+from wavefair.core.types import Bools, Floats, Ints
+from wavefair.core.words import counted
+from wavefair.formats.networks.listing import Listing, pair_keys
+from wavefair.formats.source import note
+from wavefair.formats.tables.roles import column_key, fit
+from wavefair.formats.tables.table import Column, Table
+from wavefair.links.model.network import Signals
 
-_MIN_SHARE = ("min_share", "minimum_share")
-_QUALITY = set(map(column_key, (*DELIVERY, "etx", "source_tq", "target_tq")))
-_RATES = ("weight", "rate", "ratembps", "bitrate", "datarate", "capacity", "bandwidth", "mbps")
 _COSTS = ("cost", "metric", "distance", "length", "latency", "delay", "loss", "pathloss", "rtt")
 
 
-def chosen_weights(listing: Listing, kept: Bools, weight: str | None, *, directed: bool) -> Floats:
-    """Return the kept records' weights: the attribute `weight` names, times quality if asked."""
-    key = column_key(weight or "weight")
-    if key == "none" or (listing.links is None and weight is None):
-        return np.ones(kept.sum())
-    if listing.links is None:
-        raise InputError("links made by `radius_m` have no attributes. Leave out `weight`.")
-    links = listing.links.take(kept)
-    if key in _QUALITY or (key == "cost" and listing.cost_is_etx):
-        quality = link_quality(listing, listing.links, directed=directed)[kept]
+def link_values(
+    listing: Listing, kept: Bools, weight: str | None, *, directed: bool
+) -> tuple[Floats, Floats | None]:
+    """Return the kept records' weights, and their delivery ratios unless `weight` disowns them."""
+    links, name = listing.links.take(kept), weight or "weight"
+    if (key := column_key(name)) == "none":
+        return np.ones(len(links)), None
+    if key == listing.etx_key or any(fit(name, role) for role in ("pdr", "reverse_pdr", "etx")):
+        quality = link_quality(listing, directed=directed)[kept]
         for row in np.flatnonzero(np.isnan(quality))[:1]:
             raise links.error(row, "it has no quality. Add it, or drop it: `where='quality>0'`.")
-        return quality * link_weights(links, "weight")
+        return quality * link_weights(links), None
     if key.startswith(_COSTS):
         raise InputError(
             f"{weight!r} is a cost, where lower is better, but a weight is a rate. "
             "Name a rate, or use `weight='quality'` for ETX or a delivery ratio."
         )
-    if weight is not None:
-        links.index(weight)
-    elif links.find(key) is None:
-        listing.notes += [
-            f"Every link has weight 1; pass `weight={name!r}` if that is its rate."
-            for name in links.header
-            if get_close_matches(column_key(name)[:8], _RATES, cutoff=0.8)
-        ]
-    return link_weights(links, key)
+    if (column := links.named(weight) if weight else "weight") is None:
+        raise InputError(f"each link needs {weight}, but has: {', '.join(links.header[:20])}.")
+    delivery = listing.delivery
+    if delivery is None and (listing.etx_key or links.has("pdr") or links.has("etx")):
+        # The other way has a record of its own, or else is as good.
+        delivery = np.full((len(kept), 2, 1), np.nan)
+        with suppress(InputError):  # only traffic needs it, and refuses it then
+            delivery[:, 0, 0] = link_quality(listing, directed=True)
+    return link_weights(links, column), None if delivery is None else delivery[kept]
 
 
-def chosen_delivery(listing: Listing, kept: Bools, weight: str | None) -> Floats | None:
-    """Return the kept records' delivery ratios, unless the weights hold or disown them."""
-    key, links = column_key(weight or "weight"), listing.links
-    if links is None or key in (*_QUALITY, "none", "cost"):
-        return None
-    if listing.two_way_delivery is not None:
-        return listing.two_way_delivery[kept]
-    if links.find(*DELIVERY, "etx", "source_tq", *["cost"] * listing.cost_is_etx) is None:
-        return None
-    along = listing.channel_delivery
-    try:
-        along = link_quality(listing, links, directed=True)[:, None] if along is None else along
-    except InputError:
-        along = np.full((len(links), 1), np.nan)  # only traffic needs it, and refuses it then
-    # The other way has a record of its own, or else is as good; in a survey, it was not heard.
-    return np.stack([along, np.full_like(along, 0 if listing.is_survey else np.nan)], 1)[kept]
-
-
-def link_weights(links: Table, name: str) -> Floats:
-    if (column := links.find(name)) is None:
+def link_weights(links: Table, column: Column = "weight") -> Floats:
+    if links.find(column) is None:
         return np.ones(len(links))
     weights = links.numbers(column)
     remedy = "give every link a finite rate of at least 0, or pass `weight='none'`"
@@ -73,10 +54,64 @@ def link_weights(links: Table, name: str) -> Floats:
 
 
 def link_min_share(links: Table) -> Floats:
-    """Return each link's own minimum, or NaN where it is left empty."""
-    if (column := links.find(*_MIN_SHARE)) is None:
-        return np.full(len(links), np.nan)
-    shares = links.numbers(column)
-    is_good = (shares >= 0) & (shares <= 1) | (links.column(column) == 0)
-    links.require(is_good, column, "give a share from 0 to 1, or leave it empty")
-    return shares
+    return links.within("min_share", 0, 1, "give a share from 0 to 1, or leave it empty")
+
+
+def link_quality(listing: Listing, *, directed: bool) -> Floats:
+    """Return each record's delivery ratio from 0 to 1; for an undirected link, its weaker way."""
+    links = listing.links
+    etx = links.named(listing.etx_key) if listing.etx_key else links.find("etx")
+    if links.has("pdr") and links.find("pdr") != etx:
+        quality = ratios(links, "pdr")
+        if links.has("reverse_pdr"):
+            quality = np.minimum(quality, ratios(links, "reverse_pdr"))
+    elif etx is not None:
+        remedy = "ETX counts attempts, so give a number above 0"
+        links.require(~((attempts := links.numbers(etx)) <= 0), etx, remedy)
+        quality = 1 / np.maximum(attempts, 1)
+    else:
+        raise InputError(
+            f"link quality needs pdr, tq or etx, but it has: {', '.join(links.header[:20])}. "
+            "Pass `column='pdr=NAME'` or `column='etx=NAME'`."
+        )
+    return quality if directed else weaker_way(listing, quality)
+
+
+def weaker_way(listing: Listing, values: Floats) -> Floats:
+    """Cap each record's value by the best record in the opposite direction."""
+    size = len(listing.nodes)
+    listed, group = np.unique(pair_keys(listing.ends, size), return_inverse=True)
+    best = np.full(len(listed), np.nan)
+    np.fmax.at(best, group, values)
+    opposite = pair_keys(listing.ends[:, ::-1], size)
+    place = np.minimum(np.searchsorted(listed, opposite), len(listed) - 1)
+    back = np.where(listed[place] == opposite, best[place], 0 if listing.is_survey else np.nan)
+    return np.where(back < values, back, values)
+
+
+def ratios(table: Table, role: str) -> Floats:
+    return table.within(role, 0, 1, "give a ratio from 0 to 1, or add %")
+
+
+def mean_signals(table: Table, ends: Ints, size: int) -> Signals | None:
+    """Average RSSI in dB over each ordered pair's rows. Empty cells were not heard."""
+    remedy = "give dBm below 0, leave it empty if nothing was heard, or pass "
+    remedy += f"`column='ignore={table.name('rssi')}'`"
+    rssi_dbm = table.within("rssi", -300, -np.finfo(float).tiny, remedy)
+    if not (heard := np.isfinite(rssi_dbm) & (ends[:, 0] != ends[:, 1])).any():
+        return None
+    keys, group = np.unique(pair_keys(ends[heard], size), return_inverse=True)
+    sender, receiver = np.array(np.divmod(keys, size), np.int32)
+    return Signals(sender, receiver, np.bincount(group, rssi_dbm[heard]) / np.bincount(group))
+
+
+def signals_of(listing: Listing) -> Signals | None:
+    """Return what every record measured, since a link that is filtered out still interferes."""
+    size = len(listing.nodes)
+    if listing.signals or not (signals := mean_signals(listing.links, listing.ends, size)):
+        return listing.signals
+    pairs = np.column_stack(signals[:2])
+    if np.isin(pair_keys(pairs[:, ::-1], size), pair_keys(pairs, size)).any():
+        return signals
+    note(f"Took the RSSI of {counted(len(pairs), 'pair')} to hold both ways, as none lists both.")
+    return Signals(pairs.ravel(), pairs[:, ::-1].ravel(), signals.rssi_dbm.repeat(2))

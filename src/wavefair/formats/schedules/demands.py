@@ -3,6 +3,7 @@
 import math
 from collections.abc import Hashable, Iterable
 from dataclasses import replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -12,13 +13,13 @@ from wavefair.core.files import FilePath
 from wavefair.core.limits import MAX_FLOWS, MAX_PACKETS, MAX_SLOTS
 from wavefair.core.types import Ints
 from wavefair.formats.networks.link_table import read_node_table
-from wavefair.formats.networks.listing import NODE_ID, SOURCE, TARGET
-from wavefair.formats.schedules.link_ids import SLOT, nodes_in
-from wavefair.formats.tables.table import Table, read_columns
+from wavefair.formats.schedules.link_ids import nodes_in
+from wavefair.formats.source import read_bytes
+from wavefair.formats.tables.reader import read_columns, reading
+from wavefair.formats.tables.roles import Columns
+from wavefair.formats.tables.table import Table
 from wavefair.links.model.network import Network
 from wavefair.links.traffic.flows import ANY_GATEWAY, Flow, Flows, NodeDemand, most_demand
-
-DEMAND = ("demand", "rate", "load", "uplink")
 
 
 def load_flows(
@@ -39,9 +40,7 @@ def load_flows(
     """Gather traffic from its files and options, as the commands and studies name them."""
     gateways = [gateway] if isinstance(gateway, str) else list(gateway)
     if all(each is None for each in (flows, demand, downlink, demands)):
-        if gateways or any(
-            each is not None for each in (deadline, reliability, pattern, arrivals, queue, tries)
-        ):
+        if gateways or {deadline, reliability, pattern, arrivals, queue, tries} != {None}:
             raise InputError(
                 "No traffic is stated. Add `demand`, `downlink`, `demands` or `flows`."
             )
@@ -61,101 +60,76 @@ def load_flows(
         queue=queue,
         tries=tries,
     )
-    return (
-        replace(found, arrivals=read_arrivals(arrivals, len(found.on(network).demand)))
-        if arrivals
-        else found
-    )
+    if not arrivals:
+        return found
+    return replace(found, arrivals=read_arrivals(arrivals, len(found.on(network).demand)))
 
 
 def read_demands(
-    path: FilePath, network: Network | None = None
+    path: FilePath, network: Network | None = None, *, column: Columns = ()
 ) -> tuple[dict[Any, NodeDemand | float], list[Any]]:
     """Return the `node_demands` and the `gateways` of `Flows`, from a table of nodes.
 
     Beside `id` it has any of `demand`, `downlink`, `deadline`, `reliability`, and `gateway`, which
     holds 1 or 0. Empty cells take the common value. With `network`, unknown nodes are refused.
     """
-    rows = read_node_table(path)
-    names = nodes_in(rows, network, column := rows.index(*NODE_ID))
-    first = {name: row for row, name in reversed(list(enumerate(names)))}
-    rows.require(
-        np.isin(np.arange(len(rows)), list(first.values())),
-        column,
-        "an earlier row has that id, so merge the two",
-    )
-    rows.index(*DEMAND, "downlink", "gateway", "is_gateway", "deadline")
-    asked = map(
-        NodeDemand,
-        _demands(rows, network, *DEMAND),
-        _demands(rows, network, "downlink"),
-        *_promises(rows),
-    )
-    flag = rows.find("gateway", "is_gateway")
-    flags = [False] * len(rows) if flag is None else rows.flags(flag, if_empty=False).tolist()
-    demands: dict[Any, Any] = {
-        name: each.demand if each == NodeDemand(each.demand) else each
-        for name, each in zip(names, asked, strict=True)
+    with reading(path, column):
+        rows = read_node_table(read_bytes(path))
+        names = nodes_in(rows, network, "id")
+        rows.require_once(rows.cells("id")[:, 0], "id", "that id")
+        if not any(map(rows.has, ("downlink", "gateway", "deadline"))):
+            rows.needs("demand")
+        amounts = (
+            _optional(rows, role, 0, most_demand(network)) for role in ("demand", "downlink")
+        )
+        asked = dict(zip(names, map(NodeDemand, *amounts, *_promises(rows)), strict=True))
+        gateways = list(compress(names, rows.flags("gateway")))
+    return {
+        name: each.demand if each.demand is not None and each == NodeDemand(each.demand) else each
+        for name, each in asked.items()
         if each != NodeDemand()
-    }
-    return demands, [name for name, is_gateway in zip(names, flags, strict=True) if is_gateway]
+    }, gateways
 
 
 def read_flows(
-    path: FilePath, network: Network | None = None, *, gateways: Iterable[Hashable] = ()
+    path: FilePath,
+    network: Network | None = None,
+    *,
+    gateways: Iterable[Hashable] = (),
+    column: Columns = (),
 ) -> list[Flow]:
     """Read `source`, `target`, `demand`, and optionally `deadline` and `reliability`.
 
     The node `*` is any gateway. With `network`, unknown nodes are refused.
     """
-    rows = read_columns(path, SOURCE, TARGET, DEMAND, max_rows=MAX_FLOWS)
-    columns = rows.index(*SOURCE), rows.index(*TARGET)
-    ends: list[list[Hashable]] = [
-        nodes_in(rows, network, column, or_any_gateway=True) for column in columns
-    ]
-    loops = {frozenset((node, ANY_GATEWAY)) for node in gateways}
-    differs = np.array(
-        [len(set(pair)) > 1 and frozenset(pair) not in loops for pair in zip(*ends, strict=True)],
-        bool,
-    )
-    rows.require(differs, columns[1], "a flow cannot end where it starts, so give another node")
-    rows.require(
-        rows.column(rows.index(*DEMAND)) > 0, rows.index(*DEMAND), "give the flow a demand"
-    )
-    return list(map(Flow, *ends, _demands(rows, network, *DEMAND), *_promises(rows)))
+    with reading(path, column):
+        rows = read_columns(path, "source", "target", "demand", max_rows=MAX_FLOWS)
+        ends = [nodes_in(rows, network, role, or_any_gateway=True) for role in ("source", "target")]
+        loops = {frozenset((node, ANY_GATEWAY)) for node in gateways}
+        pairs = map(frozenset, zip(*ends, strict=True))
+        differs = np.array([len(pair) > 1 and pair not in loops for pair in pairs], bool)
+        rows.require(differs, "target", "a flow cannot end where it starts, so give another node")
+        rows.require(~np.isnan(rows.numbers("demand")), "demand", "give the flow a demand")
+        demands = _optional(rows, "demand", 0, most_demand(network))
+        return list(map(Flow, *ends, demands, *_promises(rows)))
 
 
-def read_arrivals(path: FilePath, flows: int = MAX_FLOWS) -> Ints:
+def read_arrivals(path: FilePath, flows: int = MAX_FLOWS, *, column: Columns = ()) -> Ints:
     """Return rows of `slot`, `flow` and `packets`, for so many flows."""
-    names = SLOT, ("flow", "flow_id"), ("packets", "count")
-    rows = read_columns(path, *names)
-    ends = MAX_SLOTS, flows, MAX_PACKETS
-    return np.column_stack(
-        [rows.counts(rows.index(*each), end) for each, end in zip(names, ends, strict=True)]
-    )
-
-
-def _demands(rows: Table, network: Network | None, *names: str) -> list[Any]:
-    return _optional(rows, names, 0, most_demand(network))
+    ends = {"slot": MAX_SLOTS, "flow": flows, "packets": MAX_PACKETS}
+    with reading(path, column):
+        rows = read_columns(path, *ends)
+        return np.column_stack([rows.counts(role, end) for role, end in ends.items()])
 
 
 def _promises(rows: Table) -> tuple[list[Any], list[Any]]:
-    if (column := rows.find("deadline", "deadline_ms")) is not None:
-        in_slots = rows.unit(column) in ("", "slot", "slots") and rows.find("deadline_ms") is None
-        is_good = (rows.column(column) == 0) | (in_slots & (rows.numbers(column) % 1 == 0))
-        rows.require(is_good, column, "name the column deadline, and give whole slots")
-    deadlines = _optional(rows, ("deadline", "deadline_slots"), 1, MAX_SLOTS)
-    return [each and int(each) for each in deadlines], _optional(rows, ("reliability",), 0, 1)
+    in_slots = rows.unit("deadline") in ("", "slot", "slots")
+    is_good = np.isnan(slots := rows.numbers("deadline")) | (in_slots & (slots == np.floor(slots)))
+    rows.require(is_good, "deadline", "name the column deadline, and give whole slots")
+    deadlines = _optional(rows, "deadline", 1, MAX_SLOTS)
+    return [each and int(each) for each in deadlines], _optional(rows, "reliability", 0, 1)
 
 
-def _optional(rows: Table, names: tuple[str, ...], least: float, most: float) -> list[Any]:
+def _optional(rows: Table, role: str, least: float, most: float) -> list[Any]:
     """Return a column's numbers, with None for an empty cell or a missing column."""
-    if (column := rows.find(*names)) is None:
-        return [None] * len(rows)
-    values, is_given = rows.numbers(column), rows.column(column) > 0
-    rows.require(
-        ~is_given | ((values >= least) & (values <= most)),
-        column,
-        f"give a number from {least:g} to {most:g}",
-    )
-    return [None if math.isnan(value) else value for value in values.tolist()]
+    return [None if math.isnan(each) else each for each in rows.within(role, least, most).tolist()]

@@ -1,28 +1,33 @@
 """The objects of a structured file as a table, so that every format is interpreted alike."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from itertools import chain
 from typing import Any
 
-import numpy as np
-
 from wavefair.core.errors import InputError
-from wavefair.core.files import FilePath
 from wavefair.core.limits import check_limit
 from wavefair.formats.source import TOO_DEEP
-from wavefair.formats.tables.rows import coded_texts
-from wavefair.formats.tables.table import Table, column_key
+from wavefair.formats.tables.roles import column_key
+from wavefair.formats.tables.table import Table
 
 MAX_RECORD_VALUES = 100_000_000
 
-_CONTAINERS = {"properties", "attributes", "data", "location", "position", "pos"}
+_CONTAINERS = {"properties", "attributes", "data", "location", "position", "pos", "stats"}
+_MOST_FIELDS = 50  # an object with more is a map by id, and holds no attributes
+_loads = partial(json.loads, parse_int=str, parse_float=str, parse_constant=str)
 
 
 def parse_json(text: str) -> Any:
-    """Parse JSON, keeping each number as the text that the file has."""
+    """Parse JSON, or a line of it for each object. Numbers stay the text that the file has."""
     try:
-        return json.loads(text, parse_int=str, parse_float=str, parse_constant=str)
+        try:
+            return _loads(text)
+        except json.JSONDecodeError as error:
+            if error.msg != "Extra data" or "\n" in text[: error.pos].strip():
+                raise
+        return _loads("[" + ",\n".join(filter(str.strip, text.split("\n"))) + "]")
     except json.JSONDecodeError as error:
         is_cut = error.pos >= len(text.rstrip()) or error.msg.startswith("Unterminated")
         remedy = "It looks truncated; export it again." if is_cut else "Correct it there."
@@ -33,12 +38,10 @@ def parse_json(text: str) -> Any:
         raise InputError(TOO_DEEP) from None
 
 
-def member(document: Any, *names: str) -> Any:
-    """Return the value under the first of these keys, in any letter case, or None."""
-    by_key = (
-        {column_key(key): document[key] for key in document} if isinstance(document, dict) else {}
-    )
-    return next((by_key[key] for key in map(column_key, names) if key in by_key), None)
+def member(document: Any, name: str) -> Any:
+    """Return the value under a key, in any letter case, or None."""
+    keys = document if isinstance(document, dict) else ()
+    return next((document[key] for key in keys if column_key(key) == column_key(name)), None)
 
 
 def check_version(document: Any, name: str, newest: int) -> bool:
@@ -50,59 +53,50 @@ def check_version(document: Any, name: str, newest: int) -> bool:
     return True
 
 
-def table_of_records(path: FilePath, records: Any, noun: str) -> Table:
-    """Make a row of each object. Values under `properties`, `location` and the like move up."""
+def table_of_records(records: Any, noun: str) -> Table:
+    """Make a row of each object. Inner objects give columns too, as in `source_id`."""
     if not isinstance(records, list):
         raise InputError(f"its {noun}s are not a list. Give a list with an object for each.")
     if not set(map(type, records)) <= {dict}:
         place = next(place for place, each in enumerate(records) if not isinstance(each, dict))
         raise InputError(f"{noun} {place + 1} is not an object. Give each {noun} named fields.")
-    return table_of_columns(path, _columns(records), noun, len(records))
-
-
-def table_of_columns(
-    path: FilePath, columns: Mapping[str, Sequence[Any]], noun: str, size: int
-) -> Table:
-    cells: list[str] = []
-    for values in columns.values():
-        cells += values if set(map(type, values)) <= {str} else map(as_text, values)
-    by_column, texts = coded_texts(cells)
-    codes = np.zeros((size, len(columns) + 1), np.int32)  # so that no row is without a cell
-    codes[:, :-1] = by_column.reshape(len(columns), size).T
-    rows, width = np.arange(size, dtype=np.int32), codes.shape[1]
-    layout = (codes.ravel(), rows * width, np.full(size, width, np.int32), rows + 1)
-    return Table(path, texts, *layout, header=tuple(columns), noun=noun)
+    columns: dict[str, tuple[str, list[Any]]] = {}
+    for key, values in _columns(records):
+        _, earlier = columns.setdefault(column_key(key), (key, values))
+        if earlier is not values:  # `Source` and `source` are one column
+            earlier[:] = [b if a is None else a for a, b in zip(earlier, values, strict=True)]
+    texts = (
+        each if set(map(type, each)) <= {str} else map(as_text, each)
+        for _, each in columns.values()
+    )
+    rows = zip(*texts, strict=True) if columns else [()] * len(records)
+    return Table.of(rows, noun, [name for name, _ in columns.values()])
 
 
 def as_text(value: Any) -> str:
     if isinstance(value, list | tuple):  # a NetworkX node such as (0, 1)
         return f"({', '.join(map(str, value))})"
-    if isinstance(value, dict):  # D3 puts the whole node at each end of a link
-        return str(value.get("id", ""))
-    return "" if value is None else str(value).lower() if isinstance(value, bool) else str(value)
+    if value is None or isinstance(value, dict):
+        return ""
+    return str(value).lower() if isinstance(value, bool) else str(value)
 
 
-def _columns(records: Sequence[Mapping[str, Any]], depth: int = 0) -> dict[str, list[Any]]:
-    keys = dict.fromkeys(chain.from_iterable(records))
+def _columns(
+    records: Sequence[Mapping[str, Any]], prefix: str = "", depth: int = 0
+) -> Iterator[tuple[str, list[Any]]]:
+    """Yield the records' own fields first, so that they win."""
+    keys, inner = dict.fromkeys(chain.from_iterable(records)), []
     check_limit("fields", len(keys) * len(records), MAX_RECORD_VALUES, "Remove unused attributes.")
-    own, nested = [], list[tuple[str, list[Any]]]()
-    for key in keys:
+    for key in keys if not prefix or len(keys) <= _MOST_FIELDS else ():
         values = [record.get(key) for record in records]
-        if column_key(key) in _CONTAINERS and depth < 3 and {dict, list} & set(map(type, values)):
-            nested += _columns([_fields(key, value) for value in values], depth + 1).items()
-        else:
-            own.append((key, values))
-    names: dict[str, str] = {}
-    columns: dict[str, list[Any]] = {}
-    for key, values in own + nested:
-        name = names.setdefault(column_key(key), key)  # `Source` and `source` are one column
-        if name in columns:
-            values = [b if a is None else a for a, b in zip(columns[name], values, strict=True)]
-        columns[name] = values
-    return columns
-
-
-def _fields(key: str, value: Any) -> Mapping[str, Any]:
-    if isinstance(value, list) and column_key(key).startswith("pos"):
-        return dict(zip("xyz", value, strict=False))
-    return value if isinstance(value, dict) else {}
+        if column_key(key) in ("pos", "position"):
+            values = [
+                dict(zip("xyz", v, strict=False)) if isinstance(v, list) else v for v in values
+            ]
+        if dict in (kinds := set(map(type, values))) and depth < 3:
+            name = "" if column_key(key) in _CONTAINERS else f"{prefix}{key}_"
+            inner.append(([each if isinstance(each, dict) else {} for each in values], name))
+        if dict not in kinds or kinds - {dict, type(None)}:
+            yield prefix + key, values
+    for fields, name in inner:
+        yield from _columns(fields, name, depth + 1)

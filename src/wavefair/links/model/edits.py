@@ -96,3 +96,22 @@ def with_only_nodes(network: Network, stays: Bools) -> Network:
         radio_counts=None if network.radio_counts is None else network.radio_counts[stays],
         signals=signals,
     )
+
+
+def in_both_directions(network: Network) -> Network:
+    """Make two directed links of each link."""
+
+    def doubled(values: Any) -> Any:
+        if values is None:
+            return None
+        return np.stack([values, values[:, ::-1]], axis=1).reshape(-1, *values.shape[1:])
+
+    return replace(
+        network,
+        **{name: doubled(getattr(network, name)) for name in ("ends", "radios", "delivery")},
+        weights=network.weights.repeat(2),
+        min_share=network.min_share.repeat(2),
+        directed=True,
+        link_names=(),
+        notes=(*network.notes, "Made two directed links of each link."),
+    )

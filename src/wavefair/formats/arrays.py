@@ -1,0 +1,54 @@
+"""Named arrays in `.npz`, `.npy` and MATLAB `.mat` files."""
+
+import math
+from typing import IO, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wavefair.core.errors import InputError
+from wavefair.core.files import FilePath, replacing, suffix_of
+from wavefair.core.limits import check_limit
+from wavefair.formats.source import damaged, opened
+
+SUFFIXES = (".npz", ".npy", ".mat")
+VERSION = 1
+
+Arrays = dict[str, NDArray[Any]]
+
+
+def read_arrays(path: FilePath, most_values: int) -> Arrays:
+    """Return a file's arrays by name; the one array of a `.npy` file has the empty name."""
+    expected = "a file of plain numbers; pickles are never loaded, and MATLAB must save with -v7"
+    with opened(path, 8 * most_values) as file, damaged(expected):
+        arrays = (_matlab if suffix_of(path) == ".mat" else _numpy)(file, most_values)
+        if np.any(arrays.get("version", VERSION) != VERSION):
+            raise InputError("it was written by a newer wavefair. Upgrade to open it.")
+    return arrays
+
+
+def write_arrays(path: FilePath, **arrays: Any) -> None:
+    """Write `.npz`, without the arrays that are None or empty."""
+    filled = {name: each for name, each in arrays.items() if each is not None and np.size(each)}
+    with replacing(path) as scratch, scratch.open("wb") as file:
+        np.savez(file, version=VERSION, **filled)
+
+
+def _numpy(file: IO[bytes], most_values: int) -> Arrays:
+    if isinstance(loaded := np.load(file, allow_pickle=False), np.ndarray):
+        return {"": loaded}
+    unpacked = sum(member.file_size for member in loaded.zip.infolist())
+    check_limit("unpacked bytes", unpacked, 8 * most_values, "Split the file.")
+    return {name: np.asarray(array) for name, array in loaded.items()}
+
+
+def _matlab(file: IO[bytes], most_values: int) -> Arrays:
+    from scipy.io.matlab import loadmat, whosmat
+
+    listed = [entry for entry in whosmat(file) if entry[2] not in ("cell", "struct", "char")]
+    check_limit("values", sum(math.prod(each[1]) for each in listed), most_values, "Split it.")
+    loaded = loadmat(file, variable_names=[entry[0] for entry in listed])
+    return {
+        name: loaded[name].toarray() if kind == "sparse" else loaded[name]
+        for name, _, kind in listed
+    }

@@ -1,1 +1,0 @@
-"""Bare conflict graphs."""

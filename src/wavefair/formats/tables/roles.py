@@ -1,0 +1,192 @@
+"""Which column or key holds a role: the one that the user chose, or the one whose words fit."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import lru_cache
+
+from wavefair.core.errors import InputError, check_choice
+from wavefair.formats.source import note
+
+Columns = str | Iterable[str] | Mapping[str, object]
+"""The user's choices, such as ``"source=a_node_name"`` or ``{"source": "a_node_name"}``."""
+
+_ID = "id node name label address addr mac ieee eui 64 ip host site device station router index no"
+_READING = "link edge avg average mean median last rx received measured value level ratio db dbm"
+_PLACE = "pos position location loc coord coordinate gps node site user ue deg m km cm mm ft"
+_AMOUNT = "link edge flow node packets slots ms mbps kbps bps"
+_SIGNAL = "rssi, rss, rsrp, rx dbm, rx power dbm, signal dbm"
+
+# A role has names, with the last resorts after a semicolon; words that may stand beside a name,
+# in order of preference; and words that only hint at it.
+ROLES: dict[str, tuple[str, ...]] = {
+    "source": ("source, src, from, sender, transmitter, last hop; node 1, node a, site a, "
+               "start node, tx, u, local, router, node", _ID),
+    "target": ("target, dst, to, receiver, destination, dest; node 2, node b, node z, site b, "
+               "end node, rx, v, remote, neighbor, neighbour, peer", _ID),
+    "source_radio": ("source radio, source sector, src radio, src sector, from radio, "
+                     "from sector, tx radio, tx sector", _ID),
+    "target_radio": ("target radio, target sector, dst radio, dst sector, to radio, to sector, "
+                     "rx radio, rx sector", _ID),
+    "weight": ("weight", _AMOUNT, "rate bitrate capacity bandwidth throughput mbps"),
+    "min_share": ("min share, minimum share", _AMOUNT, "share"),
+    "rssi": (f"rssi dbm, mean rssi, {_SIGNAL}", f"{_READING} strength", "signal"),
+    "pdr": ("source tq, quality, pdr, prr, delivery, delivery ratio, tq", f"{_READING} packet"),
+    "reverse_pdr": ("target tq, neighbor link quality, nlq, reverse pdr",),
+    "etx": ("etx", _READING),
+    "id": ("id, node id, node, name, node name, label, site, site id, host name; "
+           "mac, address, addr, ieee, eui, ip, primary, device, mote, sensor", _ID),
+    "x": ("x, easting", _PLACE),
+    "y": ("y, northing", _PLACE),
+    "z": ("z, altitude, alt, elevation, height", _PLACE),
+    "latitude": ("latitude, lat", _PLACE),
+    "longitude": ("longitude, lon, lng, long", _PLACE),
+    "radios": ("radios, sectors", "num count"),
+    "slot": ("slot, time slot, slot offset", "id index no"),
+    "link": ("link, vertex", _ID),
+    "channel": ("channel, channel offset", "id index no"),
+    "rate": ("rate, spectral efficiency, efficiency; weight", _AMOUNT, "bitrate capacity"),
+    "available": ("available, up", "is link"),
+    "demand": ("demand, rate, load, up link", _AMOUNT),
+    "downlink": ("down link", f"{_AMOUNT} demand rate load"),
+    "deadline": ("deadline", _AMOUNT),
+    "gateway": ("gateway", "is"),
+    "flow": ("flow", "id index no"),
+    "packets": ("packets, count", "num"),
+    "next_hop": ("next hop", _ID),
+    "ap": ("ap, access point, bssid, bs, cell; base station, enb, gnb, pci, sector, tx", _ID),
+    "user": ("user, ue, client, station; imsi, rnti, sta, location, point, spot, desk, rx", _ID),
+    "gain": (f"{_SIGNAL}, dbm, path loss, loss, snr, gain, signal, value", f"{_READING} strength"),
+    "serving_ap": ("serving ap, serving cell", _ID),
+    "subband": ("sub band, subcarrier, prb, rb, ru", "id index no"),
+    "min_rate": ("min rate, minimum rate, minimum", _AMOUNT),
+    "amount": ("amount, arrivals, data",),
+    "sinr_db": ("sinr db, snr db, sinr, snr", "min required threshold db"),
+    "links": ("topology, links, edges, connections, neighbors, neighbours",),
+    "nodes": ("nodes, vertices, devices, positions",),
+    **{name: (name,) for name in ("reliability", "slots", "share", "from_gateways", "power_w")},
+}  # fmt: skip
+_RENAMED_OFTEN = ("id", "ap", "user")  # a second name of the same thing is no news
+
+OTHER_WORDS = "time stamp date epoch floor building room space zone area relative phone channel"
+"""Words of columns that hold no role, and no gain either."""
+
+_KNOWN = set(re.findall(r"[a-z]{2,}", f"{list(ROLES.values())} {OTHER_WORDS}")) | set("xyz")
+_KNOWN_WORD = re.compile("|".join(sorted(_KNOWN, key=len, reverse=True)))
+_WORD = re.compile(r"\d+|[A-Z]?[a-z]+(?:B(?:m|(?![a-z])))?|[A-Z]+(?![a-z])|[^\W\d_]+")
+UNIT = re.compile(r"\s*[(\[]([^()\[\]]*)[)\]]$")
+
+_chosen: ContextVar[Mapping[tuple[str, str], bool | None]] = ContextVar("chosen")
+"""For each role and name that the user gave: whether it was found, or None if not yet sought."""
+
+
+@lru_cache(2**14)
+def words(name: str) -> tuple[str, ...]:
+    """Split a name at marks, at capitals, and where it is all known words, as `USERID` is."""
+    parts = [part.casefold() for part in _WORD.findall(name[:200])]
+    known = [_KNOWN_WORD.findall(part) for part in parts]
+    split = (
+        own if "".join(own) == part else [part] for part, own in zip(parts, known, strict=True)
+    )
+    return tuple(word for own in split for word in own)
+
+
+def column_key(name: str) -> str:
+    """Return a column name without case, spaces or punctuation: `Min. Share` is `minshare`."""
+    return re.sub(r"[\W_]+", "", name.casefold())
+
+
+def is_named(column: str, name: str) -> bool:
+    """Whether the user's `name` means this column. One without a header goes by its number."""
+    spellings = column, UNIT.sub("", column), column.removeprefix("column ")
+    return column_key(name) in map(column_key, spellings)
+
+
+@lru_cache(2**16)
+def fit(column: str, role: str) -> tuple[bool, list[int], int] | None:
+    """Rank a column for a role: by being a last resort, by its other words, and by its name."""
+    fillers, ranks = "".join(ROLES[role][1:2]).split(), []
+    bare = UNIT.sub("", column)
+    for said in {frozenset(words(each)) for each in (column, bare, column_key(bare))}:
+        for place, (name, is_weak) in enumerate(_names(role)):
+            if name <= said <= name.union(fillers):
+                ranks.append((is_weak, sorted(map(fillers.index, said - name)), place))
+    return min(ranks, default=None)
+
+
+def fitting(header: Sequence[str], role: str) -> list[int]:
+    """Return the columns that may hold a role, the best first."""
+    if chosen := chosen_columns(header, role):
+        return chosen
+    ignored = chosen_columns(header, "ignore")
+    ranks = {at: fit(name, role) for at, name in enumerate(header) if at not in ignored}
+    return [at for _, at in sorted((rank, at) for at, rank in ranks.items() if rank)]
+
+
+def find(header: Sequence[str], role: str) -> int | None:
+    """Return the column of a role, and note what was assumed or passed over."""
+    found = fitting(header, role)
+    if len(found) > 1 and len({column_key(header[at]) for at in found[:2]}) == 1:
+        raise InputError(f"two columns are named {header[found[0]]!r}. Rename one.")
+    if chosen_columns(header, role) or (found and role in _RENAMED_OFTEN):
+        return found[0]
+    if found and (rank := fit(header[found[0]], role)) and rank[1] > [0]:
+        note(f"Took {header[found[0]]!r} as {role}.")
+    hints = [name for name, is_weak in _names(role) if not is_weak]
+    hints += [frozenset(words(hint)) for hint in "".join(ROLES[role][2:]).split()]
+    alike = (at for at, name in enumerate(header) if any(map(set(words(name)).issuperset, hints)))
+    ignored = chosen_columns(header, "ignore")
+    for name in [header[at] for at in (found[1:] if found else alike) if at not in ignored][:3]:
+        note(f"Left out {name!r}. If it holds the {role}, pass `column='{role}={name}'`.")
+    return found[0] if found else None
+
+
+def lacking(header: Sequence[str], roles: Iterable[str]) -> str:
+    """Say which of these roles no column holds, and how to name them."""
+    absent = [role for role in roles if not fitting(header, role)]
+    options = " ".join(f"`column='{role}=NAME'`" for role in absent)
+    found = ", ".join(name[:40] for name in header[:20]) or "nothing"
+    return f"found no {' and no '.join(absent)} among: {found}. Add it, or pass {options}."
+
+
+def chosen_columns(header: Sequence[str], role: str) -> list[int]:
+    choices, columns = _chosen.get({}), []
+    assert isinstance(choices, dict)
+    for choice in (each for each in choices if each[0] == role):
+        columns += (own := [at for at, name in enumerate(header) if is_named(name, choice[1])])
+        choices[choice] = choices[choice] or bool(own)
+    return columns
+
+
+@contextmanager
+def choosing(column: Columns | None, *, strict: bool = True) -> Iterator[None]:
+    """Follow the user's choices in the files that are read inside. If `strict`, some has each."""
+    if isinstance(column, Mapping):
+        column = [f"{role}={name}" for role, name in column.items()]
+    pairs = [
+        text.partition("=") for text in ([column] if isinstance(column, str) else column or ())
+    ]
+    for role, _, name in pairs:
+        if not name.strip():
+            raise InputError(f"`column` {role!r} names no column. Write ROLE=NAME: source=a_node.")
+        check_choice("role", role.strip().lower(), [*ROLES, "ignore"])
+    choices = dict.fromkeys((role.strip().lower(), name.strip()) for role, _, name in pairs)
+    outer = _chosen.get({})
+    token = _chosen.set(outer or choices)
+    try:
+        yield
+    finally:
+        _chosen.reset(token)
+    for role, name in (
+        choice for choice, is_found in choices.items() if is_found is False and strict
+    ):
+        raise InputError(f"no column is named {name!r}. Correct `column='{role}={name}'`.")
+
+
+@lru_cache
+def _names(role: str) -> list[tuple[frozenset[str], bool]]:
+    tiers = enumerate(ROLES[role][0].split(";"))
+    return [
+        (frozenset(words(name)), tier > 0) for tier, names in tiers for name in names.split(",")
+    ]
