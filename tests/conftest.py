@@ -7,6 +7,7 @@ import pytest
 from hypothesis import settings
 
 settings.register_profile("quick", max_examples=40, deadline=None, derandomize=True, database=None)
+settings.register_profile("long", max_examples=5_000, deadline=None, database=None)
 settings.load_profile("quick")
 
 

@@ -34,7 +34,7 @@ from .formats.channels.users import read_min_rates as read_min_rates
 from .formats.channels.users import read_rate_table as read_rate_table
 from .formats.channels.users import read_user_arrivals as read_user_arrivals
 from .formats.networks.network import read_network as read_network
-from .formats.networks.writing import write_network as write_network
+from .formats.networks.own_files import write_network as write_network
 from .formats.schedules.demands import read_arrivals as read_arrivals
 from .formats.schedules.demands import read_demands as read_demands
 from .formats.schedules.demands import read_flows as read_flows

@@ -5,7 +5,7 @@ from scipy.io import mmwrite
 
 from wavefair.core.errors import InputError
 from wavefair.formats.networks.network import read_network
-from wavefair.formats.networks.writing import write_network
+from wavefair.formats.networks.own_files import write_network
 from wavefair.links.model.network import Network
 
 PATH = [[0, 1], [1, 2]]  # of four links, the last alone

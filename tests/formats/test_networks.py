@@ -1,6 +1,5 @@
 import gzip
 import json
-import random
 from itertools import pairwise
 
 import networkx as nx
@@ -9,7 +8,7 @@ import pytest
 
 from wavefair.core.errors import InputError
 from wavefair.formats.networks.network import read_network
-from wavefair.formats.networks.writing import write_network
+from wavefair.formats.networks.own_files import write_network
 from wavefair.links.model.network import Network
 
 
@@ -224,29 +223,3 @@ def test_a_written_network_reads_back(tmp_path, name):
     if ".json" in name:
         assert back.directed and signals_of(back) == signals_of(network)
         np.testing.assert_equal(back.positions_m, network.positions_m)
-
-
-SAMPLES = {
-    "n.csv": "source,target,weight,rssi\na,b,1.5,-60\nb,c,2,-70\n",
-    "n.json": '{"nodes": [{"id": "a", "x": 1, "y": 2}], "links": [{"from": "a", "to": "b"}]}',
-    "n.k7": '{"channels": [11]}\nsrc,dst,channel,mean_rssi,pdr\na,b,11,-60,1\n',
-    "n.gml": "graph [ node [ id 1 ] node [ id 2 ] edge [ source 1 target 2 ] ]",
-    "n.graph": "3 2 10\n1 2\n1 1 3\n1 2\n",
-    "n.col": "p edge 3 1\nn 1 2\ne 1 2\n",
-}
-
-
-@pytest.mark.parametrize("name", SAMPLES)
-def test_a_damaged_file_is_read_or_refused_by_name(read, name):
-    rng, refused = random.Random(0), 0
-    for _ in range(100):
-        start = rng.randrange(len(SAMPLES[name]))
-        slip = rng.choice(["", "\n", ",", '"', " ", "-", "9" * 25, "e999", "#", "[", "nan"])
-        try:
-            read(
-                SAMPLES[name][:start] + slip + SAMPLES[name][start + rng.choice([0, 1, 99]) :], name
-            )
-        except InputError as error:
-            assert name in str(error)
-            refused += 1
-    assert refused > 20

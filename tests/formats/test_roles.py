@@ -150,3 +150,18 @@ def test_check_takes_an_allocation_from_a_pipe(wavefair):
     os.close(start)
     assert wavefair("check", "c.npz", f"/dev/fd/{end}").stdout.startswith("ok")
     os.close(end)
+
+
+def test_an_id_of_another_file_may_differ_in_how_it_was_typed(table, caplog):
+    network = wf.Network.from_links([("Caf\xe9", "Old Mill"), ("Old Mill", "7")])
+    path = table("slot,source,target\n-,,\n0,CAFE\u0301,old\xa0mill\n1,Old Mill,7.0\n")
+    assert list(wf.read_schedule(path, network)) == [(0, 0, 0), (1, 1, 0)]
+    assert "as 'Caf\\xe9'" in caplog.text
+    with pytest.raises(wf.InputError, match="two nodes that read as 'MILL'"):
+        twins = wf.Network.from_links([("Mill", "mill")])
+        wf.read_schedule(table("slot,source,target\n0,MILL,mill\n"), twins)
+
+
+def test_the_64th_ap_is_no_column_of_ids(table):
+    names = ",".join(f"AP{number}" for number in range(60, 70))
+    assert wf.read_channels(table(f"user,{names}\nu{',-60' * 10}\n"), unit="rx-dbm").num_aps == 10

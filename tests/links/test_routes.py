@@ -5,7 +5,7 @@ from scipy.optimize import linprog
 
 from wavefair.core.errors import InputError
 from wavefair.formats.networks.network import read_network
-from wavefair.formats.networks.writing import write_network
+from wavefair.formats.networks.own_files import write_network
 from wavefair.formats.schedules.demands import read_demands
 from wavefair.links.model.generator import generate_network
 from wavefair.links.model.network import Network

@@ -82,7 +82,7 @@ def generate(
 
 
 def _write_links(out: Path | None, family: str, links: int | None, seed: int) -> dict[str, int]:
-    from wavefair.formats.networks.writing import network_csv, write_network
+    from wavefair.formats.networks.own_files import network_csv, write_network
     from wavefair.links.model.generator import generate_network
 
     network = generate_network(family, seed=seed, **({} if links is None else {"links": links}))

@@ -13,8 +13,8 @@ from wavefair.core.errors import InputError
 from wavefair.core.files import FilePath, check_ending, suffix_of
 from wavefair.core.types import Ints
 from wavefair.formats.arrays import read_arrays, write_arrays
-from wavefair.formats.channels.users import indices
 from wavefair.formats.source import Held
+from wavefair.formats.tables.ids import look_up
 from wavefair.formats.tables.reader import header_row, read_columns, read_table, reading
 from wavefair.formats.tables.roles import Columns, choosing
 from wavefair.formats.tables.table import Table
@@ -70,9 +70,10 @@ def is_allocation(file: Held, column: Columns) -> bool:
 
 def _from_rows(table: Table, channels: Channels) -> Decisions:
     def numbered(role: str, names: Sequence[str], count: int) -> Ints:
-        if table.matches(role, map(str, range(count))).all():
+        if table.matches(role, (f"{n}{tail}" for n in range(count) for tail in ("", ".0"))).all():
             return table.counts(role, count)
-        return indices(table, table.named(f"{role}_name") or role, names, count)
+        column = table.named(f"{role}_name") or role
+        return look_up(table, names or range(count), role.replace("ap", "AP"), column)[:, 0]
 
     def spread(values: Any, blank: float) -> Any:
         found = np.full((slots, bands, aps), blank)

@@ -13,14 +13,16 @@ from wavefair.core.files import FilePath, check_ending, suffix_of
 from wavefair.core.limits import MAX_SLOTS
 from wavefair.formats.arrays import SUFFIXES, Arrays, read_arrays, write_arrays
 from wavefair.formats.channels import gain_units as units
-from wavefair.formats.channels.gain_tables import Gains, read_gain_table
-from wavefair.formats.channels.gain_units import AXES
+from wavefair.formats.channels.gain_matrix import gains_of_matrix
+from wavefair.formats.channels.gain_rows import gains_of_rows
+from wavefair.formats.channels.gain_units import AXES, Gains
 from wavefair.formats.source import note, read_bytes
-from wavefair.formats.tables.reader import reading
+from wavefair.formats.tables.reader import below_header, header_row, read_table, reading
 from wavefair.formats.tables.roles import Columns
 
 _POWERS = {"p_max": model.P_MAX_DBM, "noise": model.NOISE_DBM}
 _STATED_AXES = {2: AXES[2:], 3: ("slot", *AXES[2:]), 4: AXES}  # of an array that is named gain
+_ENDS = AXES[2:]
 _PER_USER = ("serving_ap", "min_rate")
 _POSITIONS = ("ap_xy", "user_xy")
 _NAMES = ("ap_names", "user_names")
@@ -60,8 +62,12 @@ def read_channels(
         if suffix_of(path) in SUFFIXES:
             arrays = read_arrays(path, model.MAX_GAINS)
             gains = _from_arrays(arrays, unit, axes, missing, variable, is_matlab)
+        elif header_row(table := read_table(read_bytes(path), *_ENDS, "gain"), *_ENDS) is not None:
+            gains = gains_of_rows(below_header(table, *_ENDS), unit, missing, variable)
+        elif variable is None:
+            gains = gains_of_matrix(table, unit, axes, missing)
         else:
-            gains = read_gain_table(read_bytes(path), unit, axes, missing, variable)
+            raise InputError("a matrix has no column of values to choose. Leave out `variable`.")
         p_max_w = _power(gains, "p_max", p_max_dbm, gains.values.shape[-2])
         noise_w = _power(gains, "noise", noise_dbm, gains.values.shape[-1])
         gain = np.ascontiguousarray(units.linear_gain(gains.values, gains.unit, p_max_w, noise_w))

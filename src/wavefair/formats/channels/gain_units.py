@@ -1,6 +1,7 @@
 """The units and axis orders that gains come in. Neither is ever guessed from the values."""
 
 from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -21,6 +22,15 @@ _UNITS: dict[str, tuple[str, Callable[[Floats], Bools], str]] = {
     "snr-db": ("snr", lambda values: values >= 180, "not below 180 dB"),
 }
 _LEAST_LOSS_DB = 20  # a hand's width at 2.4 GHz
+
+
+class Gains(NamedTuple):
+    """A file's (slots, [subbands,] num_aps, num_users) values, and what else `Channels` takes."""
+
+    values: Floats
+    unit: str
+    fields: dict[str, Any]
+    is_static: bool = True
 
 
 def units_named(name: str) -> list[str]:

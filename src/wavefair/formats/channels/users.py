@@ -13,9 +13,10 @@ from wavefair.core.errors import InputError
 from wavefair.core.files import FilePath
 from wavefair.core.limits import check_limit
 from wavefair.core.types import Floats, Ints
+from wavefair.formats.tables.ids import look_up
 from wavefair.formats.tables.reader import read_columns, reading
 from wavefair.formats.tables.roles import Columns, column_key
-from wavefair.formats.tables.table import Column, Table
+from wavefair.formats.tables.table import Table
 
 _PER_HERTZ = ("", "bitshz", "bitsshz", "bpshz", "bshz")
 
@@ -63,17 +64,9 @@ def read_rate_table(source: FilePath, *, column: Columns = ()) -> RateTable:
         return RateTable(*columns, Path(source).name)
 
 
-def indices(table: Table, column: Column, names: Sequence[str], count: int) -> Ints:
+def indices(table: Table, role: str, names: Sequence[str], count: int) -> Ints:
     """Return each row's AP or user, by its name, or by its index where there are no names."""
-    spelled, rows = table.ids(column)
-    index = {name: place for place, name in enumerate(names or map(str, range(count)))}
-    # A table library may have written the number 3 as 3.0.
-    places = [index.get(name, index.get(name.removesuffix(".0"), -1)) for name in spelled]
-    found = np.array(places, int)[rows[:, 0]]
-    table.require(
-        found >= 0, column, f"name one that the channels have, such as {next(iter(index))!r}"
-    )
-    return found
+    return look_up(table, names or range(count), "user" if "user" in role else "AP", role)[:, 0]
 
 
 def minimums(table: Table, user: Ints, users: int) -> Floats:

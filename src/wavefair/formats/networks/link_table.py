@@ -11,7 +11,7 @@ from wavefair.formats.source import RowError, note
 from wavefair.formats.tables import reader
 from wavefair.formats.tables.numbers import is_number
 from wavefair.formats.tables.records import table_of_records
-from wavefair.formats.tables.roles import fit, fitting, lacking
+from wavefair.formats.tables.roles import fitting, is_plainly, lacking
 from wavefair.formats.tables.table import Table
 from wavefair.formats.tables.workbook import TOP_ROWS
 
@@ -68,11 +68,9 @@ def _plane(table: Table) -> tuple[str, ...]:
 
 def _is_a_link(table: Table, row: int) -> bool:
     """Whether words such as `node1 node2` are the ids of other rows too, and so no header."""
-    first, second = (table.row(row) * 2)[:2]
-    ranks = fit(first, "source"), fit(second, "target")
-    others = table.take((table.cells(0, 1) != table.take([row]).cells(0, 1)).any(axis=1))
-    is_weak = any(rank and rank[0] for rank in ranks)
-    return is_weak and bool(np.isin(table.take([row]).cells(0, 1), others.cells(0, 1)).any())
+    own, all_rows = table.take([row]).cells(0, 1), table.cells(0, 1)
+    is_weak = not any(is_plainly(cell, role) for cell in table.row(row) for role in _ENDS)
+    return is_weak and bool(np.isin(own, all_rows[(all_rows != own).any(axis=1)]).any())
 
 
 def _without_header(table: Table, is_edge_list: bool) -> Table:

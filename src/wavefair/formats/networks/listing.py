@@ -1,8 +1,7 @@
 """What a network file lists, before any filter, weight or merge is applied."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
-from unicodedata import normalize
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,11 +11,10 @@ from wavefair.core.limits import MAX_RADIOS
 from wavefair.core.types import Floats, Ints
 from wavefair.core.words import counted, listed
 from wavefair.formats.source import note
+from wavefair.formats.tables.ids import lookalikes
 from wavefair.formats.tables.roles import fitting
 from wavefair.formats.tables.table import Table
 from wavefair.links.model.network import Signals
-
-_INVISIBLE = dict.fromkeys([0xAD, *range(0x200B, 0x2010), 0x2060, 0xFEFF])
 
 
 @dataclass(eq=False)
@@ -114,17 +112,6 @@ def id_column(nodes: Table, known: Collection[str]) -> int | None:
     wanted = set(known) if len(columns) > 1 else set()
     used = (at for at in columns if wanted and not wanted.isdisjoint(nodes.distinct(at)[0]))
     return next(used, nodes.find("id"))
-
-
-def lookalikes(names: Sequence[str]) -> Iterator[tuple[int, int]]:
-    """Yield the places of two names that differ only in letter case, Unicode form or spaces."""
-    text, first = "|".join(names), dict[str, int]()
-    if text.isascii() and text in (text.lower(), text.upper()) and text.split() == [text]:
-        return
-    for place, name in enumerate(names):
-        plain = " ".join(normalize("NFKC", name.translate(_INVISIBLE)).casefold().split())
-        if first.setdefault(plain, place) != place:
-            yield first[plain], place
 
 
 def radios_in(rows: Table) -> NDArray[np.str_] | None:

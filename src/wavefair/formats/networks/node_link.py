@@ -4,19 +4,15 @@ from collections import defaultdict, deque
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from wavefair.core.errors import InputError
 from wavefair.core.limits import MAX_LINKS, check_limit
 from wavefair.core.words import counted
 from wavefair.formats.networks.listing import Listing
-from wavefair.formats.networks.values import link_min_share, link_weights, mean_signals
-from wavefair.formats.source import damaged, note
+from wavefair.formats.networks.own_files import FORMAT, VERSION, read_own_json
+from wavefair.formats.source import note
 from wavefair.formats.tables import roles
 from wavefair.formats.tables.records import check_version, member, parse_json, table_of_records
 from wavefair.links.model.network import Network
-
-FORMAT, VERSION = "wavefair-network", 1
 
 # By a key that only its links have: what a dialect calls ETX, and what marks a radio link.
 _DIALECTS = {
@@ -43,7 +39,7 @@ def read_node_link(text: str) -> Listing | Network:
         check_limit("links", named, MAX_LINKS, "Split the network.")
     document = parse_json(text)
     if check_version(document, FORMAT, VERSION):
-        return _read_ours(document)
+        return read_own_json(document)
     found = list(_lists_in(document))
     links = _link_lists(found)
     owner = links.owners[0] if links else {}
@@ -55,9 +51,7 @@ def read_node_link(text: str) -> Listing | Network:
         raise InputError(f"it is a collection of {len(links.owners)} graphs. Save one of them.")
     else:  # nodes stand beside the links or anywhere else, and are all that a bare list can be
         lists = [each for each in found if _is_key(each.key, "nodes") or not (links or each.key)]
-        lists.sort(
-            key=lambda each: (each.owners[0] is not owner, roles.fit(each.key, "nodes") or ())
-        )
+        lists.sort(key=lambda own: (own.owners[0] is not owner, roles.fit(own.key, "nodes") or ()))
     if not (links or lists):
         raise InputError("it has no list of links. If it does, pass `column='links=KEY'`.")
     listing = Listing(says_directed=member(owner, "directed") is True)
@@ -108,7 +102,7 @@ def _link_lists(found: list[_Found]) -> _Found | None:
     return ranked[0]
 
 
-def _as_list(value: Any, *, by_id: bool) -> list[Any]:
+def _as_list(value: Any, *, by_id: bool = False) -> list[Any]:
     if isinstance(value, dict) and by_id and set(map(type, value.values())) == {dict}:
         return [{"id": key} | each for key, each in value.items()]
     return value if isinstance(value, list) else [value]
@@ -167,12 +161,8 @@ def _add(listing: Listing, nodes: list[Any], records: list[Any]) -> None:
             note(f"Merged {counted(repeats, 'repeated node')}.")
         ids, names = set(declared), dict[str, str]()
         for key in set(_ALIASES) & set(table.header):
-            pairs = zip(
-                declared, (_as_list(each.get(key), by_id=False) for each in nodes), strict=True
-            )
-            names |= {
-                str(alias): name for name, own in pairs for alias in own if str(alias) not in ids
-            }
+            for name, node in zip(declared, nodes, strict=True):
+                names |= dict.fromkeys(set(map(str, _as_list(node.get(key)))) - ids, name)
         places = dict(zip(map(str, range(len(nodes))), declared, strict=True))
         if ends and ids.isdisjoint(ends) and places.keys() >= set(ends):
             note("Read source and target as places in the list of nodes.")
@@ -180,29 +170,3 @@ def _add(listing: Listing, nodes: list[Any], records: list[Any]) -> None:
         links = links.renamed(("source", "target"), names)
     if records:
         listing.add_links(links)
-
-
-def _read_ours(document: dict[str, Any]) -> Listing | Network:
-    is_directed = document.get("directed") is True
-    listing = Listing(says_directed=is_directed, is_always_directed=is_directed)
-    links = table_of_records(records := document.get("links", []), "link")
-    if "conflicts" in document:
-        listing.add_nodes(links)
-        if document["conflicts"]:
-            listing.add_links(table_of_records(document["conflicts"], "conflict"))
-        if len(listing.nodes) != len(links):
-            raise InputError("its conflicts and links disagree. List every link once under links.")
-        values = {"weights": link_weights(links), "min_share": link_min_share(links)}
-        return Network.from_conflicts(listing.nodes, listing.ends, **values)
-    listing.add_nodes(table_of_records(document.get("nodes", []), "node"))
-    listing.add_links(links)
-    with damaged("a network with an id and delivery ratios for each link"):
-        if "deliveries" in links.header:
-            listing.delivery = np.array([each["deliveries"] for each in records], np.float64)
-        listing.link_names = [str(each["id"]) for each in records] if "id" in links.header else ()
-    if document.get("signals"):
-        ids, pairs = (heard := table_of_records(document["signals"], "signal")).ids(
-            "source", "target"
-        )
-        listing.signals = mean_signals(heard, listing.indices(ids)[pairs], len(listing.nodes))
-    return listing

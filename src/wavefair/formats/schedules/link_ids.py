@@ -7,11 +7,10 @@ import numpy as np
 from wavefair.core.errors import InputError
 from wavefair.core.types import Ints
 from wavefair.formats.networks.listing import pair_keys, radios_in
+from wavefair.formats.tables.ids import look_up
 from wavefair.formats.tables.table import Column, Table
 from wavefair.links.model.network import Network
 from wavefair.links.traffic.flows import ANY_GATEWAY
-
-_UNKNOWN, _AMBIGUOUS = -1, -2
 
 
 def link_roles(network: Network) -> tuple[str, ...]:
@@ -32,15 +31,15 @@ def nodes_in(
             *network.nodes,
             *[ANY_GATEWAY] * (or_any_gateway and ANY_GATEWAY not in network.nodes),
         ]
-        places = _find(rows, names, "node", column)
+        places = look_up(rows, names, "node", column)
     return [names[place] for place in places[:, 0].tolist()]
 
 
 def arcs_in(rows: Table, network: Network) -> Ints:
     """Return each row's link, plus `num_links` where the row names its target first."""
     if network.conflicts is not None:
-        return _find(rows, network.link_names, "link", "link")[:, 0]
-    pairs = _find(rows, network.nodes, "node", "source", "target")
+        return look_up(rows, network.link_names, "link", "link")[:, 0]
+    pairs = look_up(rows, network.nodes, "node", "source", "target")
     ends = network.ends if network.directed else np.vstack([network.ends, network.ends[:, ::-1]])
     keys, wanted = pair_keys(ends, network.num_nodes), pair_keys(pairs, network.num_nodes)
     order = np.argsort(keys).astype(np.int32)
@@ -92,21 +91,3 @@ def earlier_network(rows: Table, network: Network) -> Network:
     if network.conflicts is not None:
         return Network.from_conflicts(ids, [])
     return Network.from_indices(ids, pairs, directed=network.directed, radios=radios_in(rows))
-
-
-def _find(rows: Table, names: Sequence[Hashable], kind: str, *columns: Column) -> Ints:
-    (ids, indices), texts = rows.ids(*columns), list(map(str, names))
-    if rows.noun == "row":  # a table's cells lose the spaces at their ends
-        texts, ids = list(map(str.rstrip, texts)), list(map(str.rstrip, ids))
-    index = dict(zip(texts, range(len(texts)), strict=True))
-    if len(index) < len(texts):
-        index |= {text: _AMBIGUOUS for place, text in enumerate(texts) if index[text] != place}
-    found = np.array([index.get(each, _UNKNOWN) for each in ids], np.int32)[indices]
-    for row, side in np.argwhere(found < 0)[:1]:
-        problem = f"no {kind}" if found[row, side] == _UNKNOWN else f"two {kind}s that read as"
-        raise rows.error(
-            row,
-            f"the network has {problem} {ids[indices[row, side]]!r}. Its ids look like "
-            f"{texts[0]!r}; check that no spreadsheet has rewritten them.",
-        )
-    return found

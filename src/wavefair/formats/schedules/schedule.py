@@ -9,7 +9,7 @@ import numpy as np
 from wavefair.core.errors import InputError, check_count
 from wavefair.core.files import FilePath, check_ending, suffix_of
 from wavefair.core.limits import MAX_CHANNELS, MAX_FILE_BYTES, MAX_SLOTS
-from wavefair.formats.networks.writing import link_fields
+from wavefair.formats.networks.own_files import link_fields
 from wavefair.formats.schedules import tsch
 from wavefair.formats.schedules.link_ids import arcs_in, earlier_network, link_roles, radio_numbers
 from wavefair.formats.source import MAX_UNPACKED_BYTES, decode, read_bytes

@@ -67,7 +67,8 @@ def _first_row_of_numbers(table: Table) -> int:
         filled = list(filter(None, cells := table.row(row)))
         is_odd = len(cells) < usual or (1 < usual <= 2 and is_number(table.row(top[-1])[0]))
         is_title = is_odd and not is_number(cells[0]) and not _is_like_next(table, row)
-        is_title |= cells[0].partition(" ")[0] == "#" or (row > 0 and is_units_row(table, row))
+        is_title |= cells[0].partition(" ")[0] == "#"
+        is_title |= row > 0 and not cells[0] and is_units_row(table, row)
         if not is_title and 2 * sum(map(is_number, filled)) >= len(filled):
             return row
     raise InputError(

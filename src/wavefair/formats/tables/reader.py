@@ -108,11 +108,10 @@ def is_units_row(table: Table, row: int) -> bool:
     """Whether a row holds only units above numbers, and dashes for the columns that have none."""
     if row + 1 >= len(table):
         return False
-    pairs = list(zip_longest(table.row(row), table.row(row + 1), fillvalue=""))
-    worded = [(cell, below) for cell, below in pairs if cell.strip("-")]
-    if not worded:  # dashes may also be missing values, in a row that needs no name
-        return not pairs[0][0] or not is_number(pairs[0][1])
-    return all(_UNIT.fullmatch(cell) and is_number(below) for cell, below in worded)
+    pairs = zip_longest(table.row(row), table.row(row + 1), fillvalue="")
+    return all(
+        _UNIT.fullmatch(cell) and is_number(below) for cell, below in pairs if cell.strip("-")
+    )
 
 
 def with_header(table: Table, header: Sequence[str]) -> Table:

@@ -12,7 +12,7 @@ from wavefair.formats.source import note
 Columns = str | Iterable[str] | Mapping[str, object]
 """The user's choices, such as ``"source=a_node_name"`` or ``{"source": "a_node_name"}``."""
 
-_ID = "id node name label address addr mac ieee eui 64 ip host site device station router index no"
+_ID = "id node name label address addr mac ieee eui ip host site device station router index no"
 _READING = "link edge avg average mean median last rx received measured value level ratio db dbm"
 _PLACE = "pos position location loc coord coordinate gps node site user ue deg m km cm mm ft"
 _AMOUNT = "link edge flow node packets slots ms mbps kbps bps"
@@ -75,6 +75,7 @@ OTHER_WORDS = "time stamp date epoch floor building room space zone area relativ
 _KNOWN = set(re.findall(r"[a-z]{2,}", f"{list(ROLES.values())} {OTHER_WORDS}")) | set("xyz")
 _KNOWN_WORD = re.compile("|".join(sorted(_KNOWN, key=len, reverse=True)))
 _WORD = re.compile(r"\d+|[A-Z]?[a-z]+(?:B(?:m|(?![a-z])))?|[A-Z]+(?![a-z])|[^\W\d_]+")
+_EUI = re.compile("eui-?64", re.IGNORECASE)
 UNIT = re.compile(r"\s*[(\[]([^()\[\]]*)[)\]]$")
 
 _chosen: ContextVar[Mapping[tuple[str, str], bool | None]] = ContextVar("chosen")
@@ -84,7 +85,7 @@ _chosen: ContextVar[Mapping[tuple[str, str], bool | None]] = ContextVar("chosen"
 @lru_cache(2**14)
 def words(name: str) -> tuple[str, ...]:
     """Split a name at marks, at capitals, and where it is all known words, as `USERID` is."""
-    parts = [part.casefold() for part in _WORD.findall(name[:200])]
+    parts = [part.casefold() for part in _WORD.findall(_EUI.sub("eui", name[:200]))]
     known = [_KNOWN_WORD.findall(part) for part in parts]
     split = (
         own if "".join(own) == part else [part] for part, own in zip(parts, known, strict=True)
@@ -113,6 +114,11 @@ def fit(column: str, role: str) -> tuple[bool, list[int], int] | None:
             if name <= said <= name.union(fillers):
                 ranks.append((is_weak, sorted(map(fillers.index, said - name)), place))
     return min(ranks, default=None)
+
+
+def is_plainly(column: str, role: str) -> bool:
+    """Whether a name fits a role, and not only as a last resort."""
+    return (rank := fit(column, role)) is not None and not rank[0]
 
 
 def fitting(header: Sequence[str], role: str) -> list[int]:

@@ -1,4 +1,4 @@
-"""Write a network as CSV or as JSON."""
+"""Networks as we write them: CSV, and JSON that reads back whole."""
 
 import logging
 from collections.abc import Iterable
@@ -9,9 +9,14 @@ import numpy as np
 from wavefair.core.errors import InputError
 from wavefair.core.files import FilePath, check_ending
 from wavefair.core.types import Ints
-from wavefair.formats.networks.node_link import FORMAT, VERSION
+from wavefair.formats.networks.listing import Listing
+from wavefair.formats.networks.values import link_min_share, link_weights, mean_signals
+from wavefair.formats.source import damaged
+from wavefair.formats.tables.records import table_of_records
 from wavefair.formats.tables.writing import csv_lines, json_records, json_text, write_lines
 from wavefair.links.model.network import LINK_FIELDS, Network
+
+FORMAT, VERSION = "wavefair-network", 1
 
 _LOST = "A CSV file holds no signals, directed flag or radio counts; .json keeps them."
 
@@ -57,29 +62,45 @@ def _json(network: Network) -> str:
     own = ({"id": (names, links)} if len(names) else {}) | _values(network)
     if network.delivery is not None:
         own["deliveries"] = network.delivery
-    lists: dict[str, dict[str, Any]] = {"links": own}
-    if network.conflicts is not None:
-        lists["conflicts"] = {
-            "u": (names, network.conflicts[:, 0]),
-            "v": (names, network.conflicts[:, 1]),
-        }
+    lists: dict[str, dict[str, Any]] = {}
+    if network.conflicts is None:
+        lists["nodes"] = {"id": (nodes, np.arange(len(nodes)))}
+        lists["links"] = link_fields(network, links) | own
     else:
-        lists = {
-            "nodes": {"id": (nodes, np.arange(len(nodes)))},
-            "links": link_fields(network, links) | own,
-        }
+        first, second = network.conflicts.T
+        lists = {"links": own, "conflicts": {"u": (names, first), "v": (names, second)}}
     if network.positions_m is not None:
         lists["nodes"] |= zip("xyz", network.positions_m.T, strict=False)
-    if network.radio_counts is not None:
-        lists["nodes"]["radios"] = np.array(
-            [each or None for each in network.radio_counts.tolist()], object
-        )
+    if (counts := network.radio_counts) is not None:
+        lists["nodes"]["radios"] = np.array([each or None for each in counts.tolist()], object)
     if network.signals:
-        sender, receiver, rssi_dbm = network.signals
-        lists["signals"] = {
-            "sender": (nodes, sender),
-            "receiver": (nodes, receiver),
-            "rssi_dbm": rssi_dbm,
-        }
+        ends = {name: (nodes, getattr(network.signals, name)) for name in ("sender", "receiver")}
+        lists["signals"] = ends | {"rssi_dbm": network.signals.rssi_dbm}
     records = {name: json_records(fields) for name, fields in lists.items()}
     return json_text(FORMAT, VERSION, directed=network.directed, **records)
+
+
+def read_own_json(document: dict[str, Any]) -> Listing | Network:
+    is_directed = document.get("directed") is True
+    listing = Listing(says_directed=is_directed, is_always_directed=is_directed)
+    links = table_of_records(records := document.get("links", []), "link")
+    if "conflicts" in document:
+        listing.add_nodes(links)
+        if document["conflicts"]:
+            listing.add_links(table_of_records(document["conflicts"], "conflict"))
+        if len(listing.nodes) != len(links):
+            raise InputError("its conflicts and links disagree. List every link once under links.")
+        values = {"weights": link_weights(links), "min_share": link_min_share(links)}
+        return Network.from_conflicts(listing.nodes, listing.ends, **values)
+    if document.get("nodes"):
+        listing.add_nodes(table_of_records(document["nodes"], "node"))
+    listing.add_links(links)
+    with damaged("a network with an id and delivery ratios for each link"):
+        if "deliveries" in links.header:
+            listing.delivery = np.array([each["deliveries"] for each in records], np.float64)
+        listing.link_names = [str(each["id"]) for each in records] if "id" in links.header else ()
+    if document.get("signals"):
+        heard = table_of_records(document["signals"], "signal")
+        ids, pairs = heard.ids("source", "target")
+        listing.signals = mean_signals(heard, listing.indices(ids)[pairs], len(listing.nodes))
+    return listing

@@ -1,0 +1,105 @@
+"""Gains from a matrix, which may have positions, times and ids beside them."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import compress
+from typing import Any
+
+import numpy as np
+
+from wavefair.core.errors import InputError
+from wavefair.core.types import Floats
+from wavefair.core.words import listed
+from wavefair.formats.channels import gain_units as units
+from wavefair.formats.channels.gain_units import Gains
+from wavefair.formats.channels.users import minimums
+from wavefair.formats.source import note
+from wavefair.formats.tables import roles
+from wavefair.formats.tables.ids import lookalikes
+from wavefair.formats.tables.matrix import as_matrix
+from wavefair.formats.tables.table import Table
+from wavefair.formats.tables.writing import unescaped
+
+_BESIDE_GAINS = *"xyz", "latitude", "longitude", "user", "min_rate", "serving_ap", "slot", "subband"
+_NO_AP_HAS = {"time", "date", "epoch", "latitude", "longitude", "lat", "lon", "position", "speed"}
+_NO_AP_HAS |= {"id", "index", "distance", "heading", "accuracy", "easting", "northing", "altitude"}
+
+
+def gains_of_matrix(
+    table: Table, unit: str | None, axes: str | None, missing: float | None
+) -> Gains:
+    body, labels = as_matrix(table)
+    has_names, width = bool(body.header), int(body.filled.max(initial=len(body.header)))
+    body = replace(body, header=tuple(map(body.name, range(width))))
+    texts, rows = body.ids(*labels[:1], may_be_empty=True)
+    row_names = [texts[row] for row in rows.ravel()]
+    for role, stated in ("user", "user,ap"), ("ap", "ap,user"):
+        if axes is None and labels and roles.is_plainly(body.name(labels[0]), role):
+            axes = stated
+    if roles.fitting(body.header, "gain") and len(texts) < len(row_names):
+        lack = roles.lacking(body.header, ("user", "ap"))
+        raise InputError(f"it seems to have a row for each reading, but {lack}")
+    for role in ("slot", "subband"):
+        if roles.fitting(body.header, role) and len(body.distinct(role)[0]) > 1:
+            raise InputError(f"a matrix holds one {role}. Give a row for each {role}, user and ap.")
+
+    others = {*labels, *_columns_without_gains(body.header, units.axis_names(axes)[:1])}
+    kept = [column for column in range(width) if column not in others]
+    values, unit = _values(body, kept, unit, missing)
+    values = units.in_slot_ap_user_order(values, axes)
+    row_kind, column_kind = units.axis_names(axes)
+    names = unescaped(list(map(body.name, kept))) if has_names else []
+    fields: dict[str, Any] = {f"{row_kind}_names": row_names, f"{column_kind}_names": names}
+    if aps := fields["ap_names"]:
+        twins = [name for name, times in Counter(aps).items() if times > 1]
+        for name in twins or [aps[first] for first, _ in lookalikes(aps)]:
+            raise InputError(f"two APs are named {name!r}, or nearly. Merge or rename them.")
+        note(f"The APs are {listed(aps[:8], len(aps))}.")
+    if row_kind == "user" and roles.fitting(body.header, "min_rate"):
+        fields["min_rate"] = minimums(body, np.arange(len(body)), len(body))
+        others.discard(body.find("min_rate"))
+    if all(roles.fitting(body.header, axis) and body.find(axis) not in labels for axis in "xy"):
+        fields[f"{row_kind}_xy"] = body.number_block(*"xy")
+        others -= set(map(body.find, "xy"))
+    if unused := sorted(others - set(labels[:1])):
+        note(f"Left out the columns {', '.join(repr(body.name(each)) for each in unused)}.")
+    return Gains(values, unit, fields)
+
+
+def _values(
+    body: Table, kept: list[int], unit: str | None, missing: float | None
+) -> tuple[Floats, str]:
+    """Return the numbers and their unit, refusing a column that varies and holds no gain."""
+    unit = units.chosen_unit(unit, values := body.number_block(*kept))
+    heard = np.where(values == missing, np.nan, values)
+    has_gains = units.is_usual(heard, unit).any(axis=0)
+    varies = np.fmax.reduce(heard, initial=np.nan) > np.fmin.reduce(heard, initial=np.nan)
+    for name in map(body.name, compress(kept, varies & ~has_gains & has_gains.any())):
+        raise InputError(
+            f"{name} holds no value that can be {unit}, so it looks like a label. "
+            f"Leave it out with `column='ignore={name.removeprefix('column ')}'`."
+        )
+
+    def place(row: int, column: int) -> str:
+        return f"row {body.row_numbers[row]}, {body.name(kept[column])}"
+
+    return units.checked(values, unit, missing, place), unit
+
+
+def _columns_without_gains(header: Sequence[str], row_kind: list[str]) -> set[int]:
+    """Return the columns of positions, times and ids, and those that the user leaves out."""
+    said = list(map(roles.words, header))
+    stems = Counter(own[:-1] for own in said if own[-1:] in (("x",), ("y",)) and own[0] != "ap")
+
+    def is_other(own: tuple[str, ...]) -> bool:
+        name = " ".join(word for word in own if word not in row_kind)
+        is_axis = own[-1:] in (("x",), ("y",), ("z",)) and stems[own[:-1]] > 1  # as in utm_x
+        is_place = bool(own) and set(own) <= set(roles.OTHER_WORDS.split())
+        has_role = roles.is_plainly(name, "id") or any(roles.fit(name, r) for r in _BESIDE_GAINS)
+        is_numbered = any(map(str.isdigit, own))
+        return not is_numbered and (is_axis or is_place or has_role or bool(_NO_AP_HAS & set(own)))
+
+    found = {at for at, own in enumerate(said) if is_other(own)}
+    chosen = (roles.chosen_columns(header, role) for role in (*_BESIDE_GAINS, "ignore"))
+    return (found - set(roles.chosen_columns(header, "gain"))).union(*chosen)

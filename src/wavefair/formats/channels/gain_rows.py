@@ -1,0 +1,90 @@
+"""Gains from a table with a row for each reading."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from wavefair.cells.model.channels import check_size
+from wavefair.core.errors import InputError
+from wavefair.core.limits import MAX_SLOTS
+from wavefair.core.types import Ints
+from wavefair.formats.channels import gain_units as units
+from wavefair.formats.channels.gain_units import Gains
+from wavefair.formats.channels.users import indices, minimums, per_user
+from wavefair.formats.source import note
+from wavefair.formats.tables import roles
+from wavefair.formats.tables.ids import lookalikes
+from wavefair.formats.tables.table import Table
+
+
+def gains_of_rows(
+    table: Table, unit: str | None, missing: float | None, variable: str | None
+) -> Gains:
+    values = table.numbers(column := _value_column(table, unit, variable))
+    unit = units.chosen_unit(unit, values, table.name(column))
+    values = units.checked(values, unit, missing, lambda row: f"row {table.row_numbers[row]}")
+    (ap_names, ap), (user_names, user) = _indices(table, "ap"), _indices(table, "user")
+    slot = _numbered(table, "slot") if table.has("slot") else np.zeros_like(ap)
+    place = slot, *([_numbered(table, "subband")] if table.has("subband") else []), ap, user
+    check_size(*(shape := tuple(int(each.max()) + 1 for each in place)))
+
+    heard = ~np.isnan(values)
+    places, reading = np.unique(np.ravel_multi_index(place, shape)[heard], return_inverse=True)
+    means = np.full(shape, np.nan)
+    means.flat[places] = np.bincount(reading, values[heard]) / np.bincount(reading)
+    if repeated := len(reading) - len(places):
+        note(f"Averaged {repeated:,} repeated readings, as {unit}.")
+    fields: dict[str, Any] = {"ap_names": ap_names, "user_names": user_names}
+    if table.has("min_rate"):
+        fields["min_rate"] = minimums(table, user, shape[-1])
+    if table.has("serving_ap"):
+        serving = indices(table, "serving_ap", ap_names, shape[-2])
+        fields["serving_ap"] = per_user(table, "serving_ap", serving, user, shape[-1]).astype(int)
+    used = {column, *map(table.find, ("ap", "user", "slot", "subband", "min_rate", "serving_ap"))}
+    if unused := [name for at, name in enumerate(table.header) if name and at not in used]:
+        note(f"Left out the columns {', '.join(map(repr, unused))}.")
+    if table.has("channel"):
+        note("All APs are taken to share one channel. Run each channel's APs on their own.")
+    return Gains(means, unit, fields, is_static=not table.has("slot"))
+
+
+def _value_column(table: Table, unit: str | None, variable: str | None) -> int:
+    """Return the column that was named, or else the first that can be in `unit`."""
+    found = roles.fitting(table.header, "gain") if variable is None else [table.named(variable)]
+    if not (columns := [each for each in found if each is not None]) or not len(table):
+        raise InputError(
+            f"it has AP and user columns but no values among: {', '.join(table.header[:20])}. "
+            "Name one rx_dbm, path_loss_db, gain_db, snr_db or gain, or pass `column='gain=NAME'`."
+        )
+    if unit is None or variable is not None or roles.chosen_columns(table.header, "gain"):
+        return columns[0]
+    unit = units.chosen_unit(unit, np.empty(0))
+    options = {at: units.units_named(table.name(at)) for at in columns}
+    if not (fits := [at for at in columns if unit in options[at]]):
+        name = table.name(columns[0])
+        raise InputError(
+            f"the column {name!r} does not sound like {unit}. Change `unit` or, if it is in "
+            f"{unit} all the same, pass `column='gain={name}'`."
+        )
+    return min(fits, key=lambda at: options[at].index(unit))
+
+
+def _numbered(table: Table, role: str) -> Ints:
+    present = np.unique(numbers := table.counts(role, MAX_SLOTS))
+    for gap in np.flatnonzero(np.diff(present) > 1)[:1]:
+        raise InputError(f"{role} {present[gap] + 1} has no row. Number them without gaps.")
+    if present[0]:
+        note(f"The table's {role} {present[0]} is {role} 0 here.")
+    return numbers - present[0]
+
+
+def _indices(table: Table, role: str) -> tuple[Sequence[str], Ints]:
+    """Return a column's names and each row's index; ids that count from 0 are their own index."""
+    names, rows = table.ids(role)
+    for first, other in lookalikes([name.rstrip(".") for name in names]):  # or they would interfere
+        remedy = f"an earlier row has {names[first]!r}. Spell them alike, or rename one"
+        table.require(rows[:, 0] != other, role, remedy)
+    if set(names) == set(map(str, range(len(names)))):
+        return (), np.array(list(map(int, names)))[rows[:, 0]]
+    return names, rows[:, 0]

@@ -1,0 +1,56 @@
+"""Ids that differ only in how they were typed, and ids of one file looked up in another."""
+
+from collections.abc import Hashable, Iterator, Sequence
+from unicodedata import normalize
+
+import numpy as np
+
+from wavefair.core.types import Ints
+from wavefair.formats.source import note
+from wavefair.formats.tables.table import Column, Table
+
+_INVISIBLE = dict.fromkeys([0xAD, *range(0x200B, 0x2010), 0x2060, 0xFEFF])
+_UNKNOWN, _AMBIGUOUS = -1, -2
+
+
+def lookalikes(names: Sequence[str]) -> Iterator[tuple[int, int]]:
+    """Yield the places of two names that differ only in letter case, Unicode form or spaces."""
+    text, first = "|".join(names), dict[str, int]()
+    if not (text.isascii() and text in (text.lower(), text.upper()) and text.split() == [text]):
+        for place, name in enumerate(map(_plain, names)):
+            if first.setdefault(name, place) != place:
+                yield first[name], place
+
+
+def look_up(rows: Table, names: Sequence[Hashable], kind: str, *columns: Column) -> Ints:
+    """Return (num_rows, columns) places in `names`. An id that only looks like one is noted."""
+    (ids, indices), texts = rows.ids(*columns), list(map(str, names))
+    index = _index(texts)
+    places = [index.get(each, _UNKNOWN) for each in ids]
+    if unknown := [at for at, place in enumerate(places) if place == _UNKNOWN]:
+        index = _index(list(map(_plain, texts)))
+        for at in unknown:  # a table library may have written the number 3 as 3.0
+            places[at] = index.get(_plain(ids[at]).removesuffix(".0"), _UNKNOWN)
+        note(f"Took {ids[unknown[0]]!a} as {texts[places[unknown[0]] % len(texts)]!a}.")
+    found = np.array(places, np.int32)[indices]
+    for row, side in np.argwhere(found < 0)[:1]:
+        problem = (
+            f"is no {kind}" if found[row, side] == _UNKNOWN else f"are two {kind}s that read as"
+        )
+        raise rows.error(
+            row,
+            f"there {problem} {ids[indices[row, side]]!r}. The ids look like {texts[0]!r}; "
+            "check that no spreadsheet has rewritten them.",
+        )
+    return found
+
+
+def _plain(name: str) -> str:
+    return " ".join(normalize("NFKC", name.translate(_INVISIBLE)).casefold().split())
+
+
+def _index(texts: list[str]) -> dict[str, int]:
+    index = dict(zip(texts, range(len(texts)), strict=True))
+    if len(index) < len(texts):
+        index |= {text: _AMBIGUOUS for place, text in enumerate(texts) if index[text] != place}
+    return index
