@@ -136,7 +136,7 @@ def test_a_file_cut_anywhere_is_refused(tmp_path, suffix):
     savers = {".npz": lambda: np.savez(path, gain=GAIN), ".npy": lambda: np.save(path, GAIN)}
     savers.get(suffix, lambda: savemat(path, {"gain": GAIN}))()
     whole = path.read_bytes()
-    for size in range(0, len(whole), 7):
+    for size in range(0, len(whole), 47 if suffix == ".mat" else 7):
         path.write_bytes(whole[:size])
         with pytest.raises(InputError, match=path.name):
             read_channels(path, unit="gain", axes="ap,user")

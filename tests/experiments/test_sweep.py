@@ -114,15 +114,14 @@ def test_only_new_or_changed_cases_run_again():
 
 def test_failing_cases_are_recorded_and_the_rest_go_on(wavefair):
     policies = [f"study_policies:{name}" for name in ("Raises", "Dies", "Turns")]
-    done = wavefair(
-        "sweep", study(f"policy = {policies}\nmin_share = [0.1, 7]{RINGS}"), "--workers", 1
-    )
+    text = f"policy = {policies}\nmin_share = 0.1\ninterference = ['two-hop', 'measured']{RINGS}"
+    done = wavefair("sweep", study(text), "--workers", 1)
     assert (done.returncode, "5 failed" in done.stdout) == (0, True)
     raised, died, fine, *refused = table()
     assert (raised["status"], raised["error"]) == ("failed", "ZeroDivisionError: =no luck")
     assert "worker died 3 times" in died["error"]
     assert (fine["status"], fine["error"]) == ("met", "")
-    assert all("min_share is 7" in row["error"] for row in refused)
+    assert all("signal" in row["error"] for row in refused)
 
 
 def test_killing_a_worker_loses_no_case_and_repeats_only_its_own():
@@ -208,6 +207,13 @@ def test_a_study_saved_by_windows_is_the_same_study():
         ('min_share = "10%"' + RINGS, "min_share is '10%'; give a number"),
         ('[[networks]]\nfiles = "*.csv"\nwhere = [3]', "where is 3; give text"),
         ('policy = "plan=x"' + RINGS, "plan takes no model"),
+        ("min_share = [0.1, 7]" + RINGS, "min_share is 7"),
+        ("channels = [1, 0]" + RINGS, "channels is 0"),
+        ('interference = "twohop"' + RINGS, "Did you mean 'two-hop'?"),
+        ("local_rounds = 4\nmessage_loss = [0.1, 10]" + RINGS, "message_loss is 10"),
+        ('csi_delay = -1\n[[networks]]\nfamily = "cells"', "csi_delay is -1"),
+        ("[[networks]]\nlinks = [10, 0]", "links is 0"),
+        ('[[networks]]\nfiles = "*.csv"\nwhere = "active"', "is not a condition"),
         ("slots = true" + RINGS, "give a whole number"),
         ("seed = []" + RINGS, "seed is an empty list"),
         ("min_rate = 1" + RINGS, "min_rate to cells"),

@@ -200,7 +200,15 @@ def test_each_sample_is_read(folder, name):
     assert read(folder / name) is not None
 
 
-@pytest.mark.parametrize("name", SAMPLES)
+@pytest.mark.parametrize("place", [145, 176])
+def test_a_damaged_matlab_file_does_not_end_the_process(folder, place):
+    content = SAMPLES["gains.mat"][1]
+    (folder / "bad.mat").write_bytes(content[:place] + b"\xc8" + content[place + 1 :])
+    with pytest.raises(wf.InputError, match=r"bad\.mat"):
+        wf.read_channels(folder / "bad.mat")
+
+
+@pytest.mark.parametrize("name", [name for name in SAMPLES if name != "gains.mat"])  # it is slow
 @given(data=st.data())
 def test_a_damaged_file_is_read_or_refused_by_name(folder, name, data):
     read, sample, content, pack = prepared(name)

@@ -1,6 +1,6 @@
 """Sizes past which input is refused. Each is set well above real use."""
 
-from wavefair.core.errors import InputError, check_count
+from wavefair.core.errors import InputError
 
 MAX_FILE_BYTES = 512 * 2**20
 MAX_NODES = 10_000_000
@@ -18,7 +18,3 @@ def check_limit(what: str, size: float, limit: int, remedy: str) -> None:
     """Refuse a job before it is built, when its `size` is past `limit`."""
     if size > limit:
         raise InputError(f"{int(size):,} {what} is past the limit of {limit:,}. {remedy}")
-
-
-def check_max_wait(max_wait: int | None) -> int | None:
-    return None if max_wait is None else check_count("max_wait", max_wait, least=0, most=MAX_SLOTS)

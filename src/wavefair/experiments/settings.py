@@ -1,4 +1,4 @@
-"""Check the keys and types of settings against the signatures that will receive them."""
+"""Check the keys, types and ranges of settings before the functions that take them run."""
 
 import inspect
 from collections.abc import Callable, Iterable, Mapping
@@ -7,9 +7,26 @@ from os import PathLike
 from types import UnionType
 from typing import Any, Union, get_args, get_origin, get_type_hints
 
+import numpy as np
+
+from wavefair.cells.model.channels import check_min_rate
 from wavefair.core.errors import InputError, check_choice
+from wavefair.core.options import RANGES, check_option
+from wavefair.formats.channels.gain_units import chosen_unit
+from wavefair.formats.networks.filters import parse_conditions
+from wavefair.links.model.minimums import checked_shares
+from wavefair.links.radio.interference import INTERFERENCE_MODELS
+from wavefair.links.traffic.flows import PATTERNS
 
 _WORDS = {bool: "true or false", int: "a whole number", float: "a number", str: "text in quotes"}
+_CHECKS: dict[str, Callable[[Any], object]] = {
+    "min_share": lambda share: checked_shares(share, 1),
+    "min_rate": lambda rate: check_min_rate(rate, 1),
+    "interference": lambda name: check_choice("interference", name, INTERFERENCE_MODELS),
+    "pattern": lambda name: check_choice("pattern", name, PATTERNS),
+    "unit": lambda name: chosen_unit(name, np.empty(0)),
+    "where": parse_conditions,
+}
 
 
 def keywords_of(function: Callable[..., Any]) -> dict[str, Any]:
@@ -51,8 +68,17 @@ def checked(name: str, value: Any, hint: Any) -> Any:
     for kind in kinds:
         wider = {int: Integral, float: Real}.get(kind, kind)
         if isinstance(value, wider) and isinstance(value, bool) == (kind is bool):
-            return kind(value)
+            return _within_range(name, kind(value))
     raise InputError(f"{name} is {value!r}; give {' or '.join(_WORDS[kind] for kind in kinds)}.")
+
+
+def _within_range(name: str, value: Any) -> Any:
+    """Refuse a value that no network could take, so that no case has to fail on it."""
+    if name in RANGES:
+        check_option(name, value)
+    elif name in _CHECKS:
+        _CHECKS[name](value)
+    return value
 
 
 def _alternatives(hint: Any) -> tuple[Any, ...]:

@@ -1,6 +1,9 @@
 """Named arrays in `.npz`, `.npy` and MATLAB `.mat` files."""
 
-import math
+import io
+import subprocess
+import sys
+from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
@@ -43,12 +46,10 @@ def _numpy(file: IO[bytes], most_values: int) -> Arrays:
 
 
 def _matlab(file: IO[bytes], most_values: int) -> Arrays:
-    from scipy.io.matlab import loadmat, whosmat
-
-    listed = [entry for entry in whosmat(file) if entry[2] not in ("cell", "struct", "char")]
-    check_limit("values", sum(math.prod(each[1]) for each in listed), most_values, "Split it.")
-    loaded = loadmat(file, variable_names=[entry[0] for entry in listed])
-    return {
-        name: loaded[name].toarray() if kind == "sparse" else loaded[name]
-        for name, _, kind in listed
-    }
+    command = [sys.executable, "-P", str(Path(__file__).with_name("matlab.py")), str(most_values)]
+    done = subprocess.run(command, input=file.read(), capture_output=True, check=False)
+    if done.returncode:
+        raise ValueError(
+            done.stderr.decode(errors="replace").strip().rpartition("\n")[2] or "damaged"
+        )
+    return _numpy(io.BytesIO(done.stdout), 2 * most_values)

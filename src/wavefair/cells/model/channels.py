@@ -8,8 +8,9 @@ from typing import Any, Self, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from wavefair.core.errors import InputError, check_count, check_positive
+from wavefair.core.errors import InputError, check_positive
 from wavefair.core.limits import MAX_SLOTS, check_limit
+from wavefair.core.options import check_option
 from wavefair.core.types import Floats, Ints
 
 Powers: TypeAlias = Any  # a float, or an array with one for each AP or user
@@ -118,7 +119,7 @@ class Channels:
 
     def over(self, slots: int) -> Self:
         """Return a static channel that lasts `slots` slots, or a trace's first `slots`."""
-        check_count("slots", slots, most=MAX_SLOTS)
+        check_option("slots", slots)
         if self.is_static:
             return replace(self, gain=np.broadcast_to(self.gain[0], (slots, *self.gain.shape[1:])))
         if slots > self.num_slots:

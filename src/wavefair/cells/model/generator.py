@@ -6,7 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from wavefair.cells.model.channels import NOISE_DBM, P_MAX_DBM, Channels, check_size, watts
-from wavefair.core.errors import InputError, check_count, check_number, check_positive
+from wavefair.core.errors import InputError
+from wavefair.core.options import check_option
 from wavefair.core.types import Floats
 
 AP_SPACING_M = 35.0
@@ -42,16 +43,14 @@ def generate_channels(
         fading that is independent from slot to slot.
     """
     check_size(
-        check_count("slots", slots),
-        1 if subbands is None else check_count("subbands", subbands),
-        check_count("aps", aps),
-        check_count("users", users),
+        check_option("slots", slots),
+        1 if subbands is None else check_option("subbands", subbands),
+        check_option("aps", aps),
+        check_option("users", users),
         stored=speed_m_s is not None,
     )
-    rng = np.random.default_rng(check_count("seed", seed, least=0))
-    side_m = (
-        math.sqrt(aps * _AREA_PER_AP_M2) if side_m is None else check_positive("side_m", side_m)
-    )
+    rng = np.random.default_rng(check_option("seed", seed))
+    side_m = math.sqrt(aps * _AREA_PER_AP_M2) if side_m is None else check_option("side_m", side_m)
     ap_xy = _place_aps(aps, side_m, rng)
     user_xy, gain = _place_users(users, ap_xy, side_m, rng)
     if subbands is not None:
@@ -64,10 +63,9 @@ def generate_channels(
 
 def add_fading(channels: Channels, *, speed_m_s: float = 1.0, seed: int = 0) -> Channels:
     """Multiply every gain by unit-power Rayleigh fading; see `generate_channels` for the speed."""
-    if speed_m_s != math.inf:
-        check_number("speed_m_s", speed_m_s, least=0)
+    check_option("speed_m_s", speed_m_s)
     check_size(*channels.gain.shape)
-    rng = np.random.default_rng([check_count("seed", seed, least=0), 1])
+    rng = np.random.default_rng([check_option("seed", seed), 1])
     pairs = channels.gain[0].size
     fading = _rayleigh(channels.num_slots, pairs, speed_m_s, rng).reshape(channels.gain.shape)
     fading *= channels.gain

@@ -6,12 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from wavefair.cells.model.rates import NEPERS_PER_DB
-from wavefair.core.errors import check_count, check_number
+from wavefair.core.options import check_option
 from wavefair.core.types import Bools, Floats
 from wavefair.core.words import counted
-
-MAX_DELAY = 1000
-MAX_NOISE_DB = 20
 
 
 @dataclass(frozen=True)
@@ -29,9 +26,9 @@ class Reporting:
     noise_db: float = 0.0
 
     def __post_init__(self) -> None:
-        check_count("csi_delay", self.delay, least=0, most=MAX_DELAY)
-        check_count("csi_period", self.period, most=MAX_DELAY)
-        check_number("csi_noise_db", self.noise_db, least=0, most=MAX_NOISE_DB)
+        check_option("csi_delay", self.delay)
+        check_option("csi_period", self.period)
+        check_option("csi_noise_db", self.noise_db)
 
     @property
     def is_exact(self) -> bool:

@@ -36,13 +36,13 @@ from wavefair.cells.online.radios import (
 )
 from wavefair.cells.online.roster import PerUser, Roster
 from wavefair.core.demand import Demand
-from wavefair.core.errors import InputError, check_count, check_positive
+from wavefair.core.errors import InputError, check_count
 from wavefair.core.files import FilePath
 from wavefair.core.kernel import lean_kernel
 from wavefair.core.ledger import LAST_CALL, Ledger, Terms, Turns
-from wavefair.core.limits import check_max_wait
 from wavefair.core.lists import grouped, places
 from wavefair.core.multipliers import DualRule
+from wavefair.core.options import check_option, check_optional
 from wavefair.core.policies import make_policy
 from wavefair.core.types import Bools, Floats, Ints
 from wavefair.models.store import Model
@@ -113,17 +113,20 @@ class Allocator:
         if not isinstance(noise_w, Mapping):
             noise_w = check_power("noise_w", cast(ArrayLike, noise_w))
         self.slots = None if slots is None else check_count("slots", slots)
-        self.warmup = check_count("warmup", warmup, least=0)
+        self.warmup = check_option("warmup", warmup)
         if slots is not None and warmup >= slots:
             raise InputError(
                 f"warmup is {warmup}, which leaves none of the {slots} slots to score."
             )
         self.slot = 0
-        self._slack_cost = None if slack_cost is None else check_positive("slack_cost", slack_cost)
-        self._rng = np.random.default_rng(check_count("seed", seed, least=0))
+        self._slack_cost = check_optional("slack_cost", slack_cost)
+        self._rng = np.random.default_rng(check_option("seed", seed))
         self._policy: CellPolicy = make_policy(POLICIES, policy, model=model)
         self._is_foreign = not isinstance(policy, str)
-        self._given, self._max_wait = (serving_ap, min_rate, noise_w), check_max_wait(max_wait)
+        self._given, self._max_wait = (
+            (serving_ap, min_rate, noise_w),
+            check_optional("max_wait", max_wait),
+        )
         self._roster: Roster | None = None
         self._next_review = 0
         self._started: Cells | None = None  # the cells that the policy knows

@@ -16,7 +16,7 @@ from wavefair.cells.online.trace import Decisions, Setting
 from wavefair.cells.results.result import CellResult
 from wavefair.cells.verbs.allocate import check_channels, combined_minimums
 from wavefair.core.errors import InputError, check_count
-from wavefair.core.limits import check_max_wait
+from wavefair.core.options import check_optional
 from wavefair.core.recording import MultiplierHistory
 from wavefair.core.types import Bools, Floats, Ints
 from wavefair.core.words import as_lines, counted
@@ -69,7 +69,7 @@ def check_allocation(
     setting = Setting(
         channels=channels,
         min_rate=combined_minimums(channels, min_rate),
-        max_wait=check_max_wait(max_wait),
+        max_wait=check_optional("max_wait", max_wait),
         warmup=check_count("warmup", warmup, least=0, most=channels.num_slots - 1),
         rate_model=rate_model_of(rate_table),
         reporting=Reporting(),

@@ -6,8 +6,8 @@ from collections.abc import Callable
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from wavefair.core.errors import check_choice, check_count
-from wavefair.core.limits import MAX_LINKS
+from wavefair.core.errors import check_choice
+from wavefair.core.options import check_option
 from wavefair.core.types import Floats, Ints
 from wavefair.links.model.network import Network
 
@@ -21,8 +21,8 @@ def generate_network(family: str = "paper", *, links: int = 500, seed: int = 0) 
     that size, and so its local structure.
     """
     draw = FAMILIES[check_choice("family", family, FAMILIES)]
-    check_count("links", links, most=MAX_LINKS)
-    ends, positions_m = draw(links, np.random.default_rng(check_count("seed", seed, least=0)))
+    check_option("links", links)
+    ends, positions_m = draw(links, np.random.default_rng(check_option("seed", seed)))
     count = int(ends.max()) + 1 if positions_m is None else len(positions_m)
     return Network.from_indices([str(n) for n in range(count)], ends, positions_m=positions_m)
 

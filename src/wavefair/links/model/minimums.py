@@ -6,8 +6,9 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from wavefair.core.errors import InputError, check_count
-from wavefair.core.limits import MAX_LINK_SLOTS, MAX_SLOTS, check_limit
+from wavefair.core.errors import InputError
+from wavefair.core.limits import MAX_LINK_SLOTS, check_limit
+from wavefair.core.options import check_option
 from wavefair.core.types import Floats, Ints
 from wavefair.links.model.columns import per_link
 from wavefair.links.model.network import Network
@@ -23,9 +24,11 @@ def resolve_shares(network: Network, min_share: MinShare, *, unset: float = ONCE
     """Return each link's minimum share. A link's own minimum wins over a single number."""
     shares = network.min_share.copy()
     if isinstance(min_share, Mapping):
-        shares[network.find_links(min_share)] = _checked(list(min_share.values()), len(min_share))
+        shares[network.find_links(min_share)] = checked_shares(
+            list(min_share.values()), len(min_share)
+        )
     elif min_share is not None:
-        given = _checked(min_share, network.num_links)
+        given = checked_shares(min_share, network.num_links)
         shares = np.where(np.isnan(shares), given, shares) if np.ndim(min_share) == 0 else given
     return np.where(np.isnan(shares), unset, shares)
 
@@ -58,7 +61,7 @@ def wait_limits(shares: Floats, max_wait: int | None, granted: Ints, required: I
 
 def check_slots(network: Network, slots: int) -> int:
     """Refuse a horizon or frame length that is not a count, or too long to store."""
-    slots = check_count("slots", slots, most=MAX_SLOTS)
+    slots = check_option("slots", slots)
     check_limit("links times slots", network.num_links * slots, MAX_LINK_SLOTS, "Use fewer slots.")
     return slots
 
@@ -69,7 +72,7 @@ def relative_weights(weights: Floats, largest: float | None = None) -> Floats:
     return (weights / (scale or 1.0)).astype(np.float32).astype(np.float64)
 
 
-def _checked(min_share: ArrayLike, count: int) -> Floats:
+def checked_shares(min_share: ArrayLike, count: int) -> Floats:
     shares = per_link("min_share", min_share, count)
     for share in shares[~((shares >= 0) & (shares <= 1))][:1]:
         raise InputError(f"min_share is {share:g}; give a share from 0 to 1, such as 0.05 for 5%.")

@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from wavefair.core.demand import Demand
-from wavefair.core.errors import InputError, check_count, check_positive
+from wavefair.core.errors import InputError
 from wavefair.core.files import FilePath
-from wavefair.core.limits import MAX_SLOTS, check_max_wait
 from wavefair.core.multipliers import DualRule
+from wavefair.core.options import check_option, check_optional
 from wavefair.core.policies import make_policy
 from wavefair.core.types import Bools, Floats, Ints
 from wavefair.links.model.edits import with_links, without_links
@@ -106,10 +106,10 @@ class Scheduler:
         self._searches = isinstance(policy, str) and isinstance(self.policy, Greedy)
         self.slot = 0
         """How many slots have been decided."""
-        self._horizon = None if slots is None else check_count("slots", slots, most=MAX_SLOTS)
-        self._slack_cost = None if slack_cost is None else check_positive("slack_cost", slack_cost)
-        self._rng = np.random.default_rng(check_count("seed", seed, least=0))
-        self._radio, self._max_wait, self._seed = radio, check_max_wait(max_wait), seed
+        self._horizon = check_optional("slots", slots)
+        self._slack_cost = check_optional("slack_cost", slack_cost)
+        self._rng = np.random.default_rng(check_option("seed", seed))
+        self._radio, self._max_wait, self._seed = radio, check_optional("max_wait", max_wait), seed
         self._common_share: MinShare = None
         self._largest_rate = 0.0
         self._adopt(network, min_share, np.full(network.num_links, np.nan))

@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, TypedDict
 
 import numpy as np
 
-from wavefair.core.errors import InputError, check_choice, check_count, check_number
-from wavefair.core.limits import MAX_CHANNELS, MAX_CONFLICTS, check_limit
+from wavefair.core.errors import InputError, check_choice
+from wavefair.core.limits import MAX_CONFLICTS, check_limit
 from wavefair.core.lists import grouped
+from wavefair.core.options import check_option
 from wavefair.core.progress import report
 from wavefair.core.types import Bools, Ints
 from wavefair.links.model.network import Network
@@ -155,7 +156,7 @@ def build_interference(
     sinr_db, noise_dbm
         For `measured`: the ratio that each transmission must clear [dB], and the noise [dBm].
     """
-    check_count("channels", channels, most=MAX_CHANNELS)
+    check_option("channels", channels)
     count = network.num_links
     if count == 0:
         raise InputError("The network has no links. Add some, or loosen the filter.")
@@ -183,13 +184,13 @@ def build_interference(
     elif name == "two-hop":
         rivals = hearing.two_hop_rivals(network)
     elif interference_range_m is not None:
-        range_m = check_number("interference_range_m", interference_range_m, least=0)
+        range_m = check_option("interference_range_m", interference_range_m)
         rivals = hearing.range_rivals(network, range_m)
     elif name == "measured":
         rivals, loads, usable = hearing.measured_loads(
             network,
-            check_number("sinr_db", sinr_db, least=-300, most=300),
-            check_number("noise_dbm", noise_dbm, least=-300, most=300),
+            check_option("sinr_db", sinr_db),
+            check_option("noise_dbm", noise_dbm),
         )
     links = build_contention(ends, num_nodes, rivals, loads)
     entries = count + len(links.rivals.items) / 2 + len(links.loads.source_load) / 4

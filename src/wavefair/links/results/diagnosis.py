@@ -289,7 +289,7 @@ class Diagnosis:
             "group": f"{len(links)} interlocking links: {names}",
             "link": f"link {names}, which cannot succeed even alone: it is too weak, "
             "or was not heard in one direction",
-        }[kind]
+        }["clique" if kind == "node" and len(links) == 1 else kind]  # either end would do
         return Bottleneck(kind, nodes, links, load, description)
 
 

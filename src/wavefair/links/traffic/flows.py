@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from wavefair.core.errors import InputError, check_choice, check_count, check_number
-from wavefair.core.limits import MAX_FLOWS, MAX_OVERLOAD, MAX_SLOTS, check_limit
+from wavefair.core.errors import InputError, check_choice, check_number
+from wavefair.core.limits import MAX_FLOWS, MAX_OVERLOAD, check_limit
+from wavefair.core.options import RANGES, check_optional
 from wavefair.core.types import Bools, Floats, Ints
 from wavefair.links.model.network import Network
 
@@ -99,10 +100,8 @@ class Flows:
 
     def __post_init__(self) -> None:
         check_choice("pattern", self.pattern, PATTERNS)
-        _checked(Flow(0, 1, 0, self.deadline, self.reliability), "", 0)
-        for name in ("queue", "tries"):
-            if getattr(self, name) is not None:
-                check_count(name, getattr(self, name), most=2**53)
+        for name in ("deadline", "reliability", "queue", "tries"):
+            check_optional(name, getattr(self, name))
         gateways = [self.gateways] if isinstance(self.gateways, str) else list(self.gateways)
         object.__setattr__(self, "gateways", gateways)
 
@@ -178,9 +177,9 @@ def most_demand(network: Network | None) -> float:
 def _checked(flow: Flow, owner: str, most: float) -> Flow:
     check_number(f"demand{owner}", flow.demand, least=0, most=most)
     if flow.deadline is not None:
-        check_count(f"deadline{owner}", flow.deadline, most=MAX_SLOTS)
+        RANGES["deadline"](f"deadline{owner}", flow.deadline)
     if flow.reliability is not None:
-        check_number(f"reliability{owner}", flow.reliability, least=0, most=1)
+        RANGES["reliability"](f"reliability{owner}", flow.reliability)
     return flow
 
 

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple, Unpack
 import numpy as np
 from numpy.typing import ArrayLike
 
-from wavefair.core.errors import InputError, check_count
-from wavefair.core.limits import check_max_wait
+from wavefair.core.errors import InputError
+from wavefair.core.options import check_option, check_optional
 from wavefair.core.words import as_lines, listed
 from wavefair.links.model.minimums import ONCE, MinShare, check_slots, resolve_shares
 from wavefair.links.model.network import Network
@@ -140,7 +140,7 @@ def check(
     """
     slots = check_slots(network, transmissions.slots)
     shares = resolve_shares(network, min_share, unset=ONCE * (flows is None))
-    check_max_wait(max_wait)
+    check_optional("max_wait", max_wait)
     network = with_counts(network, radio.get("radios"))
     interference = build_interference(network, **radio)
     for name, column, count, remedy in (
@@ -172,7 +172,7 @@ def check(
         traffic.allow_for(trace)
         given = None if routes is None else list(routes)
         carried = replay_frame(
-            traffic, given, transmissions, seed=check_count("seed", seed, least=0), rates=trace
+            traffic, given, transmissions, seed=check_option("seed", seed), rates=trace
         )
     elif routes is not None:
         raise InputError("Routes need the traffic that takes them. Add the flows.")

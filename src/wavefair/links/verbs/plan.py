@@ -9,7 +9,7 @@ from typing import Unpack
 import numpy as np
 
 from wavefair.core.errors import InputError, check_count, check_positive
-from wavefair.core.limits import check_max_wait
+from wavefair.core.options import check_option, check_optional
 from wavefair.core.progress import report
 from wavefair.core.threads import cpu_time_s
 from wavefair.core.types import Floats
@@ -92,7 +92,7 @@ def plan(
     started_s = cpu_time_s()
     limit_s = math.inf if time_limit_s is None else check_positive("time_limit_s", time_limit_s)
     deadline = time.monotonic() + limit_s
-    check_count("seed", seed, least=0)
+    check_option("seed", seed)
     check_count("coprime_with", coprime_with)
     reserved = check_count("reserved_slots", reserved_slots, least=0)
     if slots is not None and check_slots(network, slots) <= reserved:
@@ -102,7 +102,7 @@ def plan(
     if start is not None:
         network = fitted_to(with_counts(network, radio.get("radios")), start.transmissions)
     interference = interference_for(network, shares, flows, radio)
-    needed = with_waits(shares, check_max_wait(max_wait))
+    needed = with_waits(shares, check_optional("max_wait", max_wait))
     brief = Brief(
         interference,
         basic_groups(interference),
