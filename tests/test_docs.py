@@ -1,4 +1,6 @@
 import re
+import shlex
+import shutil
 from pathlib import Path
 
 import pytest
@@ -9,6 +11,14 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
+def text_of(page):
+    return (ROOT / page).read_text("utf-8")
+
+
+def blocks(page, language):
+    return re.findall(f"```{language}\n(.*?)```", text_of(page), re.DOTALL)
+
+
 @pytest.mark.parametrize(
     "page",
     [
@@ -16,21 +26,56 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
         "docs/scheduling.md",
         "docs/planning.md",
         "docs/traffic.md",
+        "docs/allocation.md",
         "docs/real-cells.md",
     ],
 )
 def test_the_python_examples_run(page):
-    examples = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
+    examples = blocks(page, "python")
     assert examples
     exec("\n".join(examples), {})
 
 
-def test_the_commands_of_the_real_cells_guide_run(wavefair):
-    blocks = re.findall(
-        r"```sh\n(.*?)```", (ROOT / "docs/real-cells.md").read_text("utf-8"), re.DOTALL
-    )
-    for command in "".join(blocks).replace("\\\n", "").splitlines():
-        assert wavefair(*command.split()[1:]).returncode == 0, command
+def test_the_readmes_first_command_delivers_its_traffic(wavefair):
+    shutil.copytree(ROOT / "examples", "examples")
+    command = blocks("README.md", "sh")[0].rpartition("/wavefair ")[2]
+    assert wavefair(*command.split()).stdout.startswith("met: 100% of the packets")
+
+
+@pytest.mark.parametrize(
+    ("guide", "written"),
+    [
+        ("tsch", "cells.c"),
+        ("backhaul", "frame.csv"),
+        ("delay", "moves.csv"),
+        ("cells", "allocation.csv"),
+    ],
+)
+def test_a_guide_gives_its_verdicts_and_python_writes_the_same(wavefair, guide, written):
+    shutil.copytree(ROOT / "examples", "examples")
+    page = f"docs/guide-{guide}.md"
+    steps = re.findall(r"```sh\n(.*?)```\s*(?:The verdict is `(\w+)`)?", text_of(page), re.DOTALL)
+    assert sum(bool(verdict) for _, verdict in steps) >= 2
+    for command, verdict in steps:
+        done = wavefair(*shlex.split(command.replace("\\\n", ""))[1:])
+        assert done.returncode == 0 and done.stdout.startswith(verdict), command
+    from_the_commands = Path(written).read_text()
+    Path(written).unlink()
+    exec(*blocks(page, "python"), {})
+    assert Path(written).read_text() == from_the_commands
+
+
+@pytest.mark.parametrize(
+    ("command", "page"),
+    [
+        *((verb, "commands") for verb in ("schedule", "plan", "allocate", "check", "generate")),
+        *((f"train {kind}", "training") for kind in ("resilient-gnn", "learned-cells")),
+    ],
+)
+def test_every_option_is_documented(wavefair, command, page):
+    options = set(re.findall(r"--[a-z-]+", wavefair(*command.split(), "--help").stdout))
+    text = text_of("docs/commands.md") + text_of(f"docs/{page}.md")
+    assert len(options) > 5 and {name for name in options - {"--help"} if name not in text} == set()
 
 
 def test_the_reference_lists_every_public_name():

@@ -1,8 +1,5 @@
 import csv
 import json
-import re
-import shlex
-import shutil
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +10,6 @@ from wavefair.cells.model.generator import generate_channels
 from wavefair.core.errors import InputError
 from wavefair.formats.channels.channels import read_channels, write_channels
 
-ROOT = Path(__file__).parents[2]
 # Two APs and three users; AP 1 does not reach user 2.
 GAIN = np.array([[1e-7, 1e-9, 1e-8], [1e-10, 1e-6, 0]])
 SURVEY = {"unit": "rx-dbm", "axes": "user,ap"}
@@ -180,31 +176,3 @@ def test_the_uji_survey_gives_its_known_counts_and_runs(wavefair, data):
     options = "--unit rx-dbm --axes user,ap --missing 100 --json"
     printed = json.loads(wavefair("allocate", data / "real" / name, *options.split()).stdout)
     assert min(each["rate"] for each in printed["per_user"]) > 1e-4
-
-
-def blocks(page, language):
-    text = (ROOT / "docs" / page).read_text("utf-8")
-    return re.findall(f"```{language}\n(.*?)```", text, re.DOTALL)
-
-
-def test_the_survey_guide_runs_and_python_writes_the_same(wavefair):
-    shutil.copytree(ROOT / "examples", "examples")
-    commands = [
-        shlex.split(text.replace("\\\n", ""))[1:] for text in blocks("guide-survey.md", "sh")
-    ]
-    verdicts = [wavefair(*command).stdout.partition(":")[0] for command in commands]
-    assert verdicts == ["met", "relaxed", "met", "met"]
-    from_the_command = Path("allocation.csv").read_text()
-    Path("allocation.csv").unlink()
-    exec(*blocks("guide-survey.md", "python"), {})
-    assert Path("allocation.csv").read_text() == from_the_command
-
-
-def test_the_reference_runs_and_names_every_option(wavefair):
-    page = (ROOT / "docs/allocation.md").read_text("utf-8")
-    for command in ["allocate"], ["train", "resilient-gnn"], ["train", "learned-cells"]:
-        options = set(re.findall(r"--[a-z-]+", wavefair(*command, "--help").stdout)) - {"--help"}
-        assert options and {name for name in options if name not in page} == set()
-    scope = {}
-    for code in blocks("allocation.md", "python"):
-        exec(code, scope)

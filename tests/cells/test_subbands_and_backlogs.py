@@ -140,7 +140,7 @@ def test_check_passes_what_allocate_wrote_with_the_same_rates(wavefair, name, su
         ("0,1,0,1,0.4301\n", 1, "not its own"),
         ("0,0,0,1,0.5\n", 1, "not in the table"),
         ("0,0,0,1,0.4301\n0,0,1,1,0.4301\n", 2, "row 3"),
-        ("0,0,7,1,0.4301\n", 2, "there is no user '7'"),
+        ("0,0,7,1,0.4301\n", 2, "the channels have no user '7'"),
         ("0,0,0,-1,0.4301\n", 2, "at least 0"),
     ],
 )

@@ -69,7 +69,7 @@ def test_a_hand_written_schedule(tmp_path, name, text):
     ("rows", "message"),
     [
         ("0,0,a,c\n", "row 2: the network has no link from 'a' to 'c'"),
-        ("0,0,a,b\n1,0,b,z\n", "row 3: there is no node 'z'"),
+        ("0,0,a,b\n1,0,b,z\n", "row 3: the network has no node 'z'"),
         ("-1,0,a,b\n", "row 2: slot is '-1'"),
         ("0.5,0,a,b\n", "row 2: slot is '0.5'"),
         ("1000000000000,0,a,b\n", "row 2: slot .* to 999,999"),

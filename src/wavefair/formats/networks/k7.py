@@ -53,7 +53,7 @@ def summarise(rows: Table, num_channels: int = 1) -> Listing:
 
     names, channel = rows.distinct("channel")
     channel += "" not in names  # 0 is then the empty one
-    num_channels = max(num_channels, channel.max())
+    num_channels = max(num_channels, channel.max(), 1)
     check_limit("channels", num_channels, MAX_MEASURED_CHANNELS, "Keep those that you hop over.")
     keys, pair = np.unique(pair_keys(listing.ends, size), return_inverse=True)
     sums, counts = np.zeros((2, len(keys), 1 + num_channels))

@@ -34,12 +34,11 @@ def look_up(rows: Table, names: Sequence[Hashable], kind: str, *columns: Column)
         note(f"Took {ids[unknown[0]]!a} as {texts[places[unknown[0]] % len(texts)]!a}.")
     found = np.array(places, np.int32)[indices]
     for row, side in np.argwhere(found < 0)[:1]:
-        problem = (
-            f"is no {kind}" if found[row, side] == _UNKNOWN else f"are two {kind}s that read as"
-        )
+        owner = "the network has" if kind in ("node", "link") else "the channels have"
+        problem = f"no {kind}" if found[row, side] == _UNKNOWN else f"two {kind}s that read as"
         raise rows.error(
             row,
-            f"there {problem} {ids[indices[row, side]]!r}. The ids look like {texts[0]!r}; "
+            f"{owner} {problem} {ids[indices[row, side]]!r}. The ids look like {texts[0]!r}; "
             "check that no spreadsheet has rewritten them.",
         )
     return found
