@@ -160,7 +160,7 @@ def scale():
 
 def earlier():
     """Beside the first release, which had no limit on waits. This needs the git history."""
-    header("At 500 links", "First release", "Now", "Faster by")
+    header("At 500 links", "Release 0.1.0", "This release", "Faster by")
     with TemporaryDirectory() as folder:
         subprocess.run(
             f"git archive {FIRST_RELEASE} src | tar x -C {folder}", shell=True, check=True

@@ -99,3 +99,44 @@ def test_a_network_that_changes_during_a_sweep_gives_no_result(tmp_path):
 
 def test_a_worker_of_another_version_gives_no_result(tmp_path):
     assert "Install 0.0.1" in cluster._run(one_case(tmp_path), "0.0.1").error
+
+
+def test_the_callers_own_solver_keeps_its_threads():
+    code = """
+import highspy, wavefair as wf
+def own():
+    solver = highspy.Highs()
+    solver.silent(), solver.setOptionValue("threads", 2)
+    solver.maximize(solver.addIntegral(ub=2.5))
+    return solver.getObjectiveValue()
+ring = wf.generate_network("ring", links=5)
+print(wf.plan(ring, min_share=0.45).status, own(), wf.plan(ring, min_share=0.45).status, own())
+"""
+    found = subprocess.check_output([sys.executable, "-c", code], text=True)
+    assert found.split() == ["relaxed", "2.0"] * 2
+
+
+def test_a_second_file_for_one_option_is_not_passed_over(wavefair):
+    Path("mesh.csv").write_text(MESH)
+    for name, demand in ("heavy.csv", 9), ("light.csv", 0.1):
+        Path(name).write_text(f"source,target,demand\na,c,{demand}\n")
+    done = wavefair("plan", "mesh.csv", "--flows", "heavy.csv", "--flows=light.csv")
+    assert done.returncode == 2 and "--flows is given 2 times" in done.stderr
+    done = wavefair("plan", "mesh.csv", "--slots", 4, "--slots", 6, "--json", "--json")
+    assert '"slots": 6' in done.stdout and done.stderr.count("The last holds") == 1
+
+
+def test_a_verdict_opens_with_its_worst_news(wavefair):
+    Path("mesh.csv").write_text("source,target\na,b\nb,c\n")
+    traffic = "--gateway", "a", "--demand"
+    # b receives one packet and sends two, so a third of a packet fits.
+    verdict = wavefair("plan", "mesh.csv", *traffic, 0.4).stdout.splitlines()[0]
+    assert verdict == "relaxed: no routes can carry this much; at most 83.33% fits."
+    Path("frame.csv").write_text("slot,source,target\n0,b,a\n1,c,b\n2,b,a\n2,c,b\n")
+    checked = wavefair("check", "mesh.csv", "frame.csv", *traffic, 0.05).stdout
+    assert checked.startswith("failed: 2 collisions. ") and "every flow gets through" in checked
+
+
+def test_a_count_of_radios_that_does_not_apply_is_told(wavefair):
+    Path("mesh.csv").write_text("source,target,source_radio\na,b,north\na,c,south\n")
+    assert "does not apply to 1 node" in wavefair("plan", "mesh.csv", "--radios", 3).stderr

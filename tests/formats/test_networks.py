@@ -39,7 +39,7 @@ def test_loops_are_dropped_and_repeats_merged_with_a_note(read):
     assert weights_of(network) == {("007", "1E3"): 3, ("NA", "007"): 1}
     assert network.min_share.tolist() == [0.1, 0.05]
     assert sorted(network.nodes) == ["007", "1E3", "NA"]
-    assert "1 self-loop" in network.notes[0] and "1 repeated link" in network.notes[1]
+    assert "1 self-loop" in network.notes[0] and "Merged 1 record" in network.notes[1]
     assert read(text, directed=True).num_links == 3
     assert read(text, both_ways=True).link_ids[2:] == (("NA", "007"), ("007", "NA"))
 
@@ -188,7 +188,7 @@ def test_positions_can_come_from_a_second_table(read, tmp_path):
         ("n.csv", "id,x,y\na,0,0\na,1,1\n", {"radius_m": 9}, "row 3: 'a' has two positions"),
         ("n.csv", "id,lat,lon\na,120,0\n", {"radius_m": 9}, "row 2: lat is '120'"),
         ("n.csv", TYPED, {"where": "colour=red"}, "Filter on one of: source, target, kind"),
-        ("n.csv", TYPED, {"where": "kind=fibre"}, "it has 1 Radio, 1 radio, 1 cable"),
+        ("n.csv", TYPED, {"where": "kind=fibre"}, r"are 'Radio' \(1\), 'radio' \(1\)"),
         ("n.csv", TYPED, {"weight": "rate"}, "needs rate"),
         ("n.csv", TYPED, {"radius_m": 9}, "its own links"),
         ("n.json", '{"links": [\n{"source": "a", "tar', {}, "line 2, .*truncated"),

@@ -14,6 +14,7 @@ from wavefair import __version__
 from wavefair.cli import allocate, check, compare, generate, plan, reproduce, schedule, sweep, train
 from wavefair.cli.output import Teller, show, tell
 from wavefair.cli.progress import watched
+from wavefair.cli.repeats import OneValueEach
 from wavefair.core.errors import InputError
 
 app = typer.Typer(
@@ -22,13 +23,10 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-app.command()(watched(schedule.schedule))
-app.command()(watched(plan.plan))
-app.command()(watched(check.check))
-app.command()(watched(allocate.allocate))
-app.command()(watched(generate.generate))
-app.command()(compare.compare)
-app.command()(sweep.sweep)
+for command in schedule.schedule, plan.plan, check.check, allocate.allocate, generate.generate:
+    app.command(cls=OneValueEach)(watched(command))
+for study in compare.compare, sweep.sweep:
+    app.command(cls=OneValueEach)(study)
 app.add_typer(reproduce.app, name="reproduce")
 app.add_typer(train.app, name="train")
 

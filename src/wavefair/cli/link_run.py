@@ -13,6 +13,7 @@ from wavefair.cli.link_options import MinShare, Radio, Reading, TrafficOptions, 
 from wavefair.cli.options import AsJson, MaxWait, Seed, SlotMs
 from wavefair.cli.output import show, show_json, tell
 from wavefair.core.errors import InputError, check_positive
+from wavefair.core.words import counted
 
 if TYPE_CHECKING:
     from wavefair.links.model.network import Network
@@ -108,6 +109,7 @@ def prepare(
 ) -> LinkRun:
     """Check the outputs, then read the network and its traffic."""
     from wavefair.formats.schedules.demands import load_flows
+    from wavefair.links.model.radios import has_names
 
     reading, traffic = options.reading, options.traffic
     cells = [(each, "TSCH cells") for each in options.tsch.tsch or ()]
@@ -125,6 +127,8 @@ def prepare(
             )
     radios = _radios(options.tsch)
     network = _example(reading) if path is None else reading.read(path)
+    if options.radio.radios and (named := int(has_names(network).sum())):
+        tell(f"--radios does not apply to {counted(named, 'node')} whose radios the file names.")
     flows = load_flows(network, **given(traffic))
     return LinkRun(
         network, radios.limited(flows) if radios and flows else flows, radios, options, outputs

@@ -11,22 +11,21 @@ from wavefair.core.words import as_lines, counted, listed, timed
 if TYPE_CHECKING:
     from wavefair.cells.results.result import CellResult
 
+GIVEN = "given"
+"""The policy of an allocation that is only checked, whose reports are not known."""
+
 _NAMED = 5
 
 
 def as_text(result: "CellResult", slot_ms: float | None) -> str:
-    channels, common = result.channels, result.common_rate
+    channels, is_run = result.channels, result.policy != GIVEN
+    made = [f"policy {result.policy}", f"seed {result.seed}"] * is_run
     lines = [
         _verdict(result),
-        f"{', '.join(sizes(result))}, policy {result.policy}, seed {result.seed}.",
+        f"{', '.join(sizes(result) + made)}.",
         *([f"{'. '.join(conditions(result))}."] if conditions(result) else []),
         f"Rates [bit/s/Hz]: mean {result.mean_rate:.3g}, 5th percentile {result.p5_rate:.3g}, "
-        f"lowest {result.rates.min():.3g}. "
-        + (
-            f"A common rate of about {common:.2g} looks reachable."
-            if common
-            else "No common rate above 0 looks reachable in these slots."
-        ),
+        f"lowest {result.rates.min():.3g}.{_common_rate(result) if is_run else ''}",
     ]
     if result.setting.arrivals is not None and result.rates.any():
         delay = timed(float(np.nanmedian(result.mean_delay)), slot_ms)
@@ -109,6 +108,12 @@ def as_dict(result: "CellResult", slot_ms: float | None) -> dict[str, Any]:
     }
 
 
+def _common_rate(result: "CellResult") -> str:
+    if not result.common_rate:
+        return " No common rate above 0 looks reachable in these slots."
+    return f" A common rate of about {result.common_rate:.2g} looks reachable."
+
+
 def _verdict(result: "CellResult") -> str:
     users = result.channels.num_users
     if result.status == "met":
@@ -142,8 +147,14 @@ def _troubles(result: "CellResult") -> Iterator[str]:
     if len(worst):
         yield "Furthest short" + f" ({_NAMED} of {len(worst):,})" * (len(worst) > _NAMED) + ":"
     for user in worst[:_NAMED].tolist():
-        got = f"{result.rates[user]:.3g} of {result.required[user]:.3g}"
+        got = _apart(result.rates[user], result.required[user])
         yield f"  {channels.describe_user(user)}: {got}. {why_short(result, user)}"
+
+
+def _apart(rate: float, required: float) -> str:
+    """Give as many digits as it takes to show the shortfall."""
+    digits = next(count for count in range(3, 18) if f"{rate:.{count}g}" != f"{required:.{count}g}")
+    return f"{rate:.{digits}g} of {required:.{digits}g}"
 
 
 def why_short(result: "CellResult", user: int) -> str:

@@ -14,6 +14,7 @@ from wavefair.cells.online.inputs import check_arrivals
 from wavefair.cells.online.radios import RateSource, rate_model_of
 from wavefair.cells.online.trace import Decisions, Setting
 from wavefair.cells.results.result import CellResult
+from wavefair.cells.results.summary import GIVEN
 from wavefair.cells.verbs.allocate import check_channels, combined_minimums
 from wavefair.core.errors import InputError, check_count
 from wavefair.core.options import check_optional
@@ -82,7 +83,7 @@ def check_allocation(
         decisions=decisions,
         serving_ap=_last_aps(channels, decisions.user),
         slack_cost=None,
-        policy="given",
+        policy=GIVEN,
         decision_time_s=0.0,
         multiplier_history=MultiplierHistory(np.empty(0, int), np.empty(0, int), np.empty((0, 0))),
     )

@@ -54,23 +54,18 @@ def passing(listing: Listing, conditions: list[Condition], *, directed: bool) ->
     kept = np.ones(len(listing.ends), dtype=bool)
     for condition in defaults + conditions:
         meets, seen = _test(listing, condition, directed)
-        first = [
-            f"{n:,} {repr(text) if text[:1].isdigit() else text or 'empty'}"
-            for text, n in list(seen.items())[:8]
-        ]
-        kinds = f" (it has {listed(first, len(seen))})" if seen else ""
+        first = [f"{text!r} ({count:,})" for text, count in list(seen.items())[:8]]
+        kinds = f". The file's values are {listed(first, len(seen))}" if seen else ""
         if not (kept & meets).any() and condition in defaults:
             others = f"{condition.attribute}={','.join(list(seen)[:8])}"
             raise InputError(f"it has no radio link{kinds}. To take all, pass `where={others!r}`.")
         if not (kept & meets).any():
             raise InputError(f"no link is left with {condition}{kinds}. Loosen `where`.")
         if dropped := (kept & ~meets).sum():
-            which = (
-                f"with {str(condition).replace('!=', '=', 1)}"
-                if condition.relation == "!="
-                else f"without {condition}"
-            )
-            note(f"Dropped {counted(dropped, 'link record')} {which}{kinds}.")
+            which = f"without {condition}{kinds}"
+            if condition.relation == "!=":
+                which = f"with {condition._replace(relation='=')}"
+            note(f"Dropped {counted(dropped, 'link record')} {which}.")
         kept &= meets
         known = {"*", *map(str.casefold, seen)}
         for value in condition.values:

@@ -217,8 +217,8 @@ class Network:
             notes.append(f"Dropped {counted(loops, 'self-loop')}.")
         if repeats := len(kept) - len(first):
             notes.append(
-                f"Merged {counted(repeats, 'repeated link')}, "
-                "keeping the largest weight and minimum."
+                f"Merged {counted(repeats, 'record')} for links that are listed twice or in both "
+                "directions, keeping the largest weight and minimum."
             )
         return cls(
             nodes,

@@ -129,8 +129,9 @@ class Carried:
             delivered += f", in {timed(totals['mean_delay'], slot_ms)} on average"
         if self.is_met:
             return f"{delivered}; every flow gets through."
+        if self.reason == "overloaded":  # a short run can deliver most of what its queues hide
+            return f"no routes can carry this much; at most {percent(self.traffic.max_scale)} fits."
         cause = {
-            "overloaded": "no routes can carry this much",
             "stranded": "some flows have no route",
             "deadline": "some flows must lose too many packets, or be late",
             None: f"it fails {self.is_failing.sum():,} of {flows}, with no proof that it had to",
@@ -153,8 +154,10 @@ class Carried:
             named = [self.describe_failure(flow) for flow in worst[:3]]
             lines.append(f"  falling short {listed(named, len(worst))}")
         lines += self.traffic.summary(scale=self.scale).splitlines()
+        routes = "at this demand" if self.routes is None else "on this frame's routes"
         lines += [
-            f"  limit         {each.description}: {each.load:.1%} busy" for each in self.limits[:3]
+            f"  limit         {each.description}: {each.load:.1%} busy {routes}"
+            for each in self.limits[:3]
         ]
         lines += [f"  upgrade       {each.description}" for each in self.upgrades[:2]]
         lines += [f"  failure       {each.description}" for each in (self.failures or ())[:3]]
@@ -167,7 +170,8 @@ class Carried:
     def describe_failure(self, flow: int) -> str:
         part, asked = self.delivery.reliability[flow], self.traffic.table.reliability[flow]
         proof = ", proven out of reach" * bool(self.traffic.is_ruled_out[flow])
-        fault = f"{percent(part)} in time" if part < asked or proof else "too few cells"
+        how = "in time" if self.traffic.table.deadline[flow] < np.inf else "delivered"
+        fault = f"{percent(part)} {how}" if part < asked or proof else "too few slots"
         return f"{self.traffic.describe_flow(flow)} ({fault}{proof})"
 
     def to_dict(self, slot_ms: float | None = None) -> dict[str, Any]:

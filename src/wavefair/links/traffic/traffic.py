@@ -262,7 +262,8 @@ class Traffic:
             f"({_rounded_down(self.max_scale)} times yours)"
         ]
         if (scale := scale if shares is None else self.carried_scale(shares)) is not None:
-            lines.append(f"  this carries  {_rounded_down(scale * self.largest_demand)} {who}")
+            most = _rounded_down(scale * self.largest_demand)
+            lines.append(f"  this carries  up to {most} {who}, with the slots that its links have")
         if lost := self.unreachable:
             names = ", ".join(map(str, lost[:5])) + ", ..." * (len(lost) > 5)
             lines.append(f"  no route      {names} ({len(lost):,} in all)")

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from wavefair.core.errors import InputError
 from wavefair.core.options import check_option, check_optional
-from wavefair.core.words import as_lines, listed
+from wavefair.core.words import as_lines, counted, listed
 from wavefair.links.model.minimums import ONCE, MinShare, check_slots, resolve_shares
 from wavefair.links.model.network import Network
 from wavefair.links.model.radios import assignment, fitted_to, open_ends, with_counts
@@ -52,13 +52,8 @@ class CheckResult(Scored):
         return tuple(islice(self._failures(), MAX_NAMED))
 
     def summary(self, *, slot_ms: float | None = None) -> str:
-        verdict = "ok: no collision, and every link gets its minimum." if self.ok else "failed:"
-        lines = [verdict]
-        if self.carried:
-            lines = [
-                f"{'ok' if self.ok else 'failed'}: {self.carried.verdict(slot_ms)}",
-                *self.carried.lines(slot_ms),
-            ]
+        lines = [f"{'ok' if self.ok else 'failed'}: {self._verdict(slot_ms)}"]
+        lines += self.carried.lines(slot_ms) if self.carried else []
         lines += [f"  slots         {self.slots:,}", *self._figure_lines(slot_ms)]
         lines += [
             f"collision in slot {slot}, channel {channel}: "
@@ -91,6 +86,17 @@ class CheckResult(Scored):
             ],
             "late_links": [record(link) for link in np.flatnonzero(self.late).tolist()],
         }
+
+    def _verdict(self, slot_ms: float | None) -> str:
+        counts = {
+            "collision": self.collisions,
+            "short link": self.links_short,
+            "late link": self.links_late,
+        }
+        faults = ", ".join(counted(count, noun) for noun, count in counts.items() if count)
+        if self.carried:
+            return f"{faults}. Of the traffic: " * bool(faults) + self.carried.verdict(slot_ms)
+        return f"{faults or 'no collision, and every link gets its minimum'}."
 
     def _failures(self) -> Iterator[Collision]:
         sent, interference, network = self.transmissions, self.interference, self.network

@@ -159,7 +159,7 @@ class Tsch:
             raise InputError("TSCH cells belong to nodes, and a conflict graph has none.")
         counted = 1 if network.radio_counts is None else network.radio_counts.max()
         if network.radios is not None or max(counted, radio.get("radios") or 1) > 1:
-            raise InputError("A TSCH node has one radio. Leave out the further radios.")
+            raise InputError("A TSCH node has one radio. List each further one as a node.")
         if (channels := radio.get("channels", 1)) > self.hopping_length:
             raise InputError(
                 f"{channels} channels need a hopping sequence at least as long, not "
