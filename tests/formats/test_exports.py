@@ -140,7 +140,7 @@ def test_several_lists_of_links_need_a_choice(read):
     assert pairs(read(document, column="links=yesterday")) == ["bc"]
     with pytest.raises(wf.InputError, match="collection of 2 graphs"):
         read([{"time": 1, "links": [AB]}, {"time": 2, "links": [BC]}])
-    with pytest.raises(wf.InputError, match="links under"):
+    with pytest.raises(wf.InputError, match="several lists named"):
         read({"north": {"links": [AB]}, "south": {"links": [BC]}})
 
 

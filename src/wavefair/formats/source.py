@@ -1,11 +1,10 @@
-"""A user's file as bytes or text, unpacked and within the size limits, and what is said of it."""
+"""A user's file as bytes or text, unpacked and within the size limits."""
 
 import gzip
 import io
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
@@ -14,12 +13,10 @@ from wavefair.core.errors import InputError
 from wavefair.core.files import FilePath, replacing
 from wavefair.core.limits import MAX_FILE_BYTES, check_limit
 from wavefair.core.progress import report
+from wavefair.formats.notes import note
 
 MAX_UNPACKED_BYTES = 256 * 2**20
 TOO_DEEP = "it is nested past the limit of about 1,000 levels. Export a flat list of links."
-
-NOTES: ContextVar[dict[str, None] | None] = ContextVar("notes", default=None)
-"""What was merged, dropped or assumed in the file that is being read."""
 
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 
@@ -43,11 +40,6 @@ class Held:
         return str(self.path)
 
     __str__ = __fspath__
-
-
-def note(text: str) -> None:
-    if (notes := NOTES.get()) is not None:
-        notes[text] = None
 
 
 @contextmanager

@@ -16,7 +16,8 @@ from wavefair.formats.channels import gain_units as units
 from wavefair.formats.channels.gain_matrix import gains_of_matrix
 from wavefair.formats.channels.gain_rows import gains_of_rows
 from wavefair.formats.channels.gain_units import AXES, Gains
-from wavefair.formats.source import note, read_bytes
+from wavefair.formats.notes import note
+from wavefair.formats.source import read_bytes
 from wavefair.formats.tables.reader import below_header, header_row, read_table, reading
 from wavefair.formats.tables.roles import Columns
 
@@ -83,9 +84,7 @@ def read_channels(
             note("Each user joins the AP that it has heard best by the first scored slot.")
         elif is_matlab and "serving_ap" in gains.fields:
             _refuse_counting_from_one(channels, channels.serving_ap)
-        channels = replace(channels, notes=tuple(notes)) if notes else channels
-        notes.clear()
-    return channels
+        return replace(channels, notes=told) if (told := notes.take()) else channels
 
 
 def write_channels(channels: Channels, path: FilePath) -> None:

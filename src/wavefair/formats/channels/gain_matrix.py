@@ -12,9 +12,10 @@ from wavefair.core.errors import InputError
 from wavefair.core.types import Floats
 from wavefair.core.words import listed
 from wavefair.formats.channels import gain_units as units
+from wavefair.formats.channels.gain_rows import check_one_ap_a_row
 from wavefair.formats.channels.gain_units import Gains
 from wavefair.formats.channels.users import minimums
-from wavefair.formats.source import note
+from wavefair.formats.notes import note
 from wavefair.formats.tables import roles
 from wavefair.formats.tables.ids import lookalikes
 from wavefair.formats.tables.matrix import as_matrix
@@ -24,6 +25,8 @@ from wavefair.formats.tables.writing import unescaped
 _BESIDE_GAINS = *"xyz", "latitude", "longitude", "user", "min_rate", "serving_ap", "slot", "subband"
 _NO_AP_HAS = {"time", "date", "epoch", "latitude", "longitude", "lat", "lon", "position", "speed"}
 _NO_AP_HAS |= {"id", "index", "distance", "heading", "accuracy", "easting", "northing", "altitude"}
+_NO_AP_HAS |= {"noise", "azimuth", "frequency", "temperature", "magnetic", "eirp", "best"}
+_SUMMARIES = {("mean",), ("average",), ("avg",), ("max",), ("min",), ("total",)}
 
 
 def gains_of_matrix(
@@ -37,15 +40,14 @@ def gains_of_matrix(
     for role, stated in ("user", "user,ap"), ("ap", "ap,user"):
         if axes is None and labels and roles.is_plainly(body.name(labels[0]), role):
             axes = stated
-    if roles.fitting(body.header, "gain") and len(texts) < len(row_names):
-        lack = roles.lacking(body.header, ("user", "ap"))
-        raise InputError(f"it seems to have a row for each reading, but {lack}")
+    check_one_ap_a_row(body.header)
     for role in ("slot", "subband"):
         if roles.fitting(body.header, role) and len(body.distinct(role)[0]) > 1:
             raise InputError(f"a matrix holds one {role}. Give a row for each {role}, user and ap.")
 
     others = {*labels, *_columns_without_gains(body.header, units.axis_names(axes)[:1])}
     kept = [column for column in range(width) if column not in others]
+    _refuse_readings(body, kept, labels, has_repeats=len(texts) < len(row_names))
     values, unit = _values(body, kept, unit, missing)
     values = units.in_slot_ap_user_order(values, axes)
     row_kind, column_kind = units.axis_names(axes)
@@ -63,8 +65,21 @@ def gains_of_matrix(
         fields[f"{row_kind}_xy"] = body.number_block(*"xy")
         others -= set(map(body.find, "xy"))
     if unused := sorted(others - set(labels[:1])):
-        note(f"Left out the columns {', '.join(repr(body.name(each)) for each in unused)}.")
+        shown = ", ".join(repr(body.name(each)) for each in unused)
+        note(f"Left out the columns {shown}. To keep one, pass `column='gain=NAME'`.")
     return Gains(values, unit, fields)
+
+
+def _refuse_readings(body: Table, kept: list[int], labels: list[int], *, has_repeats: bool) -> None:
+    """A column that is named as a gain is an AP only if nothing else in its table could be."""
+    ids = [at for at in roles.fitting(body.header, "ap") if at not in labels[:1]]
+    for name in (name for name in map(body.name, kept) if roles.fit(name, "gain")):
+        if has_repeats or len(kept) > 1 or ids or labels[1:]:
+            raise InputError(
+                f"it seems to have a row for each reading, but "
+                f"{roles.lacking(body.header, ('user', 'ap'))} If it is a matrix, pass "
+                f"`column='ignore={name}'`, or name that column for its AP."
+            )
 
 
 def _values(
@@ -98,7 +113,8 @@ def _columns_without_gains(header: Sequence[str], row_kind: list[str]) -> set[in
         is_place = bool(own) and set(own) <= set(roles.OTHER_WORDS.split())
         has_role = roles.is_plainly(name, "id") or any(roles.fit(name, r) for r in _BESIDE_GAINS)
         is_numbered = any(map(str.isdigit, own))
-        return not is_numbered and (is_axis or is_place or has_role or bool(_NO_AP_HAS & set(own)))
+        is_said = bool(_NO_AP_HAS & set(own)) or own in _SUMMARIES or own[:2] == ("tx", "power")
+        return not is_numbered and (is_axis or is_place or has_role or is_said)
 
     found = {at for at, own in enumerate(said) if is_other(own)}
     chosen = (roles.chosen_columns(header, role) for role in (*_BESIDE_GAINS, "ignore"))

@@ -12,7 +12,7 @@ from wavefair.core.types import Ints
 from wavefair.formats.channels import gain_units as units
 from wavefair.formats.channels.gain_units import Gains
 from wavefair.formats.channels.users import indices, minimums, per_user
-from wavefair.formats.source import note
+from wavefair.formats.notes import note, pass_over, use
 from wavefair.formats.tables import roles
 from wavefair.formats.tables.ids import lookalikes
 from wavefair.formats.tables.table import Table
@@ -22,6 +22,10 @@ def gains_of_rows(
     table: Table, unit: str | None, missing: float | None, variable: str | None
 ) -> Gains:
     values = table.numbers(column := _value_column(table, unit, variable))
+    use(table.name(column))
+    check_one_ap_a_row(table.header)
+    for name in table.header:
+        pass_over(name)
     unit = units.chosen_unit(unit, values, table.name(column))
     values = units.checked(values, unit, missing, lambda row: f"row {table.row_numbers[row]}")
     (ap_names, ap), (user_names, user) = _indices(table, "ap"), _indices(table, "user")
@@ -41,12 +45,20 @@ def gains_of_rows(
     if table.has("serving_ap"):
         serving = indices(table, "serving_ap", ap_names, shape[-2])
         fields["serving_ap"] = per_user(table, "serving_ap", serving, user, shape[-1]).astype(int)
-    used = {column, *map(table.find, ("ap", "user", "slot", "subband", "min_rate", "serving_ap"))}
-    if unused := [name for at, name in enumerate(table.header) if name and at not in used]:
-        note(f"Left out the columns {', '.join(map(repr, unused))}.")
     if table.has("channel"):
         note("All APs are taken to share one channel. Run each channel's APs on their own.")
     return Gains(means, unit, fields, is_static=not table.has("slot"))
+
+
+def check_one_ap_a_row(header: Sequence[str]) -> None:
+    """Refuse a drive test's columns, such as PCI, RSRP, N1 PCI, N1 RSRP."""
+    said = [roles.words(roles.UNIT.sub("", name)) for name in header]
+    cells, levels = (
+        {own[:at] + own[at + 1 :] for own in said for at, word in enumerate(own) if word in kind}
+        for kind in (("pci", "bssid", "cell"), ("rsrp", "rssi", "rss"))
+    )
+    if len(cells & levels) > 1:
+        raise InputError("each row names several APs. Give a row for each AP that a user heard.")
 
 
 def _value_column(table: Table, unit: str | None, variable: str | None) -> int:
@@ -82,6 +94,15 @@ def _numbered(table: Table, role: str) -> Ints:
 def _indices(table: Table, role: str) -> tuple[Sequence[str], Ints]:
     """Return a column's names and each row's index; ids that count from 0 are their own index."""
     names, rows = table.ids(role)
+    if table.find(within := {"ap": "ap_site", "user": "floor"}[role]) not in (
+        None,
+        table.find(role),
+    ):
+        places, place = table.ids(within, may_be_empty=True)
+        pairs, pair = np.unique(np.c_[place, rows], axis=0, return_inverse=True)
+        if len(pairs) > len(names):  # cell 1 of two sites, or the kitchens of two floors
+            note(f"Told each {table.name(role)!r} apart by its {table.name(within)!r}.")
+            names, rows = [f"{places[a]}/{names[b]}" for a, b in pairs], pair.reshape(-1, 1)
     for first, other in lookalikes([name.rstrip(".") for name in names]):  # or they would interfere
         remedy = f"an earlier row has {names[first]!r}. Spell them alike, or rename one"
         table.require(rows[:, 0] != other, role, remedy)

@@ -13,7 +13,8 @@ from wavefair.core.types import Bools
 from wavefair.core.words import counted
 from wavefair.formats.networks.listing import pair_keys
 from wavefair.formats.networks.values import link_weights
-from wavefair.formats.source import MAX_UNPACKED_BYTES, damaged, note
+from wavefair.formats.notes import note
+from wavefair.formats.source import MAX_UNPACKED_BYTES, damaged
 from wavefair.formats.tables.reader import check_lines, lines_of
 from wavefair.formats.tables.table import Table
 from wavefair.links.model.network import Network

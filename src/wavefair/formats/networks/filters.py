@@ -11,23 +11,28 @@ from wavefair.core.errors import InputError
 from wavefair.core.types import Bools, Floats
 from wavefair.core.words import counted, listed
 from wavefair.formats.networks.listing import Listing
-from wavefair.formats.networks.values import link_quality, weaker_way
-from wavefair.formats.source import note
+from wavefair.formats.networks.values import link_quality, ratios, weaker_way
+from wavefair.formats.notes import note
 from wavefair.formats.tables.numbers import is_number, parse_numbers
 from wavefair.formats.tables.records import as_text
 from wavefair.formats.tables.roles import ROLES, column_key, fit, words
-from wavefair.formats.tables.table import Table
+from wavefair.formats.tables.table import NO, YES, Table
 
 Where = str | Iterable[str] | Mapping[str, object]
 
 _ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _CONDITION = re.compile(r"\s*([^<>=!]+?)\s*(<=|>=|!=|==?|<|>)\s*(.*?)\s*", re.DOTALL)
 _SUBNETS = {"lan", "attached", "subnet", "hna"}
-_WIRES = {"vpn", "tunnel", "wireguard", "fastd", "gre", "vxlan", "wired", "wire", "ethernet"}
-_WIRES |= {"eth", "cable", "copper", "fiber", "fibre", *_SUBNETS}
-_RADIOS = {"wireless", "wifi", "radio"}
-_BROADCASTS = ("4294967295", "^all", "ff:ff:ff:ff:ff:ff", "FF:FF:FF:FF:FF:FF")
-_KINDS = {"type", "kind", "medium", "media", "technology", "status", "class"}
+_WIRES = {"vpn", "tunnel", "tun", "wireguard", "fastd", "gre", "vxlan", "ipsec", "l2tp", "mqtt"}
+_WIRES |= {"wired", "wire", "ethernet", "eth", "dtd", "cable", "copper", "fiber", "fibre"}
+_RADIOS = {"wireless", "wifi", "radio", "air", "w", "rf", "microwave", "hz"}  # airFiber, W-LAN
+_KINDS = {"type", "kind", "medium", "media", "technology", "status", "class", "tags"}
+_KINDS |= {"connection", "backhaul", "transport"}
+_OF_THE_RECORD = {"is", "via", "link", "edge", "node", "interface", "metadata"}
+# Broadcast addresses, and what databases write for no neighbour.
+_NO_NODES = {"4294967295", "!ffffffff", "^all", "0xffff", "255.255.255.255", "ff02::1", "ff02::1a"}
+_NO_NODES |= {"ff:" * 5 + "ff", "ff-" * 5 + "ff", "broadcast", "Broadcast", "0xFFFF", "-", "--"}
+_NO_NODES |= {"NULL", "N/A", *map(str.upper, _NO_NODES)}
 
 
 class Condition(NamedTuple):
@@ -77,20 +82,30 @@ def passing(listing: Listing, conditions: list[Condition], *, directed: bool) ->
 def _only_radios(listing: Listing) -> Iterator[Condition]:
     """Yield conditions that drop the tunnels, subnets, wires and broadcasts that the file marks."""
     for table in [listing.links, *(table for table, _ in listing.node_tables)]:
-        marks = _WIRES if table is listing.links else _SUBNETS  # a site with fibre has radios too
+        wires = _WIRES if table is listing.links else set()  # a site with fibre has radios too
         for column, name in enumerate(table.header):
-            said = set(words(name)) - {"is", "link"}
-            if said & _KINDS:
-                kinds = {text: set(words(text)) for text in table.distinct(column)[0]}
+            if not (said := set(words(name)) - _OF_THE_RECORD):
+                continue
+            if said <= _KINDS:  # and not the type of a cable, a mount or a backup
+                marks = wires if "status" in said else wires | _SUBNETS
+                kinds = {t: {*words(t), column_key(t)} for t in table.distinct(column)[0]}
                 marked = [text for text, own in kinds.items() if own & marks and not own & _RADIOS]
-            elif said and (said <= marks or (said < _RADIOS - {"radio"} and marks is _WIRES)):
-                flags = ("true", "yes", "1") if said <= marks else ("false", "no", "0")
+            elif said <= wires | _SUBNETS or (wires and said <= {"wireless", "wifi"}):
+                flags = NO if said <= _RADIOS else YES
                 marked = [text for text in table.distinct(column)[0] if text.lower() in flags]
+                marked *= bool(table.matches(column, [*YES, *NO, ""]).all())  # not a port's number
             else:
                 continue
             yield from [Condition(name, "!=", marked)] * bool(marked)
-    if everyone := [name for name in _BROADCASTS if name in listing.nodes and listing.links.header]:
-        yield Condition(listing.links.name("target"), "!=", everyone)
+    if listing.links.header and (names := _NO_NODES.intersection(listing.nodes)):
+        senders = [listing.ends[:, 0], *(nodes for _, nodes in listing.node_tables)]
+        names -= {listing.nodes[node] for node in np.unique(np.concatenate(senders))}
+        if names and listing.links.matches("target", names).all():
+            raise InputError(
+                f"every record goes to {min(names)!r}, which is a broadcast address or no node. "
+                "If a list inside the records holds the links, pass `column='links=KEY'`."
+            )
+        yield from [Condition(listing.links.name("target"), "!=", sorted(names))] * bool(names)
 
 
 def _parse(text: str) -> Condition:
@@ -110,8 +125,10 @@ def _test(listing: Listing, condition: Condition, directed: bool) -> tuple[Bools
     if fit(name, "pdr") and condition.relation in _ORDERS and "source" not in words(name):
         if (column := links.named(name)) is None:
             return _compare(link_quality(listing, directed=directed), condition), {}
-        if not directed:
-            return _compare(weaker_way(listing, links.numbers(column)), condition), {}
+        # A limit of 0.5 would pass every link of a column in percent.
+        is_ratio = _compare(np.ones(1), condition._replace(relation=">="))[0]
+        values = ratios(links, column) if is_ratio else links.numbers(column)
+        return _compare(values if directed else weaker_way(listing, values), condition), {}
     tables = [(links, None), *reversed(listing.node_tables)]
     found = [(table, nodes, table.named(name)) for table, nodes in tables]
     if name in ROLES and all(column is None for *_, column in found):

@@ -10,7 +10,8 @@ from typing import Any
 from wavefair.core.errors import InputError
 from wavefair.core.limits import check_limit
 from wavefair.formats.networks.listing import Listing
-from wavefair.formats.source import TOO_DEEP, damaged, note
+from wavefair.formats.notes import note
+from wavefair.formats.source import TOO_DEEP, damaged
 from wavefair.formats.tables.records import table_of_records
 
 MAX_MARKUP_BYTES = 128 * 2**20

@@ -8,7 +8,7 @@ from wavefair.core.limits import check_limit
 from wavefair.core.words import counted
 from wavefair.formats.networks.listing import Listing, pair_keys
 from wavefair.formats.networks.values import mean_signals, ratios
-from wavefair.formats.source import note
+from wavefair.formats.notes import note
 from wavefair.formats.tables.reader import below_header, read_table
 from wavefair.formats.tables.records import member, parse_json
 from wavefair.formats.tables.roles import fitting

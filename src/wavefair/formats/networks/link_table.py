@@ -4,18 +4,19 @@ import re
 
 import numpy as np
 
+from wavefair.core.errors import InputError
 from wavefair.core.limits import MAX_LINKS, MAX_NODES
 from wavefair.formats.networks import k7
 from wavefair.formats.networks.listing import Listing
-from wavefair.formats.source import RowError, note
+from wavefair.formats.notes import note
+from wavefair.formats.source import RowError
 from wavefair.formats.tables import reader
 from wavefair.formats.tables.numbers import is_number
 from wavefair.formats.tables.records import table_of_records
-from wavefair.formats.tables.roles import fitting, is_plainly, lacking
+from wavefair.formats.tables.roles import ENDS, fitting, has_ends, is_plainly, lacking
 from wavefair.formats.tables.table import Table
 from wavefair.formats.tables.workbook import TOP_ROWS
 
-_ENDS = "source", "target"
 _PLANES = ("latitude", "longitude"), ("x", "y")
 _NODE = r"(\([^()]*\)|[^\s,;{]+)[\s,;]+"  # a grid's nodes are pairs
 WITH_ATTRIBUTES = re.compile(rf"\s*{_NODE}{_NODE}(\{{.*\}})\s*")
@@ -24,14 +25,16 @@ _ATTRIBUTE = re.compile(r"""'([^']*)': (?:np\.\w+\()?('[^']*'|"[^"]*"|[{\[(].*?[
 
 
 def read_link_table(content: bytes | str, *, is_edge_list: bool = False) -> Listing:
-    table = reader.read_table(content, *_ENDS, "id", *_PLANES[0], *_PLANES[1], max_rows=MAX_LINKS)
-    listing, row = Listing(), reader.header_row(table, *_ENDS)
+    table = reader.read_table(content, *ENDS, "id", *_PLANES[0], *_PLANES[1], max_rows=MAX_LINKS)
+    listing, row = Listing(), reader.header_row(table, *ENDS)
+    if row is not None and not has_ends(table.row(row)) and fitting(table.row(row), "id"):
+        row += bool(_plane(table.take([row])))  # `tx` and `rx` beside a node's place are counters
     # A header of positions above it makes this row a node, whatever its words.
     if plane := _plane(table.take(slice(row))):
         listing.add_nodes(reader.below_header(table, *plane))
     elif row is None or _is_a_link(table, row):
         listing.add_links(_without_header(table, is_edge_list))
-    elif k7.is_trace(links := reader.below_header(table, *_ENDS)):
+    elif k7.is_trace(links := reader.below_header(table, *ENDS)):
         return k7.summarise(links)
     else:
         listing.add_links(links)
@@ -69,7 +72,7 @@ def _plane(table: Table) -> tuple[str, ...]:
 def _is_a_link(table: Table, row: int) -> bool:
     """Whether words such as `node1 node2` are the ids of other rows too, and so no header."""
     own, all_rows = table.take([row]).cells(0, 1), table.cells(0, 1)
-    is_weak = not any(is_plainly(cell, role) for cell in table.row(row) for role in _ENDS)
+    is_weak = not any(is_plainly(cell, role) for cell in table.row(row) for role in ENDS)
     return is_weak and bool(np.isin(own, all_rows[(all_rows != own).any(axis=1)]).any())
 
 
@@ -78,8 +81,10 @@ def _without_header(table: Table, is_edge_list: bool) -> Table:
     rows = reader.without_comments(table, "#%")
     width = int(rows.filled.max(initial=0))
     numbered = [f"column {place + 1}" for place in range(width)]
-    if all(fitting(numbered, role) for role in _ENDS):
+    if all(fitting(numbered, role) for role in ENDS):
         return reader.with_header(rows, numbered)
+    if len(rows) == width and set(rows.distinct(*range(width))[0]) == {"0", "1"}:
+        raise InputError("it looks like an adjacency matrix. Give a row for each link instead.")
     if width in (2, 3) and (rows.filled == width).all():
         first, codes = rows.row(0), rows.cells(0, 1)
         is_data = all(any(map(str.isdigit, cell)) for cell in first[:2])
@@ -88,12 +93,12 @@ def _without_header(table: Table, is_edge_list: bool) -> Table:
             is_position = len(np.unique(codes[:, 0])) == len(rows) and is_number(first[1])
             is_data = is_number(first[2]) and (is_edge_list or not is_position)
         if is_data or (is_edge_list and width == 2):
-            header = [*_ENDS, "weight"][:width]
+            header = [*ENDS, "weight"][:width]
             note(f"Found no header; read each row as {', '.join(header)}.")
             return reader.with_header(rows, header)
     row = int(table.filled[:TOP_ROWS].argmax())
     raise table.error(
         row,
-        f"{lacking(table.row(row), _ENDS)} With no header, give a column's number as its NAME. "
+        f"{lacking(table.row(row), ENDS)} With no header, give a column's number as its NAME. "
         "Positions need id, x and y, or latitude and longitude.",
     )

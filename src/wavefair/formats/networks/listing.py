@@ -1,5 +1,6 @@
 """What a network file lists, before any filter, weight or merge is applied."""
 
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
@@ -10,11 +11,13 @@ from wavefair.core.errors import InputError
 from wavefair.core.limits import MAX_RADIOS
 from wavefair.core.types import Floats, Ints
 from wavefair.core.words import counted, listed
-from wavefair.formats.source import note
+from wavefair.formats.notes import note
 from wavefair.formats.tables.ids import lookalikes
-from wavefair.formats.tables.roles import fitting
+from wavefair.formats.tables.roles import ENDS, fitting
 from wavefair.formats.tables.table import Table
 from wavefair.links.model.network import Signals
+
+_FLOAT_ID = re.compile(r"\d+\.0")
 
 
 @dataclass(eq=False)
@@ -59,13 +62,14 @@ class Listing:
             note("Numbered the nodes from 0. If a column names them, pass `column='id=NAME'`.")
         else:
             ids, rows = table.ids(column)
+            self.indices([ids[at] for at in dict.fromkeys(rows[:, 0].tolist())])  # in their order
         self.node_tables.append((table, self.indices(ids)[rows[:, 0]]))
         return self.node_tables[-1][1]
 
     def add_links(self, table: Table) -> None:
         """Take a table with a row for each link record."""
         table.needs("source", "target")
-        ids, pairs = table.ids("source", "target")
+        ids, pairs = (table := _without_float_ids(table)).ids("source", "target")
         declared = len(self.nodes)
         self.links, self.ends = table, self.indices(ids)[pairs]
         if declared and (added := self.nodes[declared:]):
@@ -91,7 +95,7 @@ class Listing:
             alike.append(f"{self.nodes[first]!a} and {self.nodes[other]!a}")
             if not is_listed[[first, other]].all():
                 raise InputError(
-                    f"the ids {alike[-1]} differ only in letter case, Unicode form or spaces. "
+                    f"the ids {alike[-1]} differ only in case, Unicode form, dashes or spaces. "
                     "Spell them alike or, if they are two nodes, list both in `nodes`."
                 )
         if alike:
@@ -112,6 +116,16 @@ def id_column(nodes: Table, known: Collection[str]) -> int | None:
     wanted = set(known) if len(columns) > 1 else set()
     used = (at for at in columns if wanted and not wanted.isdisjoint(nodes.distinct(at)[0]))
     return next(used, nodes.find("id"))
+
+
+def _without_float_ids(links: Table) -> Table:
+    """Undo what a table library does to one end's numbers, when it writes 3 as 3.0."""
+    is_float = [links.take(slice(1)).select(end, _FLOAT_ID.fullmatch).any() for end in ENDS]
+    end = ENDS[bool(is_float[1])]
+    if sum(is_float) != 1 or not links.select(end, _FLOAT_ID.fullmatch).all():
+        return links
+    note(f"Took the ids under {links.name(end)!r} as whole numbers.")
+    return links.renamed([end], {text: text[:-2] for text in links.distinct(end)[0]})
 
 
 def radios_in(rows: Table) -> NDArray[np.str_] | None:

@@ -24,7 +24,8 @@ from wavefair.formats.networks.listing import Listing, radios_in, some
 from wavefair.formats.networks.node_link import read_node_link
 from wavefair.formats.networks.positions import link_by_radius, positions_of
 from wavefair.formats.networks.values import link_min_share, link_values, signals_of
-from wavefair.formats.source import damaged, decode, naming, note, read_bytes
+from wavefair.formats.notes import note
+from wavefair.formats.source import damaged, decode, naming, read_bytes
 from wavefair.formats.tables.reader import reading
 from wavefair.formats.tables.roles import Columns
 from wavefair.formats.tables.workbook import is_workbook
@@ -42,7 +43,7 @@ class _Format(NamedTuple):
 _FORMATS = {
     "table": _Format(read_link_table, ".tsv .xlsx .xls .ods"),
     "k7": _Format(k7.read_k7, ".k7", k7.DESCRIPTION.pattern),
-    "json": _Format(read_node_link, ".json .jsonl", r'\s*(\{\s*"|\[\s*[{\[])'),
+    "json": _Format(read_node_link, ".json .jsonl .geojson", r'\s*(\{\s*"|\[\s*[{\[])'),
     "edgelist": _Format(read_edge_list, ".edgelist .edges", rf"(#.*\n)*{WITH_ATTRIBUTES.pattern}"),
     "graphml": _Format(read_graphml, ".graphml .xml", r"\s*<(\?xml|graphml)"),
     "gml": _Format(read_gml, ".gml", r"(?s).*?\bgraph\s*\["),
@@ -114,8 +115,7 @@ def read_network(
             == "none"
         ):
             found = found.with_values(weights=1.0)
-        found = replace(found, notes=(*notes, *found.notes))
-        notes.clear()
+        found = replace(found, notes=(*notes.take(), *found.notes))
     return in_both_directions(found) if both_ways else found
 
 
@@ -152,7 +152,7 @@ def _network(
     elif not listing.links.header and positions_m is not None:
         raise InputError("it holds positions and no links. Pass `radius_m` to link the nodes.")
     if not len(listing.ends):
-        raise InputError("it lists no links. Add a row or record for each.")
+        raise InputError("it lists no links with two named ends. Add a row or record for each.")
     signals, kept = signals_of(listing), passing(listing, conditions, directed=directed)
     links, (weights, delivery) = (
         listing.links.take(kept),

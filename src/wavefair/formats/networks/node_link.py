@@ -9,7 +9,7 @@ from wavefair.core.limits import MAX_LINKS, check_limit
 from wavefair.core.words import counted
 from wavefair.formats.networks.listing import Listing
 from wavefair.formats.networks.own_files import FORMAT, VERSION, read_own_json
-from wavefair.formats.source import note
+from wavefair.formats.notes import note
 from wavefair.formats.tables import roles
 from wavefair.formats.tables.records import check_version, member, parse_json, table_of_records
 from wavefair.links.model.network import Network
@@ -22,6 +22,7 @@ _DIALECTS = {
     ("a_node_name", "link_type"): ("", "link_type!=2"),  # Terragraph
 }
 _ALIASES = ("secondary", "aliases", "local_addresses")  # a node's other interfaces
+_OF_AN_ELEMENT = {"data", "group", "position", "classes", "selected", "selectable", "locked"}
 
 
 class _Found(NamedTuple):
@@ -44,6 +45,7 @@ def read_node_link(text: str) -> Listing | Network:
     links = _link_lists(found)
     owner = links.owners[0] if links else {}
     records = [_link_record(each) for own in links.lists for each in own] if links else []
+    mixed = []
     if links and _are_neighbours(links):
         records = list(_with_both_ends(links, _keys(owner, "id")))
         lists = [each for each in found if any(node is owner for node in each.lists[0])]
@@ -52,10 +54,13 @@ def read_node_link(text: str) -> Listing | Network:
     else:  # nodes stand beside the links or anywhere else, and are all that a bare list can be
         lists = [each for each in found if _is_key(each.key, "nodes") or not (links or each.key)]
         lists.sort(key=lambda own: (own.owners[0] is not owner, roles.fit(own.key, "nodes") or ()))
+        if links and not _is_key(links.key, "links") and any(map(_is_element, records[:1])):
+            mixed = [each for each in records if not _has_ends(each)]
+            records, lists = list(filter(_has_ends, records)), []
     if not (links or lists):
         raise InputError("it has no list of links. If it does, pass `column='links=KEY'`.")
     listing = Listing(says_directed=member(owner, "directed") is True)
-    _add(listing, list(map(_node_record, lists[0].lists[0])) if lists else [], records)
+    _add(listing, list(map(_node_record, lists[0].lists[0] if lists else mixed)), records)
     if str(member(owner, "metric")).lower().startswith("etx") and "cost" in listing.links.header:
         listing.etx_key = "cost"
     for keys, dialect in _DIALECTS.items():
@@ -75,14 +80,15 @@ def _lists_in(document: Any) -> Iterator[_Found]:
                     held[key].append((owner, value))
         for key, pairs in held.items():
             owners, values = map(list, zip(*pairs, strict=True))
-            are_nodes = _is_key(key, "nodes")
+            are_nodes = _is_key(key, "nodes") and key != "features"
             is_named = are_nodes or _is_key(key, "links")
             lists = [_as_list(value, by_id=is_named) for value in values]
             is_list = is_named or isinstance(values[0], list)
-            has_ends = is_list and not are_nodes and _has_ends(lists[0][0])
+            first = lists[0] if _is_element(lists[0][0]) else lists[0][:1]
+            has_ends = is_list and not are_nodes and any(map(_has_ends, first))
             if is_list:
                 yield _Found(key, owners, lists, has_ends)
-            if not has_ends:
+            if not has_ends or (roles.is_chosen("links") and not is_named):
                 waiting.append([each for own in lists for each in own if isinstance(each, dict)])
 
 
@@ -94,10 +100,12 @@ def _link_lists(found: list[_Found]) -> _Found | None:
     if not (ranked := ranked + others):
         return None
     rivals = [each.key for each in ranked[1:] if each.has_ends]
-    if rivals and (not named or rivals[0] == ranked[0].key):
+    if ranked[0].key in rivals[:1]:
+        raise InputError(f"it has several lists named {rivals[0]!r}. Save one of them.")
+    if rivals and not named:
         keys = ", ".join([ranked[0].key, *rivals[:8]])
         raise InputError(f"it has links under {keys}. Keep one, or pass `column='links=KEY'`.")
-    for key in rivals[:3]:
+    for key in [each.key for each in ranked if each.key != ranked[0].key][:3]:
         note(f"Left out the list {key!r}. If it holds the links, pass `column='links={key}'`.")
     return ranked[0]
 
@@ -109,6 +117,9 @@ def _as_list(value: Any, *, by_id: bool = False) -> list[Any]:
 
 
 def _node_record(item: Any) -> Any:
+    if _is_element(item) and member(point := member(item, "geometry"), "type") == "Point":
+        place = _as_list(member(point, "coordinates"))
+        return item | dict(zip(("longitude", "latitude", "altitude"), place, strict=False))
     return {"id": item} if isinstance(item, str) else item
 
 
@@ -128,8 +139,14 @@ def _keys(record: Any, role: str) -> list[str]:
     return [keys[at] for at in roles.fitting(keys, role)]
 
 
+def _is_element(record: Any) -> bool:
+    """Whether a record wraps its fields, as GeoJSON and Cytoscape do in a list of both kinds."""
+    return isinstance(record, dict) and ("geometry" in record or record.keys() <= _OF_AN_ELEMENT)
+
+
 def _has_ends(record: Any) -> bool:
-    return bool(_keys(record, "source") and _keys(record, "target"))
+    inner = map(record.get, ("properties", "data")) if _is_element(record) else ()
+    return any(_keys(each, "source") and _keys(each, "target") for each in (record, *inner))
 
 
 def _are_neighbours(links: _Found) -> bool:
@@ -141,13 +158,15 @@ def _are_neighbours(links: _Found) -> bool:
 def _with_both_ends(links: _Found, owner_ids: list[str]) -> Iterator[Any]:
     """Fill in the ends that a node's own list leaves unsaid, by an id that both sides have."""
     first = _node_record(links.lists[0][0])
-    own_ids = [] if _keys(first, "target") else _keys(first, "id")
+    keys = list(first) if isinstance(first, dict) else []
+    own_ids = [] if roles.has_ends(keys, ["target"]) else _keys(first, "id")
+    is_whole = links.has_ends and (roles.has_ends(keys) or not own_ids)
     key = next((each for each in owner_ids if each in own_ids), owner_ids[0])
     names = {key if key in own_ids else "".join(own_ids[:1]): "target"}
     for owner, own in zip(links.owners, links.lists, strict=True):
         for each in map(_node_record, own):
-            if isinstance(each, dict) and not links.has_ends:
-                each = {"source": owner.get(key)} | {names.get(k, k): v for k, v in each.items()}
+            if isinstance(each, dict) and not is_whole:
+                each = {names.get(k, k): v for k, v in each.items()} | {"source": owner.get(key)}
             yield each
 
 

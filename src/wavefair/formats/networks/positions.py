@@ -7,13 +7,14 @@ from wavefair.core.limits import MAX_LINKS
 from wavefair.core.types import Floats
 from wavefair.core.words import counted
 from wavefair.formats.networks.listing import Listing, some
-from wavefair.formats.source import note
+from wavefair.formats.notes import note
 from wavefair.formats.tables.table import Table
 from wavefair.links.model.nearby import pairs_within
 
 EARTH_RADIUS_M = 6_371_008.8
 
 _METRES = {"m": 1, "metres": 1, "meters": 1, "km": 1000, "cm": 0.01, "mm": 0.001, "ft": 0.3048}
+_METRES |= {"feet": 0.3048, "yd": 0.9144, "in": 0.0254}
 
 
 def positions_of(listing: Listing) -> Floats | None:
@@ -83,13 +84,16 @@ def _row_positions(table: Table) -> Floats | None:
 
 def _check_not_degrees(table: Table, points: Floats) -> None:
     """No radio network is under a metre wide, and few are small and far from their own origin."""
+    placed = points[points.any(axis=1)]  # 0 and 0 may be no position
+    is_precise = len(placed) > 1 and (placed.round(3) != placed).mean() > 0.5
+    points = placed if is_precise else points
     (x, y), width = map(table.name, "xy"), np.ptp(points, axis=0).max()
     if 0 < width < 10 and 2 * max(width, 1) < abs(points).max() <= 180:
         problem = (
             f"{x} and {y} span only {width:.2g}, so they look like degrees. If so, say which is "
             f"which, as in `column='longitude={x}'` `column='latitude={y}'`. Metres are x_m, y_m."
         )
-        if table.noun == "row" and width < 1:
+        if table.noun == "row" and (width < 1 or is_precise):
             raise InputError(problem)
         note(problem)
 

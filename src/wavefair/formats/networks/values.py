@@ -8,12 +8,13 @@ from wavefair.core.errors import InputError
 from wavefair.core.types import Bools, Floats, Ints
 from wavefair.core.words import counted
 from wavefair.formats.networks.listing import Listing, pair_keys
-from wavefair.formats.source import note
-from wavefair.formats.tables.roles import column_key, fit
+from wavefair.formats.notes import note
+from wavefair.formats.tables.roles import chosen_columns, column_key, fit, is_plainly
 from wavefair.formats.tables.table import Column, Table
 from wavefair.links.model.network import Signals
 
 _COSTS = ("cost", "metric", "distance", "length", "latency", "delay", "loss", "pathloss", "rtt")
+_SCALED_ETX = 100  # no mesh's best link needs so many tries
 
 
 def link_values(
@@ -36,7 +37,7 @@ def link_values(
     if (column := links.named(weight) if weight else "weight") is None:
         raise InputError(f"each link needs {weight}, but has: {', '.join(links.header[:20])}.")
     delivery = listing.delivery
-    if delivery is None and (listing.etx_key or links.has("pdr") or links.has("etx")):
+    if delivery is None and (listing.etx_key or any(map(links.has, ("pdr", "etx", "loss")))):
         # The other way has a record of its own, or else is as good.
         delivery = np.full((len(kept), 2, 1), np.nan)
         with suppress(InputError):  # only traffic needs it, and refuses it then
@@ -68,7 +69,11 @@ def link_quality(listing: Listing, *, directed: bool) -> Floats:
     elif etx is not None:
         remedy = "ETX counts attempts, so give a number above 0"
         links.require(~((attempts := links.numbers(etx)) <= 0), etx, remedy)
+        if np.fmin.reduce(attempts, initial=np.nan) >= _SCALED_ETX:
+            raise links.error(0, "every ETX is scaled, as by 128. Divide them so that 1 is best.")
         quality = 1 / np.maximum(attempts, 1)
+    elif links.has("loss"):
+        quality = 1 - ratios(links, "loss")
     else:
         raise InputError(
             f"link quality needs pdr, tq or etx, but it has: {', '.join(links.header[:20])}. "
@@ -89,12 +94,15 @@ def weaker_way(listing: Listing, values: Floats) -> Floats:
     return np.where(back < values, back, values)
 
 
-def ratios(table: Table, role: str) -> Floats:
+def ratios(table: Table, role: Column) -> Floats:
     return table.within(role, 0, 1, "give a ratio from 0 to 1, or add %")
 
 
 def mean_signals(table: Table, ends: Ints, size: int) -> Signals | None:
     """Average RSSI in dB over each ordered pair's rows. Empty cells were not heard."""
+    if table.has("rssi") and not _holds_dbm(table):
+        note(f"Left out {table.name('rssi')!r}, which does not hold dBm.")
+        return None
     remedy = "give dBm below 0, leave it empty if nothing was heard, or pass "
     remedy += f"`column='ignore={table.name('rssi')}'`"
     rssi_dbm = table.within("rssi", -300, -np.finfo(float).tiny, remedy)
@@ -103,6 +111,12 @@ def mean_signals(table: Table, ends: Ints, size: int) -> Signals | None:
     keys, group = np.unique(pair_keys(ends[heard], size), return_inverse=True)
     sender, receiver = np.array(np.divmod(keys, size), np.int32)
     return Signals(sender, receiver, np.bincount(group, rssi_dbm[heard]) / np.bincount(group))
+
+
+def _holds_dbm(table: Table) -> bool:
+    """A name such as `Signal` is as often given to bars or percentages."""
+    is_stated = is_plainly(table.name("rssi"), "rssi") or chosen_columns(table.header, "rssi")
+    return bool(is_stated or table.select("rssi", lambda text: text[:1] in "-\u2212").all())
 
 
 def signals_of(listing: Listing) -> Signals | None:

@@ -125,7 +125,9 @@ def read_arrivals(path: FilePath, flows: int = MAX_FLOWS, *, column: Columns = (
 def _promises(rows: Table) -> tuple[list[Any], list[Any]]:
     in_slots = rows.unit("deadline") in ("", "slot", "slots")
     is_good = np.isnan(slots := rows.numbers("deadline")) | (in_slots & (slots == np.floor(slots)))
-    rows.require(is_good, "deadline", "name the column deadline, and give whole slots")
+    rows.require(
+        is_good, "deadline", "divide it by a slot's length, and give whole slots with no unit"
+    )
     deadlines = _optional(rows, "deadline", 1, MAX_SLOTS)
     return [each and int(each) for each in deadlines], _optional(rows, "reliability", 0, 1)
 

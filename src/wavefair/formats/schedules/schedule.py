@@ -10,6 +10,7 @@ from wavefair.core.errors import InputError, check_count
 from wavefair.core.files import FilePath, check_ending, suffix_of
 from wavefair.core.limits import MAX_CHANNELS, MAX_FILE_BYTES, MAX_SLOTS
 from wavefair.formats.networks.own_files import link_fields
+from wavefair.formats.notes import note
 from wavefair.formats.schedules import tsch
 from wavefair.formats.schedules.link_ids import arcs_in, earlier_network, link_roles, radio_numbers
 from wavefair.formats.source import MAX_UNPACKED_BYTES, decode, read_bytes
@@ -108,6 +109,9 @@ def _read_rows(path: FilePath, network: Network) -> tuple[Table, Any, bool]:
     text = "" if is_workbook(data) else decode(data)
     if not (suffix_of(path) == ".json" or re.match(r'\s*[{\[]\s*["{]', text)):
         rows = below_header(read_table(text or data, *roles), *roles)
+        if (is_heard := rows.matches("option", ["rx"])).any():
+            note("Left out the RX rows, which repeat the TX rows of the other end.")
+        rows = rows.take(~is_heard)
         stated = (
             np.fmax.reduce(rows.numbers("slots"), initial=np.nan) if rows.has("slots") else np.nan
         )

@@ -6,17 +6,19 @@ from unicodedata import normalize
 import numpy as np
 
 from wavefair.core.types import Ints
-from wavefair.formats.source import note
+from wavefair.formats.notes import note
 from wavefair.formats.tables.table import Column, Table
 
 _INVISIBLE = dict.fromkeys([0xAD, *range(0x200B, 0x2010), 0x2060, 0xFEFF])
+_ALIKE = _INVISIBLE | str.maketrans("\u2018\u2019\u2010\u2011\u2013:", "''----")  # as in a MAC
 _UNKNOWN, _AMBIGUOUS = -1, -2
 
 
 def lookalikes(names: Sequence[str]) -> Iterator[tuple[int, int]]:
-    """Yield the places of two names that differ only in letter case, Unicode form or spaces."""
+    """Yield the places of two names that differ only in case, Unicode form, dashes or spaces."""
     text, first = "|".join(names), dict[str, int]()
-    if not (text.isascii() and text in (text.lower(), text.upper()) and text.split() == [text]):
+    is_plain = text.isascii() and text in (text.lower(), text.upper()) and text.split() == [text]
+    if not is_plain or (":" in text and "-" in text):
         for place, name in enumerate(map(_plain, names)):
             if first.setdefault(name, place) != place:
                 yield first[name], place
@@ -45,7 +47,7 @@ def look_up(rows: Table, names: Sequence[Hashable], kind: str, *columns: Column)
 
 
 def _plain(name: str) -> str:
-    return " ".join(normalize("NFKC", name.translate(_INVISIBLE)).casefold().split())
+    return "".join(normalize("NFKC", name.translate(_ALIKE)).casefold().split())
 
 
 def _index(texts: list[str]) -> dict[str, int]:

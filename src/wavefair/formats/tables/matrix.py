@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from wavefair.core.errors import InputError
-from wavefair.formats.source import note
+from wavefair.formats.notes import note
 from wavefair.formats.tables.numbers import is_number
 from wavefair.formats.tables.reader import is_units_row, without_comments
 from wavefair.formats.tables.roles import column_key, fit

@@ -17,9 +17,10 @@ import numpy as np
 from wavefair.core.errors import InputError
 from wavefair.core.files import FilePath
 from wavefair.core.limits import check_limit
-from wavefair.formats.source import NOTES, decode, naming, note, read_bytes
+from wavefair.formats.notes import NOTES, Notes, note
+from wavefair.formats.source import decode, naming, read_bytes
 from wavefair.formats.tables.numbers import is_number
-from wavefair.formats.tables.roles import Columns, choosing, fitting, lacking
+from wavefair.formats.tables.roles import Columns, choosing, fitting, lacking, watch
 from wavefair.formats.tables.table import Table
 from wavefair.formats.tables.workbook import TOP_ROWS, is_workbook, workbook_rows
 
@@ -36,15 +37,15 @@ _UNIT = re.compile(
 
 
 @contextmanager
-def reading(path: FilePath, column: Columns = ()) -> Iterator[dict[str, None]]:
+def reading(path: FilePath, column: Columns = ()) -> Iterator[Notes]:
     """Read one file: name it in refusals, follow `column`, and log the notes that are left."""
-    token = NOTES.set(notes := dict[str, None]())
+    token = NOTES.set(notes := Notes())
     try:
         with naming(path), choosing(column):
             yield notes
     finally:
         NOTES.reset(token)
-    for text in notes:
+    for text in notes.take():
         logging.getLogger("wavefair").warning("%s: %s", Path(path).name, text)
 
 
@@ -56,8 +57,10 @@ def read_columns(path: FilePath, *roles: str, max_rows: int = MAX_ROWS) -> Table
 def read_table(content: bytes | str, *roles: str, max_rows: int = MAX_ROWS) -> Table:
     """Read every row that holds something. The roles help to find the separator and the sheet."""
 
-    def is_header(row: Sequence[str]) -> bool:
-        return len({at for role in roles for at in fitting(_as_names(row), role)}) > 1
+    def is_header(row: Sequence[str]) -> int:
+        """Return 1 for any two of the roles, 2 for the first two, and 3 for all."""
+        found = [fitting(_as_names(row), role) for role in roles]
+        return (len(set(chain(*found))) > 1) * (1 + all(found[:2]) + all(found))
 
     if isinstance(content, bytes) and is_workbook(content):
         table = Table.of(workbook_rows(content, is_header), "row")
@@ -98,9 +101,10 @@ def below_header(table: Table, *roles: str) -> Table:
         header = [name for name in header if name not in ("#", "%", "")]
     if is_units_row(body, 0):
         note(f"Passed over row {body.row_numbers[0]}, which holds units.")
-        units = zip_longest(header, (each.strip("-()[]") for each in body.row(0)), fillvalue="")
+        units = zip_longest(header, (each.strip("-:()[]") for each in body.row(0)), fillvalue="")
         header = [f"{name} ({unit})" if unit else name for name, unit in units]
         body = body.take(slice(1, None))
+    watch(header)
     return with_header(body, header)
 
 
@@ -110,7 +114,7 @@ def is_units_row(table: Table, row: int) -> bool:
         return False
     pairs = zip_longest(table.row(row), table.row(row + 1), fillvalue="")
     return all(
-        _UNIT.fullmatch(cell) and is_number(below) for cell, below in pairs if cell.strip("-")
+        _UNIT.fullmatch(cell) and is_number(below) for cell, below in pairs if cell.strip("-:")
     )
 
 
@@ -155,7 +159,7 @@ def _as_names(row: Sequence[str]) -> list[str]:
     return [cell.strip() if cell.strip("-+.,0123456789 ") else "" for cell in row]
 
 
-def _find_separator(text: str, is_header: Callable[[Sequence[str]], bool]) -> str:
+def _find_separator(text: str, is_header: Callable[[Sequence[str]], int]) -> str:
     """Return the separator that reveals a header, and splits the most rows alike."""
     if told := re.match(r'"?sep=([^"\r\n])"?[\r\n]', text, re.IGNORECASE):
         return told[1]

@@ -7,67 +7,84 @@ from contextvars import ContextVar
 from functools import lru_cache
 
 from wavefair.core.errors import InputError, check_choice
-from wavefair.formats.source import note
+from wavefair.formats.notes import note, pass_over, use
 
 Columns = str | Iterable[str] | Mapping[str, object]
 """The user's choices, such as ``"source=a_node_name"`` or ``{"source": "a_node_name"}``."""
 
 _ID = "id node name label address addr mac ieee eui ip host site device station router index no"
+_ID += " idx ext"
 _READING = "link edge avg average mean median last rx received measured value level ratio db dbm"
-_PLACE = "pos position location loc coord coordinate gps node site user ue deg m km cm mm ft"
+_PLACE = "pos position location loc coord coordinate gps node site user ue point deg"
+_PLACE += " m km cm mm ft feet yd in"
 _AMOUNT = "link edge flow node packets slots ms mbps kbps bps"
-_SIGNAL = "rssi, rss, rsrp, rx dbm, rx power dbm, signal dbm"
+_SIGNAL = "rssi, rss, rsrp, rsl, rx dbm, rx power dbm, signal dbm, prx dbm"
 
-# A role has names, with the last resorts after a semicolon; words that may stand beside a name,
+# A role has names, with weaker ones after each semicolon; words that may stand beside a name,
 # in order of preference; and words that only hint at it.
 ROLES: dict[str, tuple[str, ...]] = {
-    "source": ("source, src, from, sender, transmitter, last hop; node 1, node a, site a, "
-               "start node, tx, u, local, router, node", _ID),
+    "source": ("source, src, from, sender, transmitter, last hop; node 1, node a, site a, site 1, "
+               "a end, endpoint a, near end, origin, start node, local, router, node; tx, u", _ID),
     "target": ("target, dst, to, receiver, destination, dest; node 2, node b, node z, site b, "
-               "end node, rx, v, remote, neighbor, neighbour, peer", _ID),
+               "site 2, b end, z end, endpoint b, endpoint z, far end, end node, remote, "
+               "neighbor, neighbour, peer; rx, v", _ID),
     "source_radio": ("source radio, source sector, src radio, src sector, from radio, "
                      "from sector, tx radio, tx sector", _ID),
     "target_radio": ("target radio, target sector, dst radio, dst sector, to radio, to sector, "
                      "rx radio, rx sector", _ID),
     "weight": ("weight", _AMOUNT, "rate bitrate capacity bandwidth throughput mbps"),
     "min_share": ("min share, minimum share", _AMOUNT, "share"),
-    "rssi": (f"rssi dbm, mean rssi, {_SIGNAL}", f"{_READING} strength", "signal"),
-    "pdr": ("source tq, quality, pdr, prr, delivery, delivery ratio, tq", f"{_READING} packet"),
-    "reverse_pdr": ("target tq, neighbor link quality, nlq, reverse pdr",),
-    "etx": ("etx", _READING),
+    "rssi": (f"rssi dbm, mean rssi, {_SIGNAL}; signal, rx power, rx level, dbm",
+             f"{_READING} strength", "signal"),
+    "pdr": ("source tq, quality, pdr, prr, psr, delivery, delivery ratio, tq, lq; success rate, "
+            "reception rate, reliability", f"{_READING} packet prob probability percent"),
+    "reverse_pdr": ("target tq, neighbor link quality, nlq, reverse pdr", "percent"),
+    "loss": ("packet loss, loss percent, loss rate, loss ratio, packet error rate, per, plr",
+             f"{_READING} packet percent"),
+    "etx": ("etx", _READING, "cost"),
     "id": ("id, node id, node, name, node name, label, site, site id, host name; "
            "mac, address, addr, ieee, eui, ip, primary, device, mote, sensor", _ID),
-    "x": ("x, easting", _PLACE),
-    "y": ("y, northing", _PLACE),
+    "x": ("x, easting; east", _PLACE),
+    "y": ("y, northing; north", _PLACE),
     "z": ("z, altitude, alt, elevation, height", _PLACE),
     "latitude": ("latitude, lat", _PLACE),
     "longitude": ("longitude, lon, lng, long", _PLACE),
     "radios": ("radios, sectors", "num count"),
-    "slot": ("slot, time slot, slot offset", "id index no"),
+    "slot": ("slot, time slot, slot offset; tti", "id index no"),
     "link": ("link, vertex", _ID),
-    "channel": ("channel, channel offset", "id index no"),
-    "rate": ("rate, spectral efficiency, efficiency; weight", _AMOUNT, "bitrate capacity"),
-    "available": ("available, up", "is link"),
-    "demand": ("demand, rate, load, up link", _AMOUNT),
-    "downlink": ("down link", f"{_AMOUNT} demand rate load"),
-    "deadline": ("deadline", _AMOUNT),
-    "gateway": ("gateway", "is"),
+    "channel": ("channel, channel offset, ch, ch offset, choff; freq, frequency", "id index no"),
+    "option": ("option, options, direction, dir, type", "link cell"),
+    "rate": ("rate, spectral efficiency, efficiency; weight, bitrate, capacity, throughput",
+             f"{_AMOUNT} phy"),
+    "available": ("available, availability, up", "is link"),
+    "demand": ("demand, rate, load, up link, upload, upstream, ul; demand up, traffic",
+               f"{_AMOUNT} demand rate load offered"),
+    "downlink": ("down link, download, downstream, dl; demand down", f"{_AMOUNT} demand rate load"),
+    "deadline": ("deadline; max latency, max delay", _AMOUNT),
+    "gateway": ("gateway; gw, root, sink", "is"),
     "flow": ("flow", "id index no"),
     "packets": ("packets, count", "num"),
-    "next_hop": ("next hop", _ID),
-    "ap": ("ap, access point, bssid, bs, cell; base station, enb, gnb, pci, sector, tx", _ID),
+    "next_hop": ("next hop; via, parent", _ID),
+    "ap": ("ap, access point, bssid, bs, cell; sector, pci, base station, enb, gnb, tx", _ID),
+    "ap_site": ("enb, gnb, base station, site", _ID),
     "user": ("user, ue, client, station; imsi, rnti, sta, location, point, spot, desk, rx", _ID),
-    "gain": (f"{_SIGNAL}, dbm, path loss, loss, snr, gain, signal, value", f"{_READING} strength"),
+    "floor": ("floor", _ID),
+    "gain": (f"{_SIGNAL}, dbm, path loss, loss, snr, gain, signal, value, level",
+             f"{_READING} strength path"),
     "serving_ap": ("serving ap, serving cell", _ID),
     "subband": ("sub band, subcarrier, prb, rb, ru", "id index no"),
     "min_rate": ("min rate, minimum rate, minimum", _AMOUNT),
     "amount": ("amount, arrivals, data",),
     "sinr_db": ("sinr db, snr db, sinr, snr", "min required threshold db"),
-    "links": ("topology, links, edges, connections, neighbors, neighbours",),
-    "nodes": ("nodes, vertices, devices, positions",),
+    "links": ("topology, links, edges, connections, neighbors, neighbours; children",),
+    "nodes": ("nodes, vertices, devices, positions; features",),
     **{name: (name,) for name in ("reliability", "slots", "share", "from_gateways", "power_w")},
 }  # fmt: skip
-_RENAMED_OFTEN = ("id", "ap", "user")  # a second name of the same thing is no news
+ENDS = "source", "target"
+_LAST_RESORT = 2
+"""The tier of names such as `tx` and `rx`, which as often count bytes as name a link's ends."""
+
+_RENAMED_OFTEN = ("id", "ap", "user", "ap_site")  # a second name of the same thing is no news
 
 OTHER_WORDS = "time stamp date epoch floor building room space zone area relative phone channel"
 """Words of columns that hold no role, and no gain either."""
@@ -75,8 +92,12 @@ OTHER_WORDS = "time stamp date epoch floor building room space zone area relativ
 _KNOWN = set(re.findall(r"[a-z]{2,}", f"{list(ROLES.values())} {OTHER_WORDS}")) | set("xyz")
 _KNOWN_WORD = re.compile("|".join(sorted(_KNOWN, key=len, reverse=True)))
 _WORD = re.compile(r"\d+|[A-Z]?[a-z]+(?:B(?:m|(?![a-z])))?|[A-Z]+(?![a-z])|[^\W\d_]+")
+_PERCENT = re.compile(r"%|(?<![a-z])pct|Pct|PCT")
 _EUI = re.compile("eui-?64", re.IGNORECASE)
 UNIT = re.compile(r"\s*[(\[]([^()\[\]]*)[)\]]$")
+
+_WATCHED = 100  # columns
+_Rank = tuple[int, list[int], int]
 
 _chosen: ContextVar[Mapping[tuple[str, str], bool | None]] = ContextVar("chosen")
 """For each role and name that the user gave: whether it was found, or None if not yet sought."""
@@ -85,7 +106,8 @@ _chosen: ContextVar[Mapping[tuple[str, str], bool | None]] = ContextVar("chosen"
 @lru_cache(2**14)
 def words(name: str) -> tuple[str, ...]:
     """Split a name at marks, at capitals, and where it is all known words, as `USERID` is."""
-    parts = [part.casefold() for part in _WORD.findall(_EUI.sub("eui", name[:200]))]
+    name = _PERCENT.sub(" percent ", _EUI.sub("eui", name[:200]))
+    parts = [part.casefold() for part in _WORD.findall(name)]
     known = [_KNOWN_WORD.findall(part) for part in parts]
     split = (
         own if "".join(own) == part else [part] for part, own in zip(parts, known, strict=True)
@@ -105,29 +127,40 @@ def is_named(column: str, name: str) -> bool:
 
 
 @lru_cache(2**16)
-def fit(column: str, role: str) -> tuple[bool, list[int], int] | None:
-    """Rank a column for a role: by being a last resort, by its other words, and by its name."""
+def fit(column: str, role: str) -> _Rank | None:
+    """Rank a column for a role: by its name's tier, by its other words, and by its name."""
     fillers, ranks = "".join(ROLES[role][1:2]).split(), []
     bare = UNIT.sub("", column)
     for said in {frozenset(words(each)) for each in (column, bare, column_key(bare))}:
-        for place, (name, is_weak) in enumerate(_names(role)):
+        for place, (name, tier) in enumerate(_names(role)):
             if name <= said <= name.union(fillers):
-                ranks.append((is_weak, sorted(map(fillers.index, said - name)), place))
+                ranks.append((tier, sorted(map(fillers.index, said - name)), place))
     return min(ranks, default=None)
 
 
 def is_plainly(column: str, role: str) -> bool:
-    """Whether a name fits a role, and not only as a last resort."""
+    """Whether a name fits a role, and not only by a weaker name."""
     return (rank := fit(column, role)) is not None and not rank[0]
 
 
 def fitting(header: Sequence[str], role: str) -> list[int]:
-    """Return the columns that may hold a role, the best first."""
-    if chosen := chosen_columns(header, role):
-        return chosen
-    ignored = chosen_columns(header, "ignore")
-    ranks = {at: fit(name, role) for at, name in enumerate(header) if at not in ignored}
-    return [at for _, at in sorted((rank, at) for at, rank in ranks.items() if rank)]
+    """Return the columns that may hold a role, the best first. A link's ends rank as a pair."""
+    own = _ranked(header, role)
+    if role not in ENDS or len(own) < 2:
+        return list(own)
+    others = list(_ranked(header, ENDS[role == "source"]).items())[:8]
+    step = 1 if role == "source" else -1
+
+    def as_a_pair(at: int, partner: tuple[int, _Rank]) -> tuple[object, ...]:
+        (tier, beside, _), (place, (other_tier, other_beside, _)) = own[at], partner
+        return max(tier, other_tier), beside != other_beside, beside, place != at + step
+
+    return sorted(own, key=lambda at: min((as_a_pair(at, each) for each in others), default=()))
+
+
+def has_ends(header: Sequence[str], roles: Iterable[str] = ENDS) -> bool:
+    """Whether both ends of a link have columns, by more than a last resort."""
+    return all(any(rank[0] < _LAST_RESORT for rank in _ranked(header, r).values()) for r in roles)
 
 
 def find(header: Sequence[str], role: str) -> int | None:
@@ -135,17 +168,29 @@ def find(header: Sequence[str], role: str) -> int | None:
     found = fitting(header, role)
     if len(found) > 1 and len({column_key(header[at]) for at in found[:2]}) == 1:
         raise InputError(f"two columns are named {header[found[0]]!r}. Rename one.")
+    if found:
+        use(header[found[0]])
     if chosen_columns(header, role) or (found and role in _RENAMED_OFTEN):
         return found[0]
     if found and (rank := fit(header[found[0]], role)) and rank[1] > [0]:
         note(f"Took {header[found[0]]!r} as {role}.")
-    hints = [name for name, is_weak in _names(role) if not is_weak]
+    hints = [name for name, tier in _names(role) if not tier]
     hints += [frozenset(words(hint)) for hint in "".join(ROLES[role][2:]).split()]
     alike = (at for at, name in enumerate(header) if any(map(set(words(name)).issuperset, hints)))
     ignored = chosen_columns(header, "ignore")
     for name in [header[at] for at in (found[1:] if found else alike) if at not in ignored][:3]:
-        note(f"Left out {name!r}. If it holds the {role}, pass `column='{role}={name}'`.")
+        pass_over(name, role)
     return found[0] if found else None
+
+
+def watch(header: Sequence[str]) -> None:
+    """Have the columns of no role named in a note, unless they come to be used."""
+    chosen = [name for _, name in _chosen.get({})]
+    for name in header[:_WATCHED]:
+        if not any(fit(name, role) for role in ROLES) and not any(
+            is_named(name, each) for each in chosen
+        ):
+            pass_over(name)
 
 
 def lacking(header: Sequence[str], roles: Iterable[str]) -> str:
@@ -154,6 +199,10 @@ def lacking(header: Sequence[str], roles: Iterable[str]) -> str:
     options = " ".join(f"`column='{role}=NAME'`" for role in absent)
     found = ", ".join(name[:40] for name in header[:20]) or "nothing"
     return f"found no {' and no '.join(absent)} among: {found}. Add it, or pass {options}."
+
+
+def is_chosen(role: str) -> bool:
+    return any(role == each for each, _ in _chosen.get({}))
 
 
 def chosen_columns(header: Sequence[str], role: str) -> list[int]:
@@ -190,9 +239,15 @@ def choosing(column: Columns | None, *, strict: bool = True) -> Iterator[None]:
         raise InputError(f"no column is named {name!r}. Correct `column='{role}={name}'`.")
 
 
+def _ranked(header: Sequence[str], role: str) -> dict[int, _Rank]:
+    if chosen := chosen_columns(header, role):
+        return dict.fromkeys(chosen, (0, [], 0))
+    ignored = chosen_columns(header, "ignore")
+    ranks = {at: fit(name, role) for at, name in enumerate(header) if at not in ignored}
+    return {at: rank for rank, at in sorted((rank, at) for at, rank in ranks.items() if rank)}
+
+
 @lru_cache
-def _names(role: str) -> list[tuple[frozenset[str], bool]]:
+def _names(role: str) -> list[tuple[frozenset[str], int]]:
     tiers = enumerate(ROLES[role][0].split(";"))
-    return [
-        (frozenset(words(name)), tier > 0) for tier, names in tiers for name in names.split(",")
-    ]
+    return [(frozenset(words(name)), tier) for tier, names in tiers for name in names.split(",")]

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from wavefair.core.errors import InputError
 from wavefair.core.types import Bools, Floats, Ints
+from wavefair.formats.notes import use
 from wavefair.formats.source import RowError
 from wavefair.formats.tables import roles
 from wavefair.formats.tables.numbers import parse_numbers
@@ -19,7 +20,8 @@ from wavefair.formats.tables.writing import unescaped
 Column = int | str
 """A column's place, or its role. A role that no column holds reads as empty cells."""
 
-_UNITS = {"m", "km", "cm", "mm", "ft", "ms", "mbps", "kbps", "bps"}
+_UNITS = {"m", "km", "cm", "mm", "ft", "feet", "yd", "in", "px", "ms", "mbps", "kbps", "bps"}
+YES, NO = ("1", "1.0", "true", "yes", "y", "x"), ("0", "0.0", "false", "no", "n")
 _CACHED_TEXTS = 2**16  # a larger dict falls out of the processor's cache
 
 
@@ -102,7 +104,10 @@ class Table:
 
     def named(self, name: str) -> int | None:
         """Return the column that the user calls so, whatever its role."""
-        return next((at for at, own in enumerate(self.header) if roles.is_named(own, name)), None)
+        for at in (at for at, own in enumerate(self.header) if roles.is_named(own, name)):
+            use(self.header[at])
+            return at
+        return None
 
     def needs(self, *columns: Column) -> None:
         if absent := [each for each in columns if isinstance(each, str) and not self.has(each)]:
@@ -117,7 +122,7 @@ class Table:
         """Return the unit in a column's name, as in `x (km)` or `x_km`, in lower case."""
         if found := roles.UNIT.search(name := self.name(column)):
             return found[1].strip().lower()
-        return next(filter(_UNITS.__contains__, roles.words(name)), "")
+        return next(filter(_UNITS.__contains__, reversed(roles.words(name))), "")
 
     def cells(self, *columns: Column) -> Ints:
         """Return (num_rows, columns) indices into `texts`; 0 where the cell is empty."""
@@ -152,8 +157,8 @@ class Table:
 
     def flags(self, column: Column, *, if_empty: bool = False) -> Bools:
         """Return (num_rows,) truth values, from 1 or 0, true or false, or yes or no."""
-        yes = self.matches(column, ["1", "1.0", "true", "yes", "y", "x", *[""] * if_empty])
-        no = self.matches(column, ["0", "0.0", "false", "no", "n", ""])
+        yes = self.matches(column, [*YES, *[""] * if_empty])
+        no = self.matches(column, [*NO, ""])
         self.require(yes | no, column, "write 1 or 0")
         return yes
 
@@ -169,7 +174,9 @@ class Table:
         return parse_numbers(spelled, refuse, comma_likely=self.separator == ";")[indices]
 
     def numbers(self, column: Column) -> Floats:
-        return self.number_block(column, are_percent="%" in self.name(column))[:, 0]
+        return self.number_block(column, are_percent="percent" in roles.words(self.name(column)))[
+            :, 0
+        ]
 
     def within(self, column: Column, least: float, most: float, remedy: str = "") -> Floats:
         """Like `numbers`, refusing one outside this range."""

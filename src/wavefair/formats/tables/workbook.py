@@ -7,13 +7,15 @@ from decimal import Decimal
 from typing import Any
 
 from wavefair.core.limits import check_limit
-from wavefair.formats.source import MAX_UNPACKED_BYTES, damaged, note
+from wavefair.formats.notes import note
+from wavefair.formats.source import MAX_UNPACKED_BYTES, damaged
 
 MAX_SHEET_CELLS = 20_000_000
 TOP_ROWS = 100
 """How far down a header may stand."""
 
 _CELL = re.compile(rb"(<c [^>/]*)>((?:<f[^>]*/>|<f[^<]*</f>)?<v>)([^<]+)")
+_UNCALCULATED = re.compile(rb'(<c r="\w+"(?: s="\d+")?)><f>[^<]*</f>(?:<v ?/>|<v></v>|(?=</c>))')
 _CORNER = re.compile(rb'dimension ref="[^":]*:?\b([A-Z]+)(\d+)"')
 
 
@@ -21,11 +23,11 @@ def is_workbook(data: bytes) -> bool:
     return data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0"))
 
 
-def workbook_rows(data: bytes, is_header: Callable[[Sequence[str]], bool]) -> list[list[str]]:
-    """Return the first visible sheet with a header, or else the first with any cell."""
+def workbook_rows(data: bytes, is_header: Callable[[Sequence[str]], int]) -> list[list[str]]:
+    """Return the first visible sheet with the best header, or else the first with any cell."""
     from python_calamine import CalamineWorkbook, SheetVisibleEnum
 
-    name, rows = "", list[list[str]]()
+    name, rows, best = "", list[list[str]](), 0
     with damaged("a readable workbook"):
         book = CalamineWorkbook.from_filelike(
             _as_shown(data) if data[:2] == b"PK" else io.BytesIO(data)
@@ -34,9 +36,9 @@ def workbook_rows(data: bytes, is_header: Callable[[Sequence[str]], bool]) -> li
             if sheet.visible == SheetVisibleEnum.Visible:
                 cells = book.get_sheet_by_name(sheet.name, load_merged_cells=False)
                 own = [list(map(_text, row)) for row in cells.to_python(skip_empty_area=False)]
-                if (has_header := any(map(is_header, own[:TOP_ROWS]))) or not rows:
-                    name, rows = sheet.name, own
-                if has_header:
+                if (score := max(map(is_header, own[:TOP_ROWS]), default=0)) > best or not rows:
+                    name, rows, best = sheet.name, own, score
+                if best > 2:
                     break
     if len(book.sheet_names) > 1:
         note(f"Read sheet {name!r} of {len(book.sheet_names)}.")
@@ -68,6 +70,9 @@ def _as_shown(data: bytes) -> io.BytesIO:
                 columns = sum((c - 64) * 26**place for place, c in enumerate(corner[1][::-1]))
                 remedy = "Delete stray cells far from the table, or save the sheet as CSV."
                 check_limit("cells in a sheet", columns * int(corner[2]), MAX_SHEET_CELLS, remedy)
+            xml = (
+                _UNCALCULATED.sub(rb'\1 t="e"><v>#UNCALCULATED</v>', xml) if b"<f>" in xml else xml
+            )
             copy.writestr(name, _CELL.sub(shown, xml) if percent or b't="e"' in xml else xml)
     return io.BytesIO(changed.getvalue())
 
