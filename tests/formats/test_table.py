@@ -136,3 +136,12 @@ def test_an_id_is_known_again_after_many_others():
     rows = [[str(n), str(n * 7 % 100_003)] for n in range(100_003)]
     ids, ends = Table.of(rows, "row").ids(0, 1)
     assert len(ids) == 100_003 and np.array(ids)[ends].tolist() == rows
+
+
+@pytest.mark.parametrize("distinct", [3, 5_000, 10**9])
+def test_each_text_is_stored_once_in_the_order_of_its_first_cell(distinct):
+    rng = np.random.default_rng(distinct)
+    rows = [list(map(str, rng.integers(distinct, size=n))) for n in rng.integers(5, size=4_000)]
+    table = Table.of(rows, "row")
+    assert table.texts == ["", *dict.fromkeys(cell for row in rows for cell in row)]
+    assert list(map(table.row, range(len(rows)))) == rows

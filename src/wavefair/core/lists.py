@@ -87,3 +87,16 @@ def places(wanted: Iterable[Hashable], among: Iterable[Hashable]) -> Ints:
 
 def _offsets(sizes: Ints | list[int]) -> Ints:
     return np.concatenate([[0], np.cumsum(sizes)]).astype(np.int32)
+
+
+def first_of_each(keys: Ints) -> tuple[Ints, Ints]:
+    """Return where each distinct key first stands, in order, and every key's place among those."""
+    order, is_start = np.argsort(keys), np.ones(len(keys), bool)
+    ranked = keys[order]
+    is_start[1:] = ranked[1:] != ranked[:-1]
+    first = np.minimum.reduceat(order, starts := np.flatnonzero(is_start))
+    is_first, group = np.zeros(len(keys), bool), np.empty(len(keys), np.int32)
+    is_first[first] = True
+    place = np.cumsum(is_first, dtype=np.int32)[first] - 1
+    group[order] = place.repeat(np.diff(starts, append=len(keys)))
+    return np.flatnonzero(is_first), group

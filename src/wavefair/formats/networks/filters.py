@@ -98,8 +98,8 @@ def _only_radios(listing: Listing) -> Iterator[Condition]:
                 continue
             yield from [Condition(name, "!=", marked)] * bool(marked)
     if listing.links.header and (names := _NO_NODES.intersection(listing.nodes)):
-        senders = [listing.ends[:, 0], *(nodes for _, nodes in listing.node_tables)]
-        names -= {listing.nodes[node] for node in np.unique(np.concatenate(senders))}
+        real = np.concatenate([listing.ends[:, 0], *(nodes for _, nodes in listing.node_tables)])
+        names = {name for name in names if listing.nodes.index(name) not in real}
         if names and listing.links.matches("target", names).all():
             raise InputError(
                 f"every record goes to {min(names)!r}, which is a broadcast address or no node. "

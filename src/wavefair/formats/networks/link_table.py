@@ -71,9 +71,10 @@ def _plane(table: Table) -> tuple[str, ...]:
 
 def _is_a_link(table: Table, row: int) -> bool:
     """Whether words such as `node1 node2` are the ids of other rows too, and so no header."""
+    if any(is_plainly(cell, role) for cell in table.row(row) for role in ENDS):
+        return False
     own, all_rows = table.take([row]).cells(0, 1), table.cells(0, 1)
-    is_weak = not any(is_plainly(cell, role) for cell in table.row(row) for role in ENDS)
-    return is_weak and bool(np.isin(own, all_rows[(all_rows != own).any(axis=1)]).any())
+    return bool(np.isin(own, all_rows[(all_rows != own).any(axis=1)]).any())
 
 
 def _without_header(table: Table, is_edge_list: bool) -> Table:

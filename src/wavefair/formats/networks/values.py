@@ -125,7 +125,7 @@ def signals_of(listing: Listing) -> Signals | None:
     if listing.signals or not (signals := mean_signals(listing.links, listing.ends, size)):
         return listing.signals
     pairs = np.column_stack(signals[:2])
-    if np.isin(pair_keys(pairs[:, ::-1], size), pair_keys(pairs, size)).any():
+    if np.isin(pair_keys(pairs[:, ::-1], size), pair_keys(pairs, size), assume_unique=True).any():
         return signals
     note(f"Took the RSSI of {counted(len(pairs), 'pair')} to hold both ways, as none lists both.")
     return Signals(pairs.ravel(), pairs[:, ::-1].ravel(), signals.rssi_dbm.repeat(2))

@@ -31,8 +31,9 @@ def parse_numbers(
     comma_likely
         Whether a comma is the decimal mark when no number shows it, as in `1,234` alone.
     """
+    filled = texts if all(texts) else [text or "nan" for text in texts]
     with suppress(ValueError):
-        return np.fromiter((float(text or "nan") for text in texts), np.float64, len(texts))
+        return np.fromiter(map(float, filled), np.float64, len(texts))
     texts = [text if text.isascii() else text.translate(_PLAIN) for text in texts]
     shown = {_decimal_mark(text) for text in texts} - {""}
     mark = shown.pop() if len(shown) == 1 else "," if comma_likely and not shown else ""

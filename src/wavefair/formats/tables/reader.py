@@ -21,7 +21,7 @@ from wavefair.formats.notes import NOTES, Notes, note
 from wavefair.formats.source import decode, naming, read_bytes
 from wavefair.formats.tables.numbers import is_number
 from wavefair.formats.tables.roles import Columns, choosing, fitting, lacking, watch
-from wavefair.formats.tables.table import Table
+from wavefair.formats.tables.table import MARKS, Table
 from wavefair.formats.tables.workbook import TOP_ROWS, is_workbook, workbook_rows
 
 MAX_ROWS = 50_000_000
@@ -68,8 +68,12 @@ def read_table(content: bytes | str, *roles: str, max_rows: int = MAX_ROWS) -> T
         check_lines(content, max_rows)
         text = content if isinstance(content, str) else decode(content)
         separator = _find_separator(text, is_header)
-        table = Table.of(_csv_rows(text, separator), "row")
-        table = replace(table, separator=separator, may_be_cut=text[-1:] not in "\r\n")
+        table = replace(
+            _split(text, separator),
+            separator=separator,
+            may_be_cut=text[-1:] not in "\r\n",
+            marks="".join(filter(text.__contains__, MARKS)),
+        )
     if not table.filled.any():
         raise InputError("the file is empty. Export it again.")
     return table.take(table.filled > 0)
@@ -134,6 +138,8 @@ def with_header(table: Table, header: Sequence[str]) -> Table:
 
 def without_comments(table: Table, marks: str = "#") -> Table:
     """Drop the rows that start with `# `, and those of one cell that starts with `#`."""
+    if set(marks).isdisjoint(table.marks):
+        return table
     marked = np.flatnonzero(table.select(0, re.compile(f"[{marks}]").match))
     is_spaced = table.take(marked).select(0, lambda text: text[1:2] in ("", " "))
     comments = marked[is_spaced | (table.filled[marked] == 1)]
@@ -180,24 +186,20 @@ def _find_separator(text: str, is_header: Callable[[Sequence[str]], int]) -> str
     return best
 
 
-def _csv_rows(text: str, separator: str) -> Iterator[list[str]]:
-    """Yield every row, empty ones too, so that a row's number is its place."""
+def _split(text: str, separator: str) -> Table:
+    """Keep every row, empty ones too, so that a row's number is its place."""
     lines = chain(lines_of(_spaced(text) if separator == " " else text), [_END])
-    row, done = [_END], 0
+    rows = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     try:
-        for done, following in enumerate(
-            csv.reader(lines, delimiter=separator, skipinitialspace=True)
-        ):
-            if done:
-                yield row
-            row = following
+        table = Table.of(rows, "row")
     except csv.Error as error:
-        raise InputError(f"{error} after row {done + 1}. Look for a quote left open.") from error
-    if row != [_END]:
+        raise InputError(f"{error} by line {rows.line_num}. Look for a quote left open.") from error
+    if table.row(-1) != [_END]:
         raise InputError(
-            f"a quote opens in row {done + 1} and never closes. "
+            f"a quote opens in row {len(table)} and never closes. "
             "Close it, or export the file again if it was truncated."
         )
+    return table.take(slice(-1))
 
 
 def _spaced(text: str) -> str:

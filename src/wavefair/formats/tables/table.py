@@ -1,28 +1,29 @@
 """Rows of cells, which stay text until numbers are asked for, so that `007` is never changed."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain, compress, count, islice
+from itertools import compress
 from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from wavefair.core.errors import InputError
+from wavefair.core.lists import first_of_each
 from wavefair.core.types import Bools, Floats, Ints
 from wavefair.formats.notes import use
 from wavefair.formats.source import RowError
 from wavefair.formats.tables import roles
 from wavefair.formats.tables.numbers import parse_numbers
+from wavefair.formats.tables.texts import coded, distinct_texts
 from wavefair.formats.tables.writing import unescaped
 
 Column = int | str
 """A column's place, or its role. A role that no column holds reads as empty cells."""
 
 _UNITS = {"m", "km", "cm", "mm", "ft", "feet", "yd", "in", "px", "ms", "mbps", "kbps", "bps"}
+MARKS = "#%'"  # of comments and of escaped ids
 YES, NO = ("1", "1.0", "true", "yes", "y", "x"), ("0", "0.0", "false", "no", "n")
-_CACHED_TEXTS = 2**16  # a larger dict falls out of the processor's cache
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -40,6 +41,8 @@ class Table:
         What messages call a row. Only the cells of a `row` are stripped of spaces.
     may_be_cut
         Whether the last row lacks a line end.
+    marks
+        Those of `MARKS` that the cells may hold. Looking at every cell for one is slow.
     """
 
     texts: Sequence[str]
@@ -52,21 +55,11 @@ class Table:
     header: tuple[str, ...] = ()
     separator: str = ""
     may_be_cut: bool = False
+    marks: str = MARKS
 
     @classmethod
     def of(cls, rows: Iterable[Sequence[str]], noun: str, header: Iterable[str] = ()) -> Self:
-        texts, code_of = [""], defaultdict[str, int](count(1).__next__)
-        parts, sizes, rows = [np.zeros(1, np.int32)], [np.empty(0, np.int32)], iter(rows)
-        while block := list(islice(rows, 256)):  # so few die before the garbage collector looks
-            cells = map(code_of.__getitem__, chain.from_iterable(block))
-            parts.append(np.fromiter(cells, np.int32))
-            sizes.append(np.fromiter(map(len, block), np.int32, len(block)))
-            if len(code_of) > _CACHED_TEXTS:
-                texts += code_of
-                code_of.clear()
-        texts += code_of
-        texts, code = _distinct(list(map(str.strip, texts)) if noun == "row" else texts)
-        codes, widths = code[np.concatenate(parts)], np.concatenate(sizes)
+        texts, codes, widths = coded(rows, strip=noun == "row")
         starts = np.cumsum(widths, dtype=np.int32) - widths + 1
         last = np.maximum.accumulate(np.arange(len(codes), dtype=np.int32) * (codes > 0))
         filled = np.maximum(last[starts + widths - 1] + 1 - starts, 0)
@@ -88,7 +81,7 @@ class Table:
         """Give the cells of these columns the texts that `names` has for theirs."""
         if not names:
             return self
-        texts, code = _distinct([*self.texts, *(names.get(text, text) for text in self.texts)])
+        texts, code = distinct_texts([*self.texts, *(names.get(text, text) for text in self.texts)])
         codes, places = self.codes.copy(), self._places(columns)
         codes[places] = code[len(self.texts) + codes[places]]
         return replace(self, texts=texts, codes=codes)
@@ -133,9 +126,12 @@ class Table:
 
     def distinct(self, *columns: Column) -> tuple[list[str], Ints]:
         """Return the texts of these columns, and (num_rows, columns) indices into them."""
-        is_present = np.zeros(len(self.texts), bool)
+        is_present, index = np.zeros(len(self.texts), bool), np.empty(len(self.texts), np.int32)
         is_present[codes := self.cells(*columns)] = True
-        index = np.cumsum(is_present, dtype=np.int32) - 1
+        present = np.flatnonzero(is_present)
+        index[present] = np.arange(len(present))
+        if 10 * len(present) < len(self.texts):
+            return [self.texts[code] for code in present.tolist()], index[codes]
         return list(compress(self.texts, is_present.tobytes())), index[codes]
 
     def ids(self, *columns: Column, may_be_empty: bool = False) -> tuple[list[str], Ints]:
@@ -144,7 +140,7 @@ class Table:
             self.needs(column)
             self.require(self.is_filled(column), column, f"fill it in, or delete the {self.noun}")
         texts, indices = self.distinct(*columns)
-        return unescaped(texts) if self.noun == "row" else texts, indices
+        return unescaped(texts) if self.noun == "row" and "'" in self.marks else texts, indices
 
     def select(self, column: Column, test: Callable[[str], object]) -> Bools:
         """Return (num_rows,): whether the cell passes the test."""
@@ -202,24 +198,12 @@ class Table:
 
     def require_once(self, keys: Ints, column: Column, what: str) -> None:
         """Refuse the first row whose key an earlier row has."""
-        is_first = np.zeros(len(self), bool)
-        is_first[np.unique(keys, return_index=True)[1]] = True
+        first, group = first_of_each(keys)
+        is_first = first[group] == np.arange(len(self))
         self.require(is_first, column, f"an earlier row has {what}, so merge the two")
 
     def _places(self, columns: Sequence[Column]) -> Ints:
         found = [len(self.codes) if at is None else at for at in map(self.find, columns)]
         places = np.array(found, np.int32)
-        return np.where(self.filled[:, None] > places, self.starts[:, None] + places, 0)
-
-
-def _distinct(texts: list[str]) -> tuple[list[str], Ints]:
-    """Return each text once, in order, and the place of each among them.
-
-    Sorting hashes is several times faster than a large dict. They have 64 bits and a secret key.
-    """
-    hashes, group = np.unique(np.fromiter(map(hash, texts), np.int64), return_inverse=True)
-    first, is_first = np.full(len(hashes), len(texts)), np.zeros(len(texts), bool)
-    np.minimum.at(first, group, np.arange(len(texts)))
-    is_first[first] = True
-    place = np.cumsum(is_first, dtype=np.int32) - 1
-    return list(compress(texts, is_first.tobytes())), place[first][group]
+        by_column = places[:, None]  # NumPy is slow along a short last axis
+        return ((self.starts + by_column) * (self.filled > by_column)).T

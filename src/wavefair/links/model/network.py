@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from wavefair.core.errors import InputError, check_count
 from wavefair.core.limits import MAX_CONFLICTS, MAX_LINKS, MAX_RADIOS, check_limit
+from wavefair.core.lists import first_of_each
 from wavefair.core.types import Bools, Floats, Ints
 from wavefair.core.words import counted
 from wavefair.links.model.columns import (
@@ -199,13 +200,12 @@ class Network:
         kept = np.flatnonzero(ends[:, 0] != ends[:, 1])
         pairs = raw.radio_ends[kept] if directed else np.sort(raw.radio_ends[kept], axis=1)
         keys = pairs[:, 0].astype(np.int64) * raw.num_radios + pairs[:, 1]
-        _, first, group = np.unique(keys, return_index=True, return_inverse=True)
-        order = np.argsort(first)
+        first, group = first_of_each(keys)
 
         def merged(values: Floats) -> Floats:
             largest = np.full((len(first), *values.shape[1:]), np.nan)
             np.fmax.at(largest, group, values[kept])
-            return largest[order]
+            return largest
 
         if (delivery := raw.delivery) is not None:
             is_flipped = np.zeros((len(ends), 1, 1), bool)
@@ -222,16 +222,16 @@ class Network:
             )
         return cls(
             nodes,
-            ends[kept[first[order]]],
+            ends[kept[first]],
             merged(raw.weights),
             merged(raw.min_share),
             directed=directed,
             positions_m=positions_m,
             signals=signals,
             delivery=delivery,
-            radios=None if raw.radios is None else raw.radios[kept[first[order]]],
+            radios=None if raw.radios is None else raw.radios[kept[first]],
             radio_counts=radio_counts,
-            link_names=[ids[link] for link in kept[first[order]]] if len(ids) else (),
+            link_names=[ids[link] for link in kept[first]] if len(ids) else (),
             notes=tuple(notes),
         )
 
