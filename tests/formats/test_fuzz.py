@@ -89,6 +89,12 @@ SAMPLES = {
         "data": {"nodes": [{"id": "a", "pos": [1, 2]}], "links": [{"from": {"id": "a"}, "to": "b"}]}
     },
     "neighbours.json": {"vis": [{"primary": "a", "secondary": ["c"], "neighbors": [{"id": "b"}]}]},
+    "map.geojson": {
+        "features": [
+            {"geometry": {"type": "Point", "coordinates": [8, 50]}, "properties": {"id": "a"}},
+            {"geometry": None, "properties": {"from": "a", "to": "b", "loss (%)": 5}},
+        ]
+    },
     "ours.json": OUR_NETWORK,
     "conflicts.json": OUR_NETWORK
     | {"links": [{"id": 1}, {"id": 2}], "conflicts": [{"u": 1, "v": 2}]},
@@ -123,6 +129,7 @@ SAMPLES = {
         wf.read_channels,
         "slot,ap,user,rx_dbm,serving_ap\n0,A,u,-60,A\n1,B,u,-70,A\n",
     ),
+    "sites.txt": (wf.read_channels, "eNB cell floor spot rx_dbm\n1 1 0 a -60\n2 1 1 a -70\n"),
     "gains.npz": (wf.read_channels, saved(np.savez, gain=np.full((2, 2), 1e-6), slots=3)),
     "gains.mat": (
         wf.read_channels,
