@@ -32,7 +32,11 @@ def chain():
         "node,neighbor,tx,rx\na,b,100,200\nb,c,300,400\n",
         "from,to,source\na,b,snmp\nb,c,lldp\n",
         "source,node,neighbor\nsnmp,a,b\nlldp,b,c\n",
-        "source,from_ip,to_ip\nsnmp,a,b\nlldp,b,c\n",
+        "src,dst_node,src_mac,dst_mac\na,b,m1,m2\nb,c,m3,m4\n",
+        "node,origin,neighbor\na,static,b\nb,static,c\n",
+        "id,tx,rx,lat,lon\n1,a,b,50,8\n2,b,c,50,8\n",
+        {"features": ["mesh", "vpn"], "links": CHAIN},
+        [{"id": a, "neighbors": [{"peer": b, "origin": "static"}]} for a, b in CHAIN],
         "A End,B End\na,b\nb,c\n",
         "| source | target |\n|:---|---:|\n| a | b |\n| b | c |\n",
         "node,neighbor\na,b\nb,c\nc,NULL\na,-\n",
@@ -49,7 +53,9 @@ def test_the_ends_are_the_pair_that_names_nodes(saved, content):
 
 def test_counters_beside_a_position_are_no_link(saved):
     path = saved("name,x,y,tx,rx\na,0,0,10,20\nb,0,90,30,40\n")
-    assert wf.read_network(path, radius_m=100).link_ids == CHAIN[:1]
+    with pytest.raises(wf.InputError, match="column='ignore=tx'"):
+        wf.read_network(path, radius_m=100)
+    assert wf.read_network(path, radius_m=100, column="ignore=tx").link_ids == CHAIN[:1]
 
 
 def test_nodes_keep_their_order_when_one_names_another(saved):
@@ -60,10 +66,12 @@ def test_nodes_keep_their_order_when_one_names_another(saved):
 
 def test_geojson_gives_points_as_nodes_and_lines_as_links(saved):
     def feature(kind, place, **properties):
-        return {"geometry": {"type": kind, "coordinates": place}, "properties": properties}
+        shape, row = {"type": kind, "coordinates": place}, {"source": None, "target": None}
+        return {"type": "Feature", "id": 7, "geometry": shape, "properties": row | properties}
 
     points = [feature("Point", [8, 50 + at / 1000], id=name) for at, name in enumerate("abc")]
     lines = [feature("LineString", [], source=a, target=b) for a, b in CHAIN]
+    lines += [feature("LineString", [], source="a", target="c", type="vpn"), feature("Polygon", [])]
     for features, options in (points + lines, {}), (points, {"radius_m": 150}):
         network = wf.read_network(saved({"features": features}, "t.geojson"), **options)
         assert network.link_ids == CHAIN
@@ -84,10 +92,14 @@ def test_links_inside_broadcasts_are_read_as_the_refusal_says(saved):
     ("name", "value", "links"),
     [
         *(("type", each, 1) for each in ("IPsec", "l2tp", "DTD", "Dark Fiber")),
-        *(("type", each, 2) for each in ("airFiber 5XHD", "W-LAN", "Fiber extension 60GHz")),
-        *((name, "Ethernet", 1) for name in ("Link Type", "Connection", "transport")),
+        *(
+            ("type", each, 2)
+            for each in ("airFiber 5XHD", "W-LAN", "Wi-Fi LAN", "Fiber extension 60GHz")
+        ),
+        *((name, "Ethernet", 1) for name in ("Link Type", "Connection", "Type of link", "if_type")),
         *((name, "Ethernet", 2) for name in ("Cable Type", "Port type", "backup_type")),
         ("status", "attached", 2),
+        ("status", "cable fault", 2),
         ("wireless", "N", 1),
         ("via_mqtt", "True", 1),
     ],
@@ -108,6 +120,7 @@ def test_a_delivery_ratio_is_found_as_a_success_or_a_loss(saved, name, value):
 
 def test_a_ratio_on_another_scale_passes_no_filter_and_carries_no_traffic(saved):
     path = saved("from,to,pdr\na,b,90\nb,c,50\n")
+    assert wf.read_network(path, where="pdr>0").link_ids == CHAIN
     assert wf.read_network(path, where="pdr>=60").link_ids == CHAIN[:1]
     with pytest.raises(wf.InputError, match="row 2: pdr is '90'"):
         wf.read_network(path, where="pdr>=0.6")
@@ -176,11 +189,12 @@ def test_each_option_finds_its_own_sheet_and_no_formula_is_read_as_empty(tmp_pat
         "Upload,Download",
         "UL demand,DL demand",
         "demand_up,demand_down",
+        "Rate (UL),Rate (DL)",
         "Uplink rate,Downlink rate",
     ],
 )
 def test_a_downlink_never_becomes_an_uplink(saved, chain, names, caplog):
-    found = wf.read_demands(saved(f"id,{names},gw\na,,,1\nb,0.1,0.4,0\n"), chain)
+    found = wf.read_demands(saved(f"id,{names},gateway\na,,,1\nb,0.1,0.4,0\n"), chain)
     assert found == ({"b": wf.NodeDemand(0.1, 0.4)}, ["a"]) and "Left out" not in caplog.text
 
 
@@ -224,7 +238,36 @@ def test_a_drive_test_is_never_read_as_one_ap(saved, text, cause):
         wf.read_channels(saved(text), unit="rx-dbm", axes="user,ap")
 
 
-@pytest.mark.parametrize("name", ["Noise (dBm)", "Best RSSI", "mean", "magnetic_x"])
+@pytest.mark.parametrize(
+    "name", ["Noise (dBm)", "Best RSSI", "mean", "Max RSSI", "Average (dBm)", "magnetic_x"]
+)
 def test_no_other_level_becomes_an_ap(saved, name):
     path = saved(f"user,A,B,{name}\nu,-50,-60,-95\nv,-70,-52,-96\n")
     assert wf.read_channels(path, unit="rx-dbm").ap_names == ["A", "B"]
+
+
+@pytest.mark.parametrize("names", ["North,East", "RSSI (hall),RSSI (lab)"])
+def test_an_ap_may_be_named_for_its_place(saved, names):
+    channels = wf.read_channels(saved(f"user,{names}\nu,-50,-60\nv,-70,-52\n"), unit="rx-dbm")
+    assert channels.ap_names == names.split(",")
+
+
+def test_a_unique_id_is_one_ap_wherever_it_is_heard(saved):
+    text = "Site,user,BSSID,rssi_dbm,Connected BSSID,Connected RSSI\n"
+    text += "N,u,p,-50,p,-50\nS,v,p,-70,p,-70\n"
+    assert wf.read_channels(saved(text)).ap_names == ["p"]
+
+
+def test_a_cell_that_only_its_receiver_lists_is_refused(saved, chain):
+    with pytest.raises(wf.InputError, match="row 3: option is 'RX'"):
+        wf.read_schedule(saved("slot,node,neighbour,option\n0,b,a,TX\n0,b,c,RX\n"), chain)
+
+
+def test_a_nodes_own_wire_drops_none_of_its_links(saved):
+    nodes = saved("id,backhaul,connection\na,LAN,LAN\nb,,\nc,,\n", "nodes.csv")
+    assert wf.read_network(saved("from,to\na,b\nb,c\n"), nodes=nodes).link_ids == CHAIN
+
+
+def test_a_failed_lookup_is_no_node(saved):
+    with pytest.raises(wf.InputError, match="row 3: to is '#N/A'"):
+        wf.read_network(saved("from,to\na,b\nb,#N/A\n"))

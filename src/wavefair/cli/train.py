@@ -3,15 +3,19 @@
 import typer
 
 from wavefair.cli import train_cells, train_links
+from wavefair.cli.repeats import OneValueEach
 
 app = typer.Typer(
     help="Train a model. The same command resumes a run that was killed.",
     no_args_is_help=True,
     rich_markup_mode=None,
 )
-app.command("learned-links")(train_links.learned_links)
-app.command("sagnn")(train_links.sagnn)
-app.command("learned-local")(train_links.learned_local)
-app.command("learned-reports")(train_cells.learned_reports)
-app.command("learned-cells")(train_cells.learned_cells)
-app.command("resilient-gnn")(train_cells.resilient_gnn)
+for name, command in {
+    "learned-links": train_links.learned_links,
+    "sagnn": train_links.sagnn,
+    "learned-local": train_links.learned_local,
+    "learned-reports": train_cells.learned_reports,
+    "learned-cells": train_cells.learned_cells,
+    "resilient-gnn": train_cells.resilient_gnn,
+}.items():
+    app.command(name, cls=OneValueEach)(command)

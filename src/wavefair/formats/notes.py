@@ -34,8 +34,8 @@ def note(text: str) -> None:
     NOTES.get(Notes()).texts[text] = None
 
 
-def use(column: str) -> None:
-    NOTES.get(Notes()).used.add(column)
+def use(*columns: str) -> None:
+    NOTES.get(Notes()).used.update(columns)
 
 
 def pass_over(column: str, role: str = "") -> None:

@@ -18,15 +18,15 @@ from wavefair.formats.channels.users import minimums
 from wavefair.formats.notes import note
 from wavefair.formats.tables import roles
 from wavefair.formats.tables.ids import lookalikes
-from wavefair.formats.tables.matrix import as_matrix
+from wavefair.formats.tables.matrix import SUMMARIES, as_matrix
 from wavefair.formats.tables.table import Table
 from wavefair.formats.tables.writing import unescaped
 
 _BESIDE_GAINS = *"xyz", "latitude", "longitude", "user", "min_rate", "serving_ap", "slot", "subband"
 _NO_AP_HAS = {"time", "date", "epoch", "latitude", "longitude", "lat", "lon", "position", "speed"}
 _NO_AP_HAS |= {"id", "index", "distance", "heading", "accuracy", "easting", "northing", "altitude"}
-_NO_AP_HAS |= {"noise", "azimuth", "frequency", "temperature", "magnetic", "eirp", "best"}
-_SUMMARIES = {("mean",), ("average",), ("avg",), ("max",), ("min",), ("total",)}
+_NO_AP_HAS |= {"noise", "azimuth", "frequency", "temperature", "magnetic", "eirp"}
+_LEVELS = {"rssi", "rsrp", "signal", "db", "dbm"}
 
 
 def gains_of_matrix(
@@ -73,7 +73,9 @@ def gains_of_matrix(
 def _refuse_readings(body: Table, kept: list[int], labels: list[int], *, has_repeats: bool) -> None:
     """A column that is named as a gain is an AP only if nothing else in its table could be."""
     ids = [at for at in roles.fitting(body.header, "ap") if at not in labels[:1]]
-    for name in (name for name in map(body.name, kept) if roles.fit(name, "gain")):
+    names = [name for name in map(body.name, kept) if roles.fit(name, "gain")]
+    kinds = {roles.UNIT.sub("", name) for name in names}  # RSSI (hall) and RSSI (lab) are two APs
+    for name in names if len(kinds) == len(names) else ():
         if has_repeats or len(kept) > 1 or ids or labels[1:]:
             raise InputError(
                 f"it seems to have a row for each reading, but "
@@ -107,13 +109,17 @@ def _columns_without_gains(header: Sequence[str], row_kind: list[str]) -> set[in
     said = list(map(roles.words, header))
     stems = Counter(own[:-1] for own in said if own[-1:] in (("x",), ("y",)) and own[0] != "ap")
 
+    # Where the columns are users, one may be called Max.
+    summaries = SUMMARIES if row_kind == ["ap"] else {*SUMMARIES, "max", "min", "best"}
+
     def is_other(own: tuple[str, ...]) -> bool:
         name = " ".join(word for word in own if word not in row_kind)
         is_axis = own[-1:] in (("x",), ("y",), ("z",)) and stems[own[:-1]] > 1  # as in utm_x
         is_place = bool(own) and set(own) <= set(roles.OTHER_WORDS.split())
         has_role = roles.is_plainly(name, "id") or any(roles.fit(name, r) for r in _BESIDE_GAINS)
         is_numbered = any(map(str.isdigit, own))
-        is_said = bool(_NO_AP_HAS & set(own)) or own in _SUMMARIES or own[:2] == ("tx", "power")
+        is_said = bool(_NO_AP_HAS & set(own)) or own[:2] == ("tx", "power")
+        is_said |= bool(summaries & set(own)) and set(own) <= summaries | _LEVELS
         return not is_numbered and (is_axis or is_place or has_role or is_said)
 
     found = {at for at, own in enumerate(said) if is_other(own)}

@@ -12,10 +12,13 @@ from wavefair.core.types import Ints
 from wavefair.formats.channels import gain_units as units
 from wavefair.formats.channels.gain_units import Gains
 from wavefair.formats.channels.users import indices, minimums, per_user
-from wavefair.formats.notes import note, pass_over, use
+from wavefair.formats.notes import note, use
 from wavefair.formats.tables import roles
 from wavefair.formats.tables.ids import lookalikes
 from wavefair.formats.tables.table import Table
+
+_WITHIN = {"ap": ("ap_site", {"cell", "sector"}), "user": ("floor", {"location", "spot", "desk"})}
+"""Names that recur from one site or floor to the next."""
 
 
 def gains_of_rows(
@@ -24,8 +27,6 @@ def gains_of_rows(
     values = table.numbers(column := _value_column(table, unit, variable))
     use(table.name(column))
     check_one_ap_a_row(table.header)
-    for name in table.header:
-        pass_over(name)
     unit = units.chosen_unit(unit, values, table.name(column))
     values = units.checked(values, unit, missing, lambda row: f"row {table.row_numbers[row]}")
     (ap_names, ap), (user_names, user) = _indices(table, "ap"), _indices(table, "user")
@@ -52,12 +53,13 @@ def gains_of_rows(
 
 def check_one_ap_a_row(header: Sequence[str]) -> None:
     """Refuse a drive test's columns, such as PCI, RSRP, N1 PCI, N1 RSRP."""
-    said = [roles.words(roles.UNIT.sub("", name)) for name in header]
+    ignored = roles.chosen_columns(header, "ignore")
+    said = [roles.words(roles.UNIT.sub("", n)) for at, n in enumerate(header) if at not in ignored]
     cells, levels = (
         {own[:at] + own[at + 1 :] for own in said for at, word in enumerate(own) if word in kind}
         for kind in (("pci", "bssid", "cell"), ("rsrp", "rssi", "rss"))
     )
-    if len(cells & levels) > 1:
+    if len(both := cells & levels) > 1 and both - {(), ("serving",), ("connected",)}:
         raise InputError("each row names several APs. Give a row for each AP that a user heard.")
 
 
@@ -94,11 +96,9 @@ def _numbered(table: Table, role: str) -> Ints:
 def _indices(table: Table, role: str) -> tuple[Sequence[str], Ints]:
     """Return a column's names and each row's index; ids that count from 0 are their own index."""
     names, rows = table.ids(role)
-    if table.find(within := {"ap": "ap_site", "user": "floor"}[role]) not in (
-        None,
-        table.find(role),
-    ):
-        places, place = table.ids(within, may_be_empty=True)
+    within, local_names = _WITHIN[role]
+    if local_names & set(roles.words(table.name(role))) and table.is_filled(within).all():
+        places, place = table.ids(within)
         pairs, pair = np.unique(np.c_[place, rows], axis=0, return_inverse=True)
         if len(pairs) > len(names):  # cell 1 of two sites, or the kitchens of two floors
             note(f"Told each {table.name(role)!r} apart by its {table.name(within)!r}.")

@@ -10,12 +10,12 @@ import numpy as np
 from wavefair.core.errors import InputError
 from wavefair.core.types import Bools, Floats
 from wavefair.core.words import counted, listed
-from wavefair.formats.networks.listing import Listing
+from wavefair.formats.networks.listing import Listing, some
 from wavefair.formats.networks.values import link_quality, ratios, weaker_way
-from wavefair.formats.notes import note
+from wavefair.formats.notes import note, use
 from wavefair.formats.tables.numbers import is_number, parse_numbers
 from wavefair.formats.tables.records import as_text
-from wavefair.formats.tables.roles import ROLES, column_key, fit, words
+from wavefair.formats.tables.roles import ROLES, chosen_columns, column_key, fit, words
 from wavefair.formats.tables.table import NO, YES, Table
 
 Where = str | Iterable[str] | Mapping[str, object]
@@ -25,10 +25,12 @@ _CONDITION = re.compile(r"\s*([^<>=!]+?)\s*(<=|>=|!=|==?|<|>)\s*(.*?)\s*", re.DO
 _SUBNETS = {"lan", "attached", "subnet", "hna"}
 _WIRES = {"vpn", "tunnel", "tun", "wireguard", "fastd", "gre", "vxlan", "ipsec", "l2tp", "mqtt"}
 _WIRES |= {"wired", "wire", "ethernet", "eth", "dtd", "cable", "copper", "fiber", "fibre"}
-_RADIOS = {"wireless", "wifi", "radio", "air", "w", "rf", "microwave", "hz"}  # airFiber, W-LAN
-_KINDS = {"type", "kind", "medium", "media", "technology", "status", "class", "tags"}
-_KINDS |= {"connection", "backhaul", "transport"}
-_OF_THE_RECORD = {"is", "via", "link", "edge", "node", "interface", "metadata"}
+# These outweigh a wire's word, as in airFiber and Wi-Fi LAN.
+_RADIOS = {"wireless", "wifi", "radio", "air", "wlan", "fi", "802", "rf", "microwave", "hz"}
+_KINDS = {"type", "kind", "medium", "media", "technology", "status", "class"}
+_LINK_WORDS = {"connection", "backhaul", "transport"}  # which alone are kinds too
+_OTHER_THINGS = {"cable", "port", "antenna", "mount", "power", "service", "traffic", "backup"}
+_OTHER_THINGS |= {"site", "device", "radio", "source", "target", "from", "to", "fiber", "ethernet"}
 # Broadcast addresses, and what databases write for no neighbour.
 _NO_NODES = {"4294967295", "!ffffffff", "^all", "0xffff", "255.255.255.255", "ff02::1", "ff02::1a"}
 _NO_NODES |= {"ff:" * 5 + "ff", "ff-" * 5 + "ff", "broadcast", "Broadcast", "0xFFFF", "-", "--"}
@@ -69,7 +71,7 @@ def passing(listing: Listing, conditions: list[Condition], *, directed: bool) ->
         if dropped := (kept & ~meets).sum():
             which = f"without {condition}{kinds}"
             if condition.relation == "!=":
-                which = f"with {condition._replace(relation='=')}"
+                which = f"with {condition.attribute}={some(condition.values)}"
             note(f"Dropped {counted(dropped, 'link record')} {which}.")
         kept &= meets
         known = {"*", *map(str.casefold, seen)}
@@ -84,18 +86,20 @@ def _only_radios(listing: Listing) -> Iterator[Condition]:
     for table in [listing.links, *(table for table, _ in listing.node_tables)]:
         wires = _WIRES if table is listing.links else set()  # a site with fibre has radios too
         for column, name in enumerate(table.header):
-            if not (said := set(words(name)) - _OF_THE_RECORD):
+            said = set(words(name)) - {"is", "via", "link"}
+            if not said or column in chosen_columns(table.header, "ignore"):
                 continue
-            if said <= _KINDS:  # and not the type of a cable, a mount or a backup
-                marks = wires if "status" in said else wires | _SUBNETS
-                kinds = {t: {*words(t), column_key(t)} for t in table.distinct(column)[0]}
+            if (said & _KINDS and not said & _OTHER_THINGS) or (wires and said <= _LINK_WORDS):
+                # A status such as `attached` or `cable fault` names no kind.
+                marks, split = (wires, 0) if "status" in said else (wires | _SUBNETS, 1)
+                kinds = {t: {column_key(t), *words(t) * split} for t in table.distinct(column)[0]}
                 marked = [text for text, own in kinds.items() if own & marks and not own & _RADIOS]
             elif said <= wires | _SUBNETS or (wires and said <= {"wireless", "wifi"}):
                 flags = NO if said <= _RADIOS else YES
                 marked = [text for text in table.distinct(column)[0] if text.lower() in flags]
-                marked *= bool(table.matches(column, [*YES, *NO, ""]).all())  # not a port's number
             else:
                 continue
+            use(name)
             yield from [Condition(name, "!=", marked)] * bool(marked)
     if listing.links.header and (names := _NO_NODES.intersection(listing.nodes)):
         real = np.concatenate([listing.ends[:, 0], *(nodes for _, nodes in listing.node_tables)])
@@ -125,8 +129,8 @@ def _test(listing: Listing, condition: Condition, directed: bool) -> tuple[Bools
     if fit(name, "pdr") and condition.relation in _ORDERS and "source" not in words(name):
         if (column := links.named(name)) is None:
             return _compare(link_quality(listing, directed=directed), condition), {}
-        # A limit of 0.5 would pass every link of a column in percent.
-        is_ratio = _compare(np.ones(1), condition._replace(relation=">="))[0]
+        # A limit between 0 and 1 would pass every link of a column in percent.
+        is_ratio = np.diff(_compare(np.arange(2.0), condition._replace(relation=">=")))[0]
         values = ratios(links, column) if is_ratio else links.numbers(column)
         return _compare(values if directed else weaker_way(listing, values), condition), {}
     tables = [(links, None), *reversed(listing.node_tables)]

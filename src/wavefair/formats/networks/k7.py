@@ -8,7 +8,7 @@ from wavefair.core.limits import check_limit
 from wavefair.core.words import counted
 from wavefair.formats.networks.listing import Listing, pair_keys
 from wavefair.formats.networks.values import mean_signals, ratios
-from wavefair.formats.notes import note
+from wavefair.formats.notes import note, use
 from wavefair.formats.tables.reader import below_header, read_table
 from wavefair.formats.tables.records import member, parse_json
 from wavefair.formats.tables.roles import fitting
@@ -42,6 +42,7 @@ def summarise(rows: Table, num_channels: int = 1) -> Listing:
     those that have none of their own, and otherwise an unheard channel counts as 0.
     """
     listing = Listing(is_survey=True)
+    use("datetime", "tx_count", "transaction_id")  # every trace has them
     if not (is_pair := rows.cells("source", "target").all(axis=1)).all():
         note(f"Dropped {counted((~is_pair).sum(), 'row')} without src or dst.")
     listing.add_links(rows := rows.take(is_pair))

@@ -8,12 +8,12 @@ from wavefair.core.errors import InputError
 from wavefair.core.limits import MAX_LINKS, MAX_NODES
 from wavefair.formats.networks import k7
 from wavefair.formats.networks.listing import Listing
-from wavefair.formats.notes import note
+from wavefair.formats.notes import note, use
 from wavefair.formats.source import RowError
 from wavefair.formats.tables import reader
 from wavefair.formats.tables.numbers import is_number
 from wavefair.formats.tables.records import table_of_records
-from wavefair.formats.tables.roles import ENDS, fitting, has_ends, is_plainly, lacking
+from wavefair.formats.tables.roles import ENDS, fitting, is_plainly, lacking
 from wavefair.formats.tables.table import Table
 from wavefair.formats.tables.workbook import TOP_ROWS
 
@@ -27,8 +27,6 @@ _ATTRIBUTE = re.compile(r"""'([^']*)': (?:np\.\w+\()?('[^']*'|"[^"]*"|[{\[(].*?[
 def read_link_table(content: bytes | str, *, is_edge_list: bool = False) -> Listing:
     table = reader.read_table(content, *ENDS, "id", *_PLANES[0], *_PLANES[1], max_rows=MAX_LINKS)
     listing, row = Listing(), reader.header_row(table, *ENDS)
-    if row is not None and not has_ends(table.row(row)) and fitting(table.row(row), "id"):
-        row += bool(_plane(table.take([row])))  # `tx` and `rx` beside a node's place are counters
     # A header of positions above it makes this row a node, whatever its words.
     if plane := _plane(table.take(slice(row))):
         listing.add_nodes(reader.below_header(table, *plane))
@@ -62,7 +60,10 @@ def read_node_table(content: bytes) -> Table:
     """Read a table of node ids and their attributes."""
     roles = "id", *_PLANES[0], *_PLANES[1], "demand", "gateway", "radios"
     table = reader.read_table(content, *roles, max_rows=MAX_NODES)
-    return reader.below_header(table, "id", *_plane(table))
+    table = reader.below_header(table, "id", *_plane(table))
+    for role in (*roles, "z", "downlink", "deadline", "reliability"):  # one file may hold them all
+        use(*(table.header[at] for at in fitting(table.header, role)))
+    return table
 
 
 def _plane(table: Table) -> tuple[str, ...]:

@@ -122,7 +122,8 @@ def _without_float_ids(links: Table) -> Table:
     """Undo what a table library does to one end's numbers, when it writes 3 as 3.0."""
     is_float = [links.take(slice(1)).select(end, _FLOAT_ID.fullmatch).any() for end in ENDS]
     end = ENDS[bool(is_float[1])]
-    if sum(is_float) != 1 or not links.select(end, _FLOAT_ID.fullmatch).all():
+    tests = dict.fromkeys(ENDS, str.isdecimal) | {end: _FLOAT_ID.fullmatch}
+    if sum(is_float) != 1 or not all(links.select(*each).all() for each in tests.items()):
         return links
     note(f"Took the ids under {links.name(end)!r} as whole numbers.")
     return links.renamed([end], {text: text[:-2] for text in links.distinct(end)[0]})

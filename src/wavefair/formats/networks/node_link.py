@@ -22,7 +22,6 @@ _DIALECTS = {
     ("a_node_name", "link_type"): ("", "link_type!=2"),  # Terragraph
 }
 _ALIASES = ("secondary", "aliases", "local_addresses")  # a node's other interfaces
-_OF_AN_ELEMENT = {"data", "group", "position", "classes", "selected", "selectable", "locked"}
 
 
 class _Found(NamedTuple):
@@ -45,7 +44,6 @@ def read_node_link(text: str) -> Listing | Network:
     links = _link_lists(found)
     owner = links.owners[0] if links else {}
     records = [_link_record(each) for own in links.lists for each in own] if links else []
-    mixed = []
     if links and _are_neighbours(links):
         records = list(_with_both_ends(links, _keys(owner, "id")))
         lists = [each for each in found if any(node is owner for node in each.lists[0])]
@@ -54,13 +52,10 @@ def read_node_link(text: str) -> Listing | Network:
     else:  # nodes stand beside the links or anywhere else, and are all that a bare list can be
         lists = [each for each in found if _is_key(each.key, "nodes") or not (links or each.key)]
         lists.sort(key=lambda own: (own.owners[0] is not owner, roles.fit(own.key, "nodes") or ()))
-        if links and not _is_key(links.key, "links") and any(map(_is_element, records[:1])):
-            mixed = [each for each in records if not _has_ends(each)]
-            records, lists = list(filter(_has_ends, records)), []
     if not (links or lists):
         raise InputError("it has no list of links. If it does, pass `column='links=KEY'`.")
     listing = Listing(says_directed=member(owner, "directed") is True)
-    _add(listing, list(map(_node_record, lists[0].lists[0] if lists else mixed)), records)
+    _add(listing, list(map(_node_record, lists[0].lists[0])) if lists else [], records)
     if str(member(owner, "metric")).lower().startswith("etx") and "cost" in listing.links.header:
         listing.etx_key = "cost"
     for keys, dialect in _DIALECTS.items():
@@ -77,19 +72,40 @@ def _lists_in(document: Any) -> Iterator[_Found]:
         for owner in waiting.popleft():
             for key, value in owner.items():
                 if value and isinstance(value, list | dict):
-                    held[key].append((owner, value))
+                    held[key].append((owner, _regrouped(key, value)))
         for key, pairs in held.items():
             owners, values = map(list, zip(*pairs, strict=True))
-            are_nodes = _is_key(key, "nodes") and key != "features"
+            are_nodes = _is_key(key, "nodes")
             is_named = are_nodes or _is_key(key, "links")
             lists = [_as_list(value, by_id=is_named) for value in values]
             is_list = is_named or isinstance(values[0], list)
-            first = lists[0] if _is_element(lists[0][0]) else lists[0][:1]
-            has_ends = is_list and not are_nodes and any(map(_has_ends, first))
+            has_ends = is_list and not are_nodes and _has_ends(lists[0][0])
             if is_list:
                 yield _Found(key, owners, lists, has_ends)
             if not has_ends or (roles.is_chosen("links") and not is_named):
                 waiting.append([each for own in lists for each in own if isinstance(each, dict)])
+
+
+def _regrouped(key: str, value: Any) -> Any:
+    """Part a list of GeoJSON features or of Cytoscape elements into nodes and links."""
+    first = value[0] if isinstance(value, list) and isinstance(value[0], dict) else {}
+    is_map = first.keys() >= {"geometry", "properties"}
+    is_flat = isinstance(first.get("data"), dict) and ("group" in first or len(first) == 1)
+    if not (is_map or is_flat) or _is_key(key, "nodes") or _is_key(key, "links"):
+        return value
+    groups: dict[str, list[Any]] = {"nodes": [], "links": []}
+    for each in value:
+        own = member(each, "properties" if is_map else "data")
+        own, shape = own if isinstance(own, dict) else {}, member(each, "geometry")
+        if not is_map:
+            groups["links" if _has_ends(own) else "nodes"].append(each)
+        elif (kind := str(member(shape, "type"))) == "Point":
+            degrees = _as_list(member(shape, "coordinates"))
+            place = dict(zip(("longitude", "latitude", "altitude"), degrees, strict=False))
+            groups["nodes"].append({k: each[k] for k in ["id"] if k in each} | own | place)
+        elif "Polygon" not in kind:
+            groups["links"].append(own)
+    return groups if is_map or groups["links"] else value
 
 
 def _link_lists(found: list[_Found]) -> _Found | None:
@@ -105,7 +121,7 @@ def _link_lists(found: list[_Found]) -> _Found | None:
     if rivals and not named:
         keys = ", ".join([ranked[0].key, *rivals[:8]])
         raise InputError(f"it has links under {keys}. Keep one, or pass `column='links=KEY'`.")
-    for key in [each.key for each in ranked if each.key != ranked[0].key][:3]:
+    for key in rivals[:3]:
         note(f"Left out the list {key!r}. If it holds the links, pass `column='links={key}'`.")
     return ranked[0]
 
@@ -117,9 +133,6 @@ def _as_list(value: Any, *, by_id: bool = False) -> list[Any]:
 
 
 def _node_record(item: Any) -> Any:
-    if _is_element(item) and member(point := member(item, "geometry"), "type") == "Point":
-        place = _as_list(member(point, "coordinates"))
-        return item | dict(zip(("longitude", "latitude", "altitude"), place, strict=False))
     return {"id": item} if isinstance(item, str) else item
 
 
@@ -139,14 +152,8 @@ def _keys(record: Any, role: str) -> list[str]:
     return [keys[at] for at in roles.fitting(keys, role)]
 
 
-def _is_element(record: Any) -> bool:
-    """Whether a record wraps its fields, as GeoJSON and Cytoscape do in a list of both kinds."""
-    return isinstance(record, dict) and ("geometry" in record or record.keys() <= _OF_AN_ELEMENT)
-
-
 def _has_ends(record: Any) -> bool:
-    inner = map(record.get, ("properties", "data")) if _is_element(record) else ()
-    return any(_keys(each, "source") and _keys(each, "target") for each in (record, *inner))
+    return bool(_keys(record, "source") and _keys(record, "target"))
 
 
 def _are_neighbours(links: _Found) -> bool:
@@ -159,8 +166,9 @@ def _with_both_ends(links: _Found, owner_ids: list[str]) -> Iterator[Any]:
     """Fill in the ends that a node's own list leaves unsaid, by an id that both sides have."""
     first = _node_record(links.lists[0][0])
     keys = list(first) if isinstance(first, dict) else []
-    own_ids = [] if roles.has_ends(keys, ["target"]) else _keys(first, "id")
-    is_whole = links.has_ends and (roles.has_ends(keys) or not own_ids)
+    has_source, has_target = (roles.names_an_end(keys, end) for end in roles.ENDS)
+    own_ids = [] if has_target else _keys(first, "id")
+    is_whole = links.has_ends and has_source == has_target and not own_ids
     key = next((each for each in owner_ids if each in own_ids), owner_ids[0])
     names = {key if key in own_ids else "".join(own_ids[:1]): "target"}
     for owner, own in zip(links.owners, links.lists, strict=True):

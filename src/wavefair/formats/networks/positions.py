@@ -14,7 +14,7 @@ from wavefair.links.model.nearby import pairs_within
 EARTH_RADIUS_M = 6_371_008.8
 
 _METRES = {"m": 1, "metres": 1, "meters": 1, "km": 1000, "cm": 0.01, "mm": 0.001, "ft": 0.3048}
-_METRES |= {"feet": 0.3048, "yd": 0.9144, "in": 0.0254}
+_METRES |= {"feet": 0.3048, "yd": 0.9144}
 
 
 def positions_of(listing: Listing) -> Floats | None:
@@ -37,7 +37,11 @@ def link_by_radius(listing: Listing, positions_m: Floats | None, radius_m: float
     """Link every two nodes that are at most `radius_m` apart."""
     check_number("radius_m", radius_m, least=0)
     if len(listing.links):
-        raise InputError("it lists its own links. Leave out `radius_m`, which is for positions.")
+        source, target = map(listing.links.name, ("source", "target"))
+        raise InputError(
+            f"it lists its own links, from {source} to {target}. Leave out `radius_m` or, if "
+            f"those are no links, pass `column='ignore={source}'`."
+        )
     if positions_m is None:
         raise InputError("`radius_m` needs positions: x and y, or latitude and longitude.")
     is_located = np.isfinite(positions_m[:, 0])
@@ -85,15 +89,16 @@ def _row_positions(table: Table) -> Floats | None:
 def _check_not_degrees(table: Table, points: Floats) -> None:
     """No radio network is under a metre wide, and few are small and far from their own origin."""
     placed = points[points.any(axis=1)]  # 0 and 0 may be no position
-    is_precise = len(placed) > 1 and (placed.round(3) != placed).mean() > 0.5
-    points = placed if is_precise else points
+    has_decimals = len(placed) > 1 and (placed.round(3) != placed).mean() > 0.5
+    is_geographic = has_decimals and abs(placed).max() > 10 * np.ptp(placed, axis=0).max()
+    points = placed if is_geographic else points
     (x, y), width = map(table.name, "xy"), np.ptp(points, axis=0).max()
     if 0 < width < 10 and 2 * max(width, 1) < abs(points).max() <= 180:
         problem = (
             f"{x} and {y} span only {width:.2g}, so they look like degrees. If so, say which is "
             f"which, as in `column='longitude={x}'` `column='latitude={y}'`. Metres are x_m, y_m."
         )
-        if table.noun == "row" and (width < 1 or is_precise):
+        if table.noun == "row" and (width < 1 or is_geographic):
             raise InputError(problem)
         note(problem)
 

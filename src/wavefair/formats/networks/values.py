@@ -9,7 +9,7 @@ from wavefair.core.types import Bools, Floats, Ints
 from wavefair.core.words import counted
 from wavefair.formats.networks.listing import Listing, pair_keys
 from wavefair.formats.notes import note
-from wavefair.formats.tables.roles import chosen_columns, column_key, fit, is_plainly
+from wavefair.formats.tables.roles import chosen_columns, column_key, fit, is_chosen, is_plainly
 from wavefair.formats.tables.table import Column, Table
 from wavefair.links.model.network import Signals
 
@@ -40,8 +40,10 @@ def link_values(
     if delivery is None and (listing.etx_key or any(map(links.has, ("pdr", "etx", "loss")))):
         # The other way has a record of its own, or else is as good.
         delivery = np.full((len(kept), 2, 1), np.nan)
-        with suppress(InputError):  # only traffic needs it, and refuses it then
+        try:
             delivery[:, 0, 0] = link_quality(listing, directed=True)
+        except InputError as error:  # only traffic needs it, and refuses it then
+            note(f"Read no delivery ratios, which traffic needs; {error}")
     return link_weights(links, column), None if delivery is None else delivery[kept]
 
 
@@ -62,7 +64,8 @@ def link_quality(listing: Listing, *, directed: bool) -> Floats:
     """Return each record's delivery ratio from 0 to 1; for an undirected link, its weaker way."""
     links = listing.links
     etx = links.named(listing.etx_key) if listing.etx_key else links.find("etx")
-    if links.has("pdr") and links.find("pdr") != etx:
+    is_better = etx is None or is_plainly(links.name("pdr"), "pdr") or is_chosen("pdr")
+    if links.has("pdr") and links.find("pdr") != etx and is_better:
         quality = ratios(links, "pdr")
         if links.has("reverse_pdr"):
             quality = np.minimum(quality, ratios(links, "reverse_pdr"))
@@ -74,6 +77,7 @@ def link_quality(listing: Listing, *, directed: bool) -> Floats:
         quality = 1 / np.maximum(attempts, 1)
     elif links.has("loss"):
         quality = 1 - ratios(links, "loss")
+        note(f"Took {links.name('loss')!r} as the part of the packets that is lost.")
     else:
         raise InputError(
             f"link quality needs pdr, tq or etx, but it has: {', '.join(links.header[:20])}. "
@@ -116,7 +120,9 @@ def mean_signals(table: Table, ends: Ints, size: int) -> Signals | None:
 def _holds_dbm(table: Table) -> bool:
     """A name such as `Signal` is as often given to bars or percentages."""
     is_stated = is_plainly(table.name("rssi"), "rssi") or chosen_columns(table.header, "rssi")
-    return bool(is_stated or table.select("rssi", lambda text: text[:1] in "-\u2212").all())
+    with suppress(InputError):
+        return bool(is_stated or not (table.numbers("rssi") >= 0).any())
+    return False
 
 
 def signals_of(listing: Listing) -> Signals | None:

@@ -10,7 +10,6 @@ from wavefair.core.errors import InputError, check_count
 from wavefair.core.files import FilePath, check_ending, suffix_of
 from wavefair.core.limits import MAX_CHANNELS, MAX_FILE_BYTES, MAX_SLOTS
 from wavefair.formats.networks.own_files import link_fields
-from wavefair.formats.notes import note
 from wavefair.formats.schedules import tsch
 from wavefair.formats.schedules.link_ids import arcs_in, earlier_network, link_roles, radio_numbers
 from wavefair.formats.source import MAX_UNPACKED_BYTES, decode, read_bytes
@@ -103,15 +102,24 @@ def _transmissions(rows: Table, network: Network, slots: Any, repeats: bool) -> 
     return sent.take(order).on_radios(radio_numbers(rows, network, arcs))
 
 
+def _without_echoes(rows: Table) -> Table:
+    """Drop the RX cells of a table that lists each cell at both ends."""
+    if (is_heard := rows.matches("option", ["rx"])).any():
+        sent = set(map(tuple, rows.take(~is_heard).cells("slot", "channel", "target", "source")))
+        is_sent = [
+            tuple(cell) in sent for cell in rows.cells("slot", "channel", "source", "target")
+        ]
+        rows.require(~is_heard | is_sent, "option", "give its neighbour a TX row in that cell")
+    return rows.take(~is_heard) if is_heard.any() else rows
+
+
 def _read_rows(path: FilePath, network: Network) -> tuple[Table, Any, bool]:
     """Return a row for each transmission, the slots if they are stated, and whether it repeats."""
     data, roles = read_bytes(path), ("slot", *link_roles(network))
     text = "" if is_workbook(data) else decode(data)
     if not (suffix_of(path) == ".json" or re.match(r'\s*[{\[]\s*["{]', text)):
         rows = below_header(read_table(text or data, *roles), *roles)
-        if (is_heard := rows.matches("option", ["rx"])).any():
-            note("Left out the RX rows, which repeat the TX rows of the other end.")
-        rows = rows.take(~is_heard)
+        rows = _without_echoes(rows) if network.conflicts is None else rows
         stated = (
             np.fmax.reduce(rows.numbers("slots"), initial=np.nan) if rows.has("slots") else np.nan
         )

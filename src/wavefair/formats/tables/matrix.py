@@ -13,7 +13,7 @@ from wavefair.formats.tables.table import Table
 from wavefair.formats.tables.workbook import TOP_ROWS
 
 _CORNERS = {"index", "users", "sample", "row", "aps", "userap", "apuser", "slot", "unnamed0"}
-_FOOTERS = {"total", "totals", "sum", "mean", "average"}
+SUMMARIES = {"total", "totals", "sum", "mean", "average", "avg", "median"}
 
 
 def as_matrix(table: Table) -> tuple[Table, list[int]]:
@@ -39,7 +39,7 @@ def as_matrix(table: Table) -> tuple[Table, list[int]]:
         header = ["", *header] if is_text[0] else []  # no corner, or only a title
     is_text[0] |= bool(header) and (not header[0] or _is_corner(header[0]))
     labels = [] if is_text.all() else np.flatnonzero(is_text).tolist()
-    if labels and len(body) > 1 and body.take(slice(-1, None)).matches(labels[0], _FOOTERS)[0]:
+    if labels and len(body) > 1 and body.take(slice(-1, None)).matches(labels[0], SUMMARIES)[0]:
         note(f"Ignored the last row, {body.row(-1)[labels[0]]!r}.")
         body = body.take(slice(-1))
     return replace(body, header=tuple(header)), labels

@@ -24,7 +24,7 @@ _SIGNAL = "rssi, rss, rsrp, rsl, rx dbm, rx power dbm, signal dbm, prx dbm"
 # in order of preference; and words that only hint at it.
 ROLES: dict[str, tuple[str, ...]] = {
     "source": ("source, src, from, sender, transmitter, last hop; node 1, node a, site a, site 1, "
-               "a end, endpoint a, near end, origin, start node, local, router, node; tx, u", _ID),
+               "a end, endpoint a, near end, start node, local, router, node; tx, u, origin", _ID),
     "target": ("target, dst, to, receiver, destination, dest; node 2, node b, node z, site b, "
                "site 2, b end, z end, endpoint b, endpoint z, far end, end node, remote, "
                "neighbor, neighbour, peer; rx, v", _ID),
@@ -36,32 +36,32 @@ ROLES: dict[str, tuple[str, ...]] = {
     "min_share": ("min share, minimum share", _AMOUNT, "share"),
     "rssi": (f"rssi dbm, mean rssi, {_SIGNAL}; signal, rx power, rx level, dbm",
              f"{_READING} strength", "signal"),
-    "pdr": ("source tq, quality, pdr, prr, psr, delivery, delivery ratio, tq, lq; success rate, "
-            "reception rate, reliability", f"{_READING} packet prob probability percent"),
+    "pdr": ("source tq, quality, pdr, prr, psr, delivery, delivery ratio, tq; lq, success rate, "
+            "reception rate", f"{_READING} packet prob probability percent", "reliability"),
     "reverse_pdr": ("target tq, neighbor link quality, nlq, reverse pdr", "percent"),
     "loss": ("packet loss, loss percent, loss rate, loss ratio, packet error rate, per, plr",
-             f"{_READING} packet percent"),
+             f"{_READING} packet percent", "loss"),
     "etx": ("etx", _READING, "cost"),
     "id": ("id, node id, node, name, node name, label, site, site id, host name; "
            "mac, address, addr, ieee, eui, ip, primary, device, mote, sensor", _ID),
-    "x": ("x, easting; east", _PLACE),
-    "y": ("y, northing; north", _PLACE),
+    "x": ("x, easting", _PLACE),
+    "y": ("y, northing", _PLACE),
     "z": ("z, altitude, alt, elevation, height", _PLACE),
     "latitude": ("latitude, lat", _PLACE),
     "longitude": ("longitude, lon, lng, long", _PLACE),
     "radios": ("radios, sectors", "num count"),
     "slot": ("slot, time slot, slot offset; tti", "id index no"),
     "link": ("link, vertex", _ID),
-    "channel": ("channel, channel offset, ch, ch offset, choff; freq, frequency", "id index no"),
+    "channel": ("channel, channel offset, ch, ch offset, choff", "id index no"),
     "option": ("option, options, direction, dir, type", "link cell"),
-    "rate": ("rate, spectral efficiency, efficiency; weight, bitrate, capacity, throughput",
-             f"{_AMOUNT} phy"),
-    "available": ("available, availability, up", "is link"),
-    "demand": ("demand, rate, load, up link, upload, upstream, ul; demand up, traffic",
+    "rate": ("rate, spectral efficiency, efficiency; weight", f"{_AMOUNT} phy",
+             "bitrate capacity throughput"),
+    "available": ("available, up", "is link", "availability"),
+    "demand": ("demand, rate, load, up link, upload, ul; demand up, traffic",
                f"{_AMOUNT} demand rate load offered"),
-    "downlink": ("down link, download, downstream, dl; demand down", f"{_AMOUNT} demand rate load"),
-    "deadline": ("deadline; max latency, max delay", _AMOUNT),
-    "gateway": ("gateway; gw, root, sink", "is"),
+    "downlink": ("down link, download, dl; demand down", f"{_AMOUNT} demand rate load"),
+    "deadline": ("deadline", _AMOUNT, "latency delay"),
+    "gateway": ("gateway", "is", "gw root sink"),
     "flow": ("flow", "id index no"),
     "packets": ("packets, count", "num"),
     "next_hop": ("next hop; via, parent", _ID),
@@ -76,8 +76,8 @@ ROLES: dict[str, tuple[str, ...]] = {
     "min_rate": ("min rate, minimum rate, minimum", _AMOUNT),
     "amount": ("amount, arrivals, data",),
     "sinr_db": ("sinr db, snr db, sinr, snr", "min required threshold db"),
-    "links": ("topology, links, edges, connections, neighbors, neighbours; children",),
-    "nodes": ("nodes, vertices, devices, positions; features",),
+    "links": ("topology, links, edges, connections, neighbors, neighbours",),
+    "nodes": ("nodes, vertices, devices, positions",),
     **{name: (name,) for name in ("reliability", "slots", "share", "from_gateways", "power_w")},
 }  # fmt: skip
 ENDS = "source", "target"
@@ -94,7 +94,7 @@ _KNOWN_WORD = re.compile("|".join(sorted(_KNOWN, key=len, reverse=True)))
 _WORD = re.compile(r"\d+|[A-Z]?[a-z]+(?:B(?:m|(?![a-z])))?|[A-Z]+(?![a-z])|[^\W\d_]+")
 _PERCENT = re.compile(r"%|(?<![a-z])pct|Pct|PCT")
 _EUI = re.compile("eui-?64", re.IGNORECASE)
-UNIT = re.compile(r"\s*[(\[]([^()\[\]]*)[)\]]$")
+UNIT = re.compile(r"\s*[(\[](?!dl\b|ul\b|up|down)([^()\[\]]*)[)\]]$", re.IGNORECASE)
 
 _WATCHED = 100  # columns
 _Rank = tuple[int, list[int], int]
@@ -152,15 +152,15 @@ def fitting(header: Sequence[str], role: str) -> list[int]:
     step = 1 if role == "source" else -1
 
     def as_a_pair(at: int, partner: tuple[int, _Rank]) -> tuple[object, ...]:
-        (tier, beside, _), (place, (other_tier, other_beside, _)) = own[at], partner
-        return max(tier, other_tier), beside != other_beside, beside, place != at + step
+        (tier, beside, _), (place, (other_tier, *_)) = own[at], partner
+        return max(tier, other_tier), beside, place != at + step
 
     return sorted(own, key=lambda at: min((as_a_pair(at, each) for each in others), default=()))
 
 
-def has_ends(header: Sequence[str], roles: Iterable[str] = ENDS) -> bool:
-    """Whether both ends of a link have columns, by more than a last resort."""
-    return all(any(rank[0] < _LAST_RESORT for rank in _ranked(header, r).values()) for r in roles)
+def names_an_end(header: Sequence[str], role: str) -> bool:
+    """Whether a column fits this end of a link by more than a last resort."""
+    return any(rank[0] < _LAST_RESORT for rank in _ranked(header, role).values())
 
 
 def find(header: Sequence[str], role: str) -> int | None:
@@ -184,12 +184,9 @@ def find(header: Sequence[str], role: str) -> int | None:
 
 
 def watch(header: Sequence[str]) -> None:
-    """Have the columns of no role named in a note, unless they come to be used."""
-    chosen = [name for _, name in _chosen.get({})]
+    """Have these columns named in a note, unless they come to be used or are left out by choice."""
     for name in header[:_WATCHED]:
-        if not any(fit(name, role) for role in ROLES) and not any(
-            is_named(name, each) for each in chosen
-        ):
+        if not any(is_named(name, chosen) for _, chosen in _chosen.get({})):
             pass_over(name)
 
 

@@ -23,6 +23,7 @@ Column = int | str
 
 _UNITS = {"m", "km", "cm", "mm", "ft", "feet", "yd", "in", "px", "ms", "mbps", "kbps", "bps"}
 MARKS = "#%'"  # of comments and of escaped ids
+_ERRORS = {"#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#UNCALCULATED"}
 YES, NO = ("1", "1.0", "true", "yes", "y", "x"), ("0", "0.0", "false", "no", "n")
 
 
@@ -139,6 +140,8 @@ class Table:
         for column in () if may_be_empty else columns:
             self.needs(column)
             self.require(self.is_filled(column), column, f"fill it in, or delete the {self.noun}")
+            if "#" in self.marks and self.noun == "row":
+                self.require(~self.select(column, _ERRORS.__contains__), column, "mend its formula")
         texts, indices = self.distinct(*columns)
         return unescaped(texts) if self.noun == "row" and "'" in self.marks else texts, indices
 
