@@ -271,3 +271,8 @@ def test_a_nodes_own_wire_drops_none_of_its_links(saved):
 def test_a_failed_lookup_is_no_node(saved):
     with pytest.raises(wf.InputError, match="row 3: to is '#N/A'"):
         wf.read_network(saved("from,to\na,b\nb,#N/A\n"))
+
+
+def test_a_row_of_totals_is_no_position(saved):
+    path = saved("id,x,y\na,0,0\nb,0,50\nTotal,0,50\n")
+    assert wf.read_network(path, radius_m=60).link_ids == CHAIN[:1]

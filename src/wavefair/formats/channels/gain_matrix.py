@@ -18,7 +18,8 @@ from wavefair.formats.channels.users import minimums
 from wavefair.formats.notes import note
 from wavefair.formats.tables import roles
 from wavefair.formats.tables.ids import lookalikes
-from wavefair.formats.tables.matrix import SUMMARIES, as_matrix
+from wavefair.formats.tables.matrix import as_matrix
+from wavefair.formats.tables.reader import SUMMARIES
 from wavefair.formats.tables.table import Table
 from wavefair.formats.tables.writing import unescaped
 

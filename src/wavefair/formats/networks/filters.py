@@ -2,7 +2,7 @@
 
 import operator
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -12,29 +12,17 @@ from wavefair.core.types import Bools, Floats
 from wavefair.core.words import counted, listed
 from wavefair.formats.networks.listing import Listing, some
 from wavefair.formats.networks.values import link_quality, ratios, weaker_way
-from wavefair.formats.notes import note, use
+from wavefair.formats.networks.wires import marks
+from wavefair.formats.notes import note
 from wavefair.formats.tables.numbers import is_number, parse_numbers
 from wavefair.formats.tables.records import as_text
-from wavefair.formats.tables.roles import ROLES, chosen_columns, column_key, fit, words
-from wavefair.formats.tables.table import NO, YES, Table
+from wavefair.formats.tables.roles import ROLES, column_key, fit, words
+from wavefair.formats.tables.table import Table
 
 Where = str | Iterable[str] | Mapping[str, object]
 
 _ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _CONDITION = re.compile(r"\s*([^<>=!]+?)\s*(<=|>=|!=|==?|<|>)\s*(.*?)\s*", re.DOTALL)
-_SUBNETS = {"lan", "attached", "subnet", "hna"}
-_WIRES = {"vpn", "tunnel", "tun", "wireguard", "fastd", "gre", "vxlan", "ipsec", "l2tp", "mqtt"}
-_WIRES |= {"wired", "wire", "ethernet", "eth", "dtd", "cable", "copper", "fiber", "fibre"}
-# These outweigh a wire's word, as in airFiber and Wi-Fi LAN.
-_RADIOS = {"wireless", "wifi", "radio", "air", "wlan", "fi", "802", "rf", "microwave", "hz"}
-_KINDS = {"type", "kind", "medium", "media", "technology", "status", "class"}
-_LINK_WORDS = {"connection", "backhaul", "transport"}  # which alone are kinds too
-_OTHER_THINGS = {"cable", "port", "antenna", "mount", "power", "service", "traffic", "backup"}
-_OTHER_THINGS |= {"site", "device", "radio", "source", "target", "from", "to", "fiber", "ethernet"}
-# Broadcast addresses, and what databases write for no neighbour.
-_NO_NODES = {"4294967295", "!ffffffff", "^all", "0xffff", "255.255.255.255", "ff02::1", "ff02::1a"}
-_NO_NODES |= {"ff:" * 5 + "ff", "ff-" * 5 + "ff", "broadcast", "Broadcast", "0xFFFF", "-", "--"}
-_NO_NODES |= {"NULL", "N/A", *map(str.upper, _NO_NODES)}
 
 
 class Condition(NamedTuple):
@@ -56,7 +44,8 @@ def parse_conditions(where: Where) -> list[Condition]:
 def passing(listing: Listing, conditions: list[Condition], *, directed: bool) -> Bools:
     """Return which records meet every condition. One on nodes must hold at both ends."""
     named = {column_key(condition.attribute) for condition in conditions}
-    defaults = [*parse_conditions(listing.default_filter or ()), *_only_radios(listing)]
+    defaults = parse_conditions(listing.default_filter or ())
+    defaults += [Condition(name, "!=", values) for name, values in marks(listing) if values]
     defaults = [each for each in defaults if column_key(each.attribute) not in named]
     kept = np.ones(len(listing.ends), dtype=bool)
     for condition in defaults + conditions:
@@ -79,37 +68,6 @@ def passing(listing: Listing, conditions: list[Condition], *, directed: bool) ->
             if seen and not is_number(value) and value.casefold() not in known:
                 note(f"Nothing has {condition.attribute}={value}.")
     return kept
-
-
-def _only_radios(listing: Listing) -> Iterator[Condition]:
-    """Yield conditions that drop the tunnels, subnets, wires and broadcasts that the file marks."""
-    for table in [listing.links, *(table for table, _ in listing.node_tables)]:
-        wires = _WIRES if table is listing.links else set()  # a site with fibre has radios too
-        for column, name in enumerate(table.header):
-            said = set(words(name)) - {"is", "via", "link"}
-            if not said or column in chosen_columns(table.header, "ignore"):
-                continue
-            if (said & _KINDS and not said & _OTHER_THINGS) or (wires and said <= _LINK_WORDS):
-                # A status such as `attached` or `cable fault` names no kind.
-                marks, split = (wires, 0) if "status" in said else (wires | _SUBNETS, 1)
-                kinds = {t: {column_key(t), *words(t) * split} for t in table.distinct(column)[0]}
-                marked = [text for text, own in kinds.items() if own & marks and not own & _RADIOS]
-            elif said <= wires | _SUBNETS or (wires and said <= {"wireless", "wifi"}):
-                flags = NO if said <= _RADIOS else YES
-                marked = [text for text in table.distinct(column)[0] if text.lower() in flags]
-            else:
-                continue
-            use(name)
-            yield from [Condition(name, "!=", marked)] * bool(marked)
-    if listing.links.header and (names := _NO_NODES.intersection(listing.nodes)):
-        real = np.concatenate([listing.ends[:, 0], *(nodes for _, nodes in listing.node_tables)])
-        names = {name for name in names if listing.nodes.index(name) not in real}
-        if names and listing.links.matches("target", names).all():
-            raise InputError(
-                f"every record goes to {min(names)!r}, which is a broadcast address or no node. "
-                "If a list inside the records holds the links, pass `column='links=KEY'`."
-            )
-        yield from [Condition(listing.links.name("target"), "!=", sorted(names))] * bool(names)
 
 
 def _parse(text: str) -> Condition:

@@ -29,7 +29,7 @@ def read_link_table(content: bytes | str, *, is_edge_list: bool = False) -> List
     listing, row = Listing(), reader.header_row(table, *ENDS)
     # A header of positions above it makes this row a node, whatever its words.
     if plane := _plane(table.take(slice(row))):
-        listing.add_nodes(reader.below_header(table, *plane))
+        listing.add_nodes(reader.without_footer(reader.below_header(table, *plane), 0))
     elif row is None or _is_a_link(table, row):
         listing.add_links(_without_header(table, is_edge_list))
     elif k7.is_trace(links := reader.below_header(table, *ENDS)):

@@ -125,9 +125,7 @@ def read_arrivals(path: FilePath, flows: int = MAX_FLOWS, *, column: Columns = (
 def _promises(rows: Table) -> tuple[list[Any], list[Any]]:
     in_slots = rows.unit("deadline") in ("", "slot", "slots")
     is_good = np.isnan(slots := rows.numbers("deadline")) | (in_slots & (slots == np.floor(slots)))
-    rows.require(
-        is_good, "deadline", "divide it by a slot's length, and give whole slots with no unit"
-    )
+    rows.require(is_good, "deadline", "give whole slots, with no unit: time over a slot's length")
     deadlines = _optional(rows, "deadline", 1, MAX_SLOTS)
     return [each and int(each) for each in deadlines], _optional(rows, "reliability", 0, 1)
 

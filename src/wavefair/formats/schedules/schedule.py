@@ -106,9 +106,8 @@ def _without_echoes(rows: Table) -> Table:
     """Drop the RX cells of a table that lists each cell at both ends."""
     if (is_heard := rows.matches("option", ["rx"])).any():
         sent = set(map(tuple, rows.take(~is_heard).cells("slot", "channel", "target", "source")))
-        is_sent = [
-            tuple(cell) in sent for cell in rows.cells("slot", "channel", "source", "target")
-        ]
+        cells = map(tuple, rows.cells("slot", "channel", "source", "target"))
+        is_sent = [cell in sent for cell in cells]
         rows.require(~is_heard | is_sent, "option", "give its neighbour a TX row in that cell")
     return rows.take(~is_heard) if is_heard.any() else rows
 

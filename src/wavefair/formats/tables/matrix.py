@@ -5,15 +5,13 @@ from dataclasses import replace
 import numpy as np
 
 from wavefair.core.errors import InputError
-from wavefair.formats.notes import note
 from wavefair.formats.tables.numbers import is_number
-from wavefair.formats.tables.reader import is_units_row, without_comments
+from wavefair.formats.tables.reader import is_units_row, without_comments, without_footer
 from wavefair.formats.tables.roles import column_key, fit
 from wavefair.formats.tables.table import Table
 from wavefair.formats.tables.workbook import TOP_ROWS
 
 _CORNERS = {"index", "users", "sample", "row", "aps", "userap", "apuser", "slot", "unnamed0"}
-SUMMARIES = {"total", "totals", "sum", "mean", "average", "avg", "median"}
 
 
 def as_matrix(table: Table) -> tuple[Table, list[int]]:
@@ -39,9 +37,7 @@ def as_matrix(table: Table) -> tuple[Table, list[int]]:
         header = ["", *header] if is_text[0] else []  # no corner, or only a title
     is_text[0] |= bool(header) and (not header[0] or _is_corner(header[0]))
     labels = [] if is_text.all() else np.flatnonzero(is_text).tolist()
-    if labels and len(body) > 1 and body.take(slice(-1, None)).matches(labels[0], SUMMARIES)[0]:
-        note(f"Ignored the last row, {body.row(-1)[labels[0]]!r}.")
-        body = body.take(slice(-1))
+    body = without_footer(body, labels[0]) if labels else body
     return replace(body, header=tuple(header)), labels
 
 

@@ -26,6 +26,7 @@ from wavefair.formats.tables.workbook import TOP_ROWS, is_workbook, workbook_row
 
 MAX_ROWS = 50_000_000
 MAX_ROW_BYTES = 16 * 2**20
+SUMMARIES = {"total", "totals", "sum", "mean", "average", "avg", "median"}
 
 _SEPARATORS = "\t;|, "  # the rarest inside a cell comes first, and wins a tie
 _END = "\0"  # never part of text that `decode` returns
@@ -144,6 +145,13 @@ def without_comments(table: Table, marks: str = "#") -> Table:
     is_spaced = table.take(marked).select(0, lambda text: text[1:2] in ("", " "))
     comments = marked[is_spaced | (table.filled[marked] == 1)]
     return table.take(np.delete(np.arange(len(table)), comments)) if len(comments) else table
+
+
+def without_footer(table: Table, label: int) -> Table:
+    if len(table) < 2 or not table.take([-1]).matches(label, SUMMARIES)[0]:
+        return table
+    note(f"Ignored the last row, {table.row(-1)[label]!r}.")
+    return table.take(slice(-1))
 
 
 def check_lines(content: Any, max_rows: int) -> None:
