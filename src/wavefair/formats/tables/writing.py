@@ -17,7 +17,7 @@ Fields = Mapping[str, NDArray[Any] | tuple[Sequence[Any], Ints]]
 # Formulas, and what the table reader would strip or skip. A negative number is harmless.
 _RISKY = re.compile(r"'*([=+@\s]|-(?!\d+\Z)|#( |\Z)|\Z)")
 _NEEDS_QUOTES = re.compile(r'[",;|\t\r\n]')
-_ROWS_AT_ONCE = 100_000
+_ROWS_AT_ONCE = 4_000  # which stay in the processor's cache
 
 
 def csv_cell(name: Hashable) -> str:
@@ -36,7 +36,10 @@ def unescaped(texts: list[str]) -> list[str]:
 def csv_lines(fields: Fields) -> Iterator[str]:
     yield ",".join(fields) + "\n"
     for columns in _parts(fields, csv_cell, lambda number: "" if number != number else str(number)):
-        yield "\n".join(map(",".join, zip(*columns, strict=True))) + "\n"
+        pieces = [*["", ","] * (len(columns) - 1), "", "\n"] * len(columns[0])
+        for place, cells in enumerate(columns):
+            pieces[2 * place :: 2 * len(columns)] = cells
+        yield "".join(pieces)
 
 
 def json_records(fields: Fields) -> Any:
