@@ -43,7 +43,8 @@ def chain():
         "from,to\na,b\nb,c\na,!ffffffff\nc,0xFFFF\n",
         [{"id": a, "neighbors": [{"id": b, "tx": 1, "rx": 2}]} for a, b in CHAIN],
         [{"id": a, "neighbors": [{"id": b, "source": "lldp"}]} for a, b in CHAIN],
-        [{"data": {"id": n}} for n in "abc"] + [{"data": {"from": a, "to": b}} for a, b in CHAIN],
+        [{"data": {"id": n}, "classes": "ap"} for n in "abc"]
+        + [{"data": {"from": a, "to": b}} for a, b in CHAIN],
     ],
 )
 def test_the_ends_are_the_pair_that_names_nodes(saved, content):

@@ -90,7 +90,7 @@ def _regrouped(key: str, value: Any) -> Any:
     """Part a list of GeoJSON features or of Cytoscape elements into nodes and links."""
     first = value[0] if isinstance(value, list) and isinstance(value[0], dict) else {}
     is_map = first.keys() >= {"geometry", "properties"}
-    is_flat = isinstance(first.get("data"), dict) and ("group" in first or len(first) == 1)
+    is_flat = isinstance(first.get("data"), dict) and not (_keys(first, "id") or _has_ends(first))
     if not (is_map or is_flat) or _is_key(key, "nodes") or _is_key(key, "links"):
         return value
     groups: dict[str, list[Any]] = {"nodes": [], "links": []}
