@@ -92,13 +92,15 @@ def test_links_inside_broadcasts_are_read_as_the_refusal_says(saved):
 @pytest.mark.parametrize(
     ("name", "value", "links"),
     [
-        *(("type", each, 1) for each in ("IPsec", "l2tp", "DTD", "Dark Fiber")),
+        *(("type", each, 1) for each in ("IPsec", "l2tp", "DTD", "1000BASE-T", "Dark Fiber")),
         *(
             ("type", each, 2)
             for each in ("airFiber 5XHD", "W-LAN", "Wi-Fi LAN", "Fiber extension 60GHz")
         ),
         *((name, "Ethernet", 1) for name in ("Link Type", "Connection", "Type of link", "if_type")),
         *((name, "Ethernet", 2) for name in ("Cable Type", "Port type", "backup_type")),
+        ("tags", '"roof, vpn"', 1),
+        ("tags", "fiber-backup", 2),
         ("status", "attached", 2),
         ("status", "cable fault", 2),
         ("wireless", "N", 1),
@@ -277,3 +279,9 @@ def test_a_failed_lookup_is_no_node(saved):
 def test_a_row_of_totals_is_no_position(saved):
     path = saved("id,x,y\na,0,0\nb,0,50\nTotal,0,50\n")
     assert wf.read_network(path, radius_m=60).link_ids == CHAIN[:1]
+
+
+def test_keys_and_lists_of_json_that_are_not_read_are_named(saved):
+    node = {"id": "a", "neighbors": [{"id": "b", "interface": "eth0"}], "children": [{"id": "c"}]}
+    told = " ".join(wf.read_network(saved({"nodes": [node]}, "t.json")).notes)
+    assert "list 'children'" in told and "Left out 'interface'" in told

@@ -47,6 +47,9 @@ def read_node_link(text: str) -> Listing | Network:
     if links and _are_neighbours(links):
         records = list(_with_both_ends(links, _keys(owner, "id")))
         lists = [each for each in found if any(node is owner for node in each.lists[0])]
+        for each in found:  # such as a router's children
+            if each is not links and _keys(each.lists[0][0], "id") and each.owners[0] is owner:
+                note(f"Left out the nodes' list {each.key!r}. It gives no links.")
     elif links and len(links.owners) > 1:
         raise InputError(f"it is a collection of {len(links.owners)} graphs. Save one of them.")
     else:  # nodes stand beside the links or anywhere else, and are all that a bare list can be
@@ -181,6 +184,7 @@ def _with_both_ends(links: _Found, owner_ids: list[str]) -> Iterator[Any]:
 def _add(listing: Listing, nodes: list[Any], records: list[Any]) -> None:
     """Take the nodes and links, whose ends may be ids, other interfaces or places in the list."""
     links, table = table_of_records(records, "link"), table_of_records(nodes, "node")
+    roles.watch(links.header)
     ends = links.distinct("source", "target")[0]
     if nodes:
         declared = [listing.nodes[node] for node in listing.add_nodes(table, ends)]

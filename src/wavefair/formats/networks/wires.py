@@ -1,5 +1,6 @@
 """How files mark the records that are no radio link: wires, tunnels, subnets and broadcasts."""
 
+import re
 from collections.abc import Iterator
 
 import numpy as np
@@ -13,10 +14,11 @@ from wavefair.formats.tables.table import NO, YES, Table
 _SUBNETS = {"lan", "attached", "subnet", "hna"}
 _WIRES = {"vpn", "tunnel", "tun", "wireguard", "fastd", "gre", "vxlan", "ipsec", "l2tp", "mqtt"}
 _WIRES |= {"wired", "wire", "ethernet", "eth", "dtd", "cable", "copper", "fiber", "fibre"}
+_ETHERNET = re.compile(r"\d+g?base", re.IGNORECASE)  # as in 1000BASE-T
 # These outweigh a wire's word, as in airFiber and Wi-Fi LAN.
 _RADIOS = {"wireless", "wifi", "radio", "air", "wlan", "fi", "802", "rf", "microwave", "hz"}
 _KINDS = {"type", "kind", "medium", "media", "technology", "status", "class"}
-_LINK_WORDS = {"connection", "backhaul", "transport"}  # which alone are kinds too
+_LINK_WORDS = {"connection", "backhaul", "transport", "tags"}  # which alone are kinds too
 _OTHER_THINGS = {"cable", "port", "antenna", "mount", "power", "service", "traffic", "backup"}
 _OTHER_THINGS |= {"site", "device", "radio", "source", "target", "from", "to", "fiber", "ethernet"}
 # Broadcast addresses, and what databases write for no neighbour.
@@ -54,7 +56,8 @@ def _marked(table: Table, column: int, wires: set[str]) -> list[str] | None:
         return [text for text in table.distinct(column)[0] if text.lower() in flags]
     if said & _OTHER_THINGS or not (said & _KINDS or (wires and said <= _LINK_WORDS)):
         return None
-    if "status" in said:  # `attached` and `cable fault` name no kind
-        return [text for text in table.distinct(column)[0] if column_key(text) in wires]
-    kinds = {text: {column_key(text), *words(text)} for text in table.distinct(column)[0]}
+    texts = table.distinct(column)[0]
+    if said & {"status", "tags"}:  # `attached` and `cable fault` name no kind
+        return [text for text in texts if wires.intersection(map(column_key, text.split(",")))]
+    kinds = {t: {column_key(t), *words(_ETHERNET.sub("ethernet ", t))} for t in texts}
     return [text for text, own in kinds.items() if own & (wires | _SUBNETS) and not own & _RADIOS]
