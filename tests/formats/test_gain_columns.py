@@ -21,7 +21,9 @@ def read(tmp_path, text, **options):
 def test_the_unit_picks_its_column(tmp_path, options, gain_db):
     channels = read(tmp_path, "user,ap,snr,rssi,h\nu1,a,50,-40,-70\n", **options)
     assert 10 * np.log10(channels.gain[0, 0, 0]) == pytest.approx(gain_db, abs=1e-4)
-    assert any("Left out" in note for note in channels.notes)
+    used = {-50: "snr", -40: "rssi", -70: "h"}[gain_db]
+    left_out = " ".join(note for note in channels.notes if note.startswith("Left out"))
+    assert {name for name in ("snr", "rssi", "h") if repr(name) not in left_out} == {used}
 
 
 def test_a_table_of_readings_can_give_the_association(tmp_path):

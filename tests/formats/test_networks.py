@@ -188,7 +188,12 @@ def test_positions_can_come_from_a_second_table(read, tmp_path):
         ("n.csv", "id,x,y\na,0,0\na,1,1\n", {"radius_m": 9}, "row 3: 'a' has two positions"),
         ("n.csv", "id,lat,lon\na,120,0\n", {"radius_m": 9}, "row 2: lat is '120'"),
         ("n.csv", TYPED, {"where": "colour=red"}, "Filter on one of: source, target, kind"),
-        ("n.csv", TYPED, {"where": "kind=fibre"}, r"are 'Radio' \(1\), 'radio' \(1\)"),
+        (
+            "n.csv",
+            TYPED,
+            {"where": "kind=fibre"},
+            r"are 'Radio' \(1\), 'radio' \(1\), 'cable' \(1\)",
+        ),
         ("n.csv", TYPED, {"weight": "rate"}, "needs rate"),
         ("n.csv", TYPED, {"radius_m": 9}, "its own links"),
         ("n.json", '{"links": [\n{"source": "a", "tar', {}, "line 2, .*truncated"),

@@ -65,7 +65,7 @@ def test_counts_of_conflict_graphs(data, facts, name):
 
 def test_a_mesh_without_radio_links_says_what_it_has(data):
     with pytest.raises(
-        InputError, match=r"no radio link.*'vpn' .174., 'other' .60..*where='type=vpn,other'"
+        InputError, match=r"no radio link.*'vpn' \(174\), 'other' \(60\).*where='type=vpn,other'"
     ):
         read_network(data / "real" / ULM)
 

@@ -13,9 +13,9 @@ def test_reverse_links_merge_and_self_loops_drop():
     assert network.link_ids == (("a", "b"), ("b", "c"))
     assert network.weights.tolist() == [5, 2]
     assert network.min_share.tolist() == [0.2, 0.1]
-    assert [note.split(" for ")[0] for note in network.notes] == [
+    assert [note.split(",")[0] for note in network.notes] == [
         "Dropped 1 self-loop.",
-        "Merged 1 record",
+        "Merged 1 record for links that are listed twice or in both directions",
     ]
     assert wf.Network.from_links(links, directed=True).num_links == 3
 

@@ -89,7 +89,7 @@ def _offsets(sizes: Ints | list[int]) -> Ints:
     return np.concatenate([[0], np.cumsum(sizes)]).astype(np.int32)
 
 
-def first_of_each(keys: Ints) -> tuple[Ints, Ints]:
+def first_of_each(keys: Ints | Floats) -> tuple[Ints, Ints]:
     """Return where each distinct key first stands, in order, and every key's place among those."""
     order, is_start = np.argsort(keys), np.ones(len(keys), bool)
     ranked = keys[order]

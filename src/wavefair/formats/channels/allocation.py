@@ -70,7 +70,7 @@ def is_allocation(file: Held, column: Columns) -> bool:
 
 def _from_rows(table: Table, channels: Channels) -> Decisions:
     def numbered(role: str, names: Sequence[str], count: int) -> Ints:
-        column = table.named(f"{role}_name") or role
+        column = table.named(f"{role}_name") or role  # first, so that it never counts as unread
         if table.matches(role, (f"{n}{tail}" for n in range(count) for tail in ("", ".0"))).all():
             return table.counts(role, count)
         return look_up(table, names or range(count), role.replace("ap", "AP"), column)[:, 0]

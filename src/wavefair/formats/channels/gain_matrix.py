@@ -76,13 +76,13 @@ def _refuse_readings(body: Table, kept: list[int], labels: list[int], *, has_rep
     ids = [at for at in roles.fitting(body.header, "ap") if at not in labels[:1]]
     names = [name for name in map(body.name, kept) if roles.fit(name, "gain")]
     kinds = {roles.UNIT.sub("", name) for name in names}  # RSSI (hall) and RSSI (lab) are two APs
-    for name in names if len(kinds) == len(names) else ():
-        if has_repeats or len(kept) > 1 or ids or labels[1:]:
-            raise InputError(
-                f"it seems to have a row for each reading, but "
-                f"{roles.lacking(body.header, ('user', 'ap'))} If it is a matrix, pass "
-                f"`column='ignore={name}'`, or name that column for its AP."
-            )
+    has_other_aps = has_repeats or len(kept) > 1 or ids or labels[1:]
+    if names and len(kinds) == len(names) and has_other_aps:
+        raise InputError(
+            f"it seems to have a row for each reading, but "
+            f"{roles.lacking(body.header, ('user', 'ap'))} If it is a matrix, pass "
+            f"`column='ignore={names[0]}'`, or name that column for its AP."
+        )
 
 
 def _values(

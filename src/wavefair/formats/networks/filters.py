@@ -12,7 +12,7 @@ from wavefair.core.types import Bools, Floats
 from wavefair.core.words import counted, listed
 from wavefair.formats.networks.listing import Listing, some
 from wavefair.formats.networks.values import link_quality, ratios, weaker_way
-from wavefair.formats.networks.wires import marks
+from wavefair.formats.networks.wires import wire_marks
 from wavefair.formats.notes import note
 from wavefair.formats.tables.numbers import is_number, parse_numbers
 from wavefair.formats.tables.records import as_text
@@ -45,7 +45,7 @@ def passing(listing: Listing, conditions: list[Condition], *, directed: bool) ->
     """Return which records meet every condition. One on nodes must hold at both ends."""
     named = {column_key(condition.attribute) for condition in conditions}
     defaults = parse_conditions(listing.default_filter or ())
-    defaults += [Condition(name, "!=", values) for name, values in marks(listing) if values]
+    defaults += [Condition(name, "!=", values) for name, values in wire_marks(listing) if values]
     defaults = [each for each in defaults if column_key(each.attribute) not in named]
     kept = np.ones(len(listing.ends), dtype=bool)
     for condition in defaults + conditions:
@@ -88,8 +88,7 @@ def _test(listing: Listing, condition: Condition, directed: bool) -> tuple[Bools
         if (column := links.named(name)) is None:
             return _compare(link_quality(listing, directed=directed), condition), {}
         # A limit between 0 and 1 would pass every link of a column in percent.
-        is_ratio = np.diff(_compare(np.arange(2.0), condition._replace(relation=">=")))[0]
-        values = ratios(links, column) if is_ratio else links.numbers(column)
+        values = ratios(links, column) if 0 < _limit(condition) <= 1 else links.numbers(column)
         return _compare(values if directed else weaker_way(listing, values), condition), {}
     tables = [(links, None), *reversed(listing.node_tables)]
     found = [(table, nodes, table.named(name)) for table, nodes in tables]
@@ -119,7 +118,11 @@ def _test_column(table: Table, column: int, condition: Condition) -> tuple[Bools
 
 
 def _compare(values: Floats, condition: Condition) -> Bools:
+    return _ORDERS[condition.relation](values, _limit(condition))
+
+
+def _limit(condition: Condition) -> float:
     def refuse(_: int, problem: str) -> InputError:
         return InputError(f"in `where` {condition}, {condition.values[0]!r} {problem}.")
 
-    return _ORDERS[condition.relation](values, parse_numbers(condition.values, refuse)[0])
+    return float(parse_numbers(condition.values, refuse)[0])

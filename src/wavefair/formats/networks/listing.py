@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from wavefair.core.errors import InputError
 from wavefair.core.limits import MAX_RADIOS
+from wavefair.core.lists import first_of_each
 from wavefair.core.types import Floats, Ints
 from wavefair.core.words import counted, listed
 from wavefair.formats.notes import note
@@ -58,12 +59,13 @@ class Listing:
         """Take a table with a row for each node. Without ids, rows are counted from 0."""
         rows: Ints
         if (column := id_column(table, known)) is None:
-            ids, rows = list(map(str, range(len(table)))), np.arange(len(table))[:, None]
+            ids, rows = list(map(str, range(len(table)))), np.arange(len(table))
             note("Numbered the nodes from 0. If a column names them, pass `column='id=NAME'`.")
         else:
-            ids, rows = table.ids(column)
-            self.indices([ids[at] for at in dict.fromkeys(rows[:, 0].tolist())])  # in their order
-        self.node_tables.append((table, self.indices(ids)[rows[:, 0]]))
+            texts, codes = table.ids(column)
+            first, rows = first_of_each(codes[:, 0])  # so that nodes keep the order of their rows
+            ids = [texts[code] for code in codes[first, 0].tolist()]
+        self.node_tables.append((table, self.indices(ids)[rows]))
         return self.node_tables[-1][1]
 
     def add_links(self, table: Table) -> None:
@@ -120,13 +122,13 @@ def id_column(nodes: Table, known: Collection[str]) -> int | None:
 
 def _without_float_ids(links: Table) -> Table:
     """Undo what a table library does to one end's numbers, when it writes 3 as 3.0."""
-    is_float = [links.take(slice(1)).select(end, _FLOAT_ID.fullmatch).any() for end in ENDS]
-    end = ENDS[bool(is_float[1])]
-    tests = dict.fromkeys(ENDS, str.isdecimal) | {end: _FLOAT_ID.fullmatch}
-    if sum(is_float) != 1 or not all(links.select(*each).all() for each in tests.items()):
-        return links
-    note(f"Took the ids under {links.name(end)!r} as whole numbers.")
-    return links.renamed([end], {text: text[:-2] for text in links.distinct(end)[0]})
+    for end, other in (ENDS, ENDS[::-1]) if len(links) else ():
+        tests = (end, _FLOAT_ID.fullmatch), (other, str.isdecimal)
+        # The first row nearly always tells, which spares a look at every id.
+        if all(rows.select(*test).all() for rows in (links.take([0]), links) for test in tests):
+            note(f"Took the ids under {links.name(end)!r} as whole numbers.")
+            return links.renamed([end], {text: text[:-2] for text in links.distinct(end)[0]})
+    return links
 
 
 def radios_in(rows: Table) -> NDArray[np.str_] | None:

@@ -9,7 +9,7 @@ from wavefair.core.types import Bools, Floats, Ints
 from wavefair.core.words import counted
 from wavefair.formats.networks.listing import Listing, pair_keys
 from wavefair.formats.notes import note
-from wavefair.formats.tables.roles import chosen_columns, column_key, fit, is_chosen, is_plainly
+from wavefair.formats.tables.roles import column_key, fit, is_stated
 from wavefair.formats.tables.table import Column, Table
 from wavefair.links.model.network import Signals
 
@@ -64,7 +64,7 @@ def link_quality(listing: Listing, *, directed: bool) -> Floats:
     """Return each record's delivery ratio from 0 to 1; for an undirected link, its weaker way."""
     links = listing.links
     etx = links.named(listing.etx_key) if listing.etx_key else links.find("etx")
-    is_better = etx is None or is_plainly(links.name("pdr"), "pdr") or is_chosen("pdr")
+    is_better = etx is None or is_stated(links.header, "pdr")
     if links.has("pdr") and links.find("pdr") != etx and is_better:
         quality = ratios(links, "pdr")
         if links.has("reverse_pdr"):
@@ -119,9 +119,8 @@ def mean_signals(table: Table, ends: Ints, size: int) -> Signals | None:
 
 def _holds_dbm(table: Table) -> bool:
     """A name such as `Signal` is as often given to bars or percentages."""
-    is_stated = is_plainly(table.name("rssi"), "rssi") or chosen_columns(table.header, "rssi")
     with suppress(InputError):
-        return bool(is_stated or not (table.numbers("rssi") >= 0).any())
+        return is_stated(table.header, "rssi") or not (table.numbers("rssi") >= 0).any()
     return False
 
 

@@ -27,7 +27,7 @@ _NO_NODES |= {"ff:" * 5 + "ff", "ff-" * 5 + "ff", "broadcast", "Broadcast", "0xF
 _NO_NODES |= {"NULL", "N/A", *map(str.upper, _NO_NODES)}
 
 
-def marks(listing: Listing) -> Iterator[tuple[str, list[str]]]:
+def wire_marks(listing: Listing) -> Iterator[tuple[str, list[str]]]:
     """Yield each attribute of the links or nodes with its values that mark one, if any."""
     for table in [listing.links, *(table for table, _ in listing.node_tables)]:
         wires = _WIRES if table is listing.links else set()  # a site with fibre has radios too

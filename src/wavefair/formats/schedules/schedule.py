@@ -104,12 +104,13 @@ def _transmissions(rows: Table, network: Network, slots: Any, repeats: bool) -> 
 
 def _without_echoes(rows: Table) -> Table:
     """Drop the RX cells of a table that lists each cell at both ends."""
-    if (is_heard := rows.matches("option", ["rx"])).any():
-        sent = set(map(tuple, rows.take(~is_heard).cells("slot", "channel", "target", "source")))
-        cells = map(tuple, rows.cells("slot", "channel", "source", "target"))
-        is_sent = [cell in sent for cell in cells]
-        rows.require(~is_heard | is_sent, "option", "give its neighbour a TX row in that cell")
-    return rows.take(~is_heard) if is_heard.any() else rows
+    if not rows.has("option") or not (is_heard := rows.matches("option", ["rx"])).any():
+        return rows
+    sent = rows.take(~is_heard)
+    echoes = set(map(tuple, sent.cells("slot", "channel", "target", "source")))
+    is_echo = [tuple(cell) in echoes for cell in rows.cells("slot", "channel", "source", "target")]
+    rows.require(~is_heard | is_echo, "option", "give its neighbour a TX row in that cell")
+    return sent
 
 
 def _read_rows(path: FilePath, network: Network) -> tuple[Table, Any, bool]:

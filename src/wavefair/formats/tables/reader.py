@@ -60,7 +60,8 @@ def read_table(content: bytes | str, *roles: str, max_rows: int = MAX_ROWS) -> T
 
     def is_header(row: Sequence[str]) -> int:
         """Return 1 for any two of the roles, 2 for the first two, and 3 for all."""
-        found = [fitting(_as_names(row), role) for role in roles]
+        names = _as_names(row)
+        found = [fitting(names, role) for role in roles]
         return (len(set(chain(*found))) > 1) * (1 + all(found[:2]) + all(found))
 
     if isinstance(content, bytes) and is_workbook(content):

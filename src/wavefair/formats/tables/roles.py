@@ -158,6 +158,11 @@ def fitting(header: Sequence[str], role: str) -> list[int]:
     return sorted(own, key=lambda at: min((as_a_pair(at, each) for each in others), default=()))
 
 
+def is_stated(header: Sequence[str], role: str) -> bool:
+    """Whether a column holds this role by the user's choice or by a plain name."""
+    return any(not rank[0] for rank in _ranked(header, role).values())
+
+
 def names_an_end(header: Sequence[str], role: str) -> bool:
     """Whether a column fits this end of a link by more than a last resort."""
     return any(rank[0] < _LAST_RESORT for rank in _ranked(header, role).values())

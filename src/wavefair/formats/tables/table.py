@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import compress
 from typing import Self
 
 import numpy as np
@@ -98,9 +97,10 @@ class Table:
 
     def named(self, name: str) -> int | None:
         """Return the column that the user calls so, whatever its role."""
-        for at in (at for at, own in enumerate(self.header) if roles.is_named(own, name)):
-            use(self.header[at])
-            return at
+        for at, own in enumerate(self.header):
+            if roles.is_named(own, name):
+                use(own)
+                return at
         return None
 
     def needs(self, *columns: Column) -> None:
@@ -131,9 +131,7 @@ class Table:
         is_present[codes := self.cells(*columns)] = True
         present = np.flatnonzero(is_present)
         index[present] = np.arange(len(present))
-        if 10 * len(present) < len(self.texts):
-            return [self.texts[code] for code in present.tolist()], index[codes]
-        return list(compress(self.texts, is_present.tobytes())), index[codes]
+        return [self.texts[code] for code in present.tolist()], index[codes]
 
     def ids(self, *columns: Column, may_be_empty: bool = False) -> tuple[list[str], Ints]:
         """Like `distinct`, for cells that name something."""
@@ -173,9 +171,8 @@ class Table:
         return parse_numbers(spelled, refuse, comma_likely=self.separator == ";")[indices]
 
     def numbers(self, column: Column) -> Floats:
-        return self.number_block(column, are_percent="percent" in roles.words(self.name(column)))[
-            :, 0
-        ]
+        are_percent = "percent" in roles.words(self.name(column))
+        return self.number_block(column, are_percent=are_percent)[:, 0]
 
     def within(self, column: Column, least: float, most: float, remedy: str = "") -> Floats:
         """Like `numbers`, refusing one outside this range."""

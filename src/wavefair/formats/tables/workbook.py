@@ -70,9 +70,8 @@ def _as_shown(data: bytes) -> io.BytesIO:
                 columns = sum((c - 64) * 26**place for place, c in enumerate(corner[1][::-1]))
                 remedy = "Delete stray cells far from the table, or save the sheet as CSV."
                 check_limit("cells in a sheet", columns * int(corner[2]), MAX_SHEET_CELLS, remedy)
-            xml = (
-                _UNCALCULATED.sub(rb'\1 t="e"><v>#UNCALCULATED</v>', xml) if b"<f>" in xml else xml
-            )
+            if b"<f>" in xml:
+                xml = _UNCALCULATED.sub(rb'\1 t="e"><v>#UNCALCULATED</v>', xml)
             copy.writestr(name, _CELL.sub(shown, xml) if percent or b't="e"' in xml else xml)
     return io.BytesIO(changed.getvalue())
 

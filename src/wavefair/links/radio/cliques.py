@@ -3,7 +3,7 @@
 import numpy as np
 
 from wavefair.core.kernel import inlined, lean_kernel
-from wavefair.core.lists import Lists, joined
+from wavefair.core.lists import Lists, first_of_each, joined
 from wavefair.core.types import Bools, Floats, Ints
 from wavefair.links.radio.contention import Contention
 from wavefair.links.radio.interference import Interference
@@ -36,7 +36,7 @@ def grow_cliques(interference: Interference, weights: Floats, seeds: Ints | None
     )
     found = Lists(found.start, found.items[: found.start[-1]])
     signature = found.sums(np.random.default_rng(0).integers(2**36, size=count))
-    first = np.sort(np.unique(signature, return_index=True)[1])
+    first = first_of_each(signature)[0]
     return found.take(first[found.sizes[first] > 1])
 
 
