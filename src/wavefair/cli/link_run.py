@@ -129,7 +129,7 @@ def prepare(
     network = _example(reading) if path is None else reading.read(path)
     if options.radio.radios and (named := int(has_names(network).sum())):
         tell(f"--radios does not apply to {counted(named, 'node')} whose radios the file names.")
-    flows = load_flows(network, **given(traffic))
+    flows = load_flows(network, slot_ms=options.slot_ms, **given(traffic))
     return LinkRun(
         network, radios.limited(flows) if radios and flows else flows, radios, options, outputs
     )

@@ -23,7 +23,7 @@ from wavefair.formats.networks.link_table import (
 from wavefair.formats.networks.listing import Listing, radios_in, some
 from wavefair.formats.networks.node_link import read_node_link
 from wavefair.formats.networks.positions import link_by_radius, positions_of
-from wavefair.formats.networks.values import link_min_share, link_values, signals_of
+from wavefair.formats.networks.values import link_min_share, link_values, signals_of, weight_unit
 from wavefair.formats.notes import note
 from wavefair.formats.source import damaged, decode, naming, read_bytes
 from wavefair.formats.tables.reader import reading
@@ -171,6 +171,7 @@ def _network(
         positions_m=positions_m,
         signals=signals,
     )
+    network = replace(network, rate_unit=weight_unit(links, weight))
     if not network.num_links:
         raise InputError("every link joins a node to itself. List links between two nodes.")
     stays = np.full(len(listing.nodes), signals is not None)  # not if only dropped records name it

@@ -56,6 +56,14 @@ def link_weights(links: Table, column: Column = "weight") -> Floats:
     return weights
 
 
+def weight_unit(links: Table, weight: str | None) -> str:
+    """Return the unit that the header gives the rates."""
+    if column_key(weight or "") == "none":
+        return ""
+    column = links.named(weight) if weight else None
+    return links.unit("weight" if column is None or fit(weight, "pdr") else column)
+
+
 def link_min_share(links: Table) -> Floats:
     return links.within("min_share", 0, 1, "give a share from 0 to 1, or leave it empty")
 

@@ -36,6 +36,7 @@ def load_flows(
     arrivals: FilePath | None = None,
     queue: int | None = None,
     tries: int | None = None,
+    slot_ms: float | None = None,
 ) -> Flows | None:
     """Gather traffic from its files and options, as the commands and studies name them."""
     gateways = [gateway] if isinstance(gateway, str) else list(gateway)

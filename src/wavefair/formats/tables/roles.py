@@ -29,9 +29,11 @@ ROLES: dict[str, tuple[str, ...]] = {
                "site 2, b end, z end, endpoint b, endpoint z, far end, end node, remote, "
                "neighbor, neighbour, peer; rx, v", _ID),
     "source_radio": ("source radio, source sector, src radio, src sector, from radio, "
-                     "from sector, tx radio, tx sector", _ID),
+                     "from sector, tx radio, tx sector; a node mac", _ID),
     "target_radio": ("target radio, target sector, dst radio, dst sector, to radio, to sector, "
-                     "rx radio, rx sector", _ID),
+                     "rx radio, rx sector; z node mac", _ID),
+    "band": ("band, frequency, freq; ghz, mhz", "link radio center centre carrier ghz mhz"),
+    "relay": ("relay, relays, forwards", "is can"),
     "weight": ("weight", _AMOUNT, "rate bitrate capacity bandwidth throughput mbps"),
     "min_share": ("min share, minimum share", _AMOUNT, "share"),
     "rssi": (f"rssi dbm, mean rssi, {_SIGNAL}; signal, rx power, rx level, dbm",

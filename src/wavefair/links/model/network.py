@@ -62,6 +62,8 @@ class Network:
         For a node without named radios, how many it has; 0 where the run's `radios` applies.
     is_assigned : (num_links, 2)
         The ends whose radio was chosen for the user.
+    rate_unit
+        The unit of the weights, as the file's header spells it; empty if it names none.
     notes
         What was merged or dropped on the way in.
     """
@@ -79,6 +81,7 @@ class Network:
     radios: NDArray[np.str_] | None = None
     radio_counts: Ints | None = None
     is_assigned: Bools | None = None
+    rate_unit: str = ""
     notes: tuple[str, ...] = field(default=())
 
     def __post_init__(self) -> None:

@@ -38,6 +38,7 @@ class Flow(NamedTuple):
     demand: float
     deadline: int | None = None
     reliability: float | None = None
+    id: str | None = None
 
 
 class NodeDemand(NamedTuple):
@@ -58,6 +59,7 @@ class FlowTable(NamedTuple):
     deadline: Floats
     reliability: Floats
     is_gateway: Bools
+    ids: Sequence[str]
 
 
 @dataclass(frozen=True, eq=False)
@@ -166,6 +168,7 @@ class Flows:
                 [_first(row.reliability, self.reliability, RELIABILITY) for row in rows], float
             ),
             is_gateway,
+            [_first(row.id, str(number)) for number, row in enumerate(rows)],
         )
 
 
