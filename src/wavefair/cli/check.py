@@ -74,7 +74,10 @@ def check(
         if routes:
             keywords["routes"] = read_routes(routes, run.network)
         trace = read_rates(rates, run.network, slots=sent.slots) if rates else None
-    sent = replace(sent, repeats=False) if once else sent
+    if once:
+        sent = replace(sent, repeats=False)
+    if run.tsch:
+        sent = replace(sent, reserved=1)
     result = check_schedule(run.network, sent, rates=trace, **keywords)
     if result.links_late and result.transmissions.repeats:
         tell("Waits run on into the next repetition. If the schedule is not repeated, pass --once.")

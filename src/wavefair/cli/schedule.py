@@ -17,7 +17,9 @@ def schedule(
     slots: Annotated[
         int | None,
         Option(
-            metavar="N", help="The horizon; by default 200, 1,000 with traffic, or the trace's."
+            metavar="N",
+            help="The horizon; by default 200, or the trace's. With traffic 1,000, or as many as "
+            "it takes to tell.",
         ),
     ] = None,
     policy: Annotated[

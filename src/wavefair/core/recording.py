@@ -35,19 +35,27 @@ class Recorder:
         samples = min(_SLOTS, max(2, _VALUES // owners))
         self._slots, self._sampled = slots, slots[:: -(-len(slots) // samples)]
         self._multipliers = multipliers
-        self._values = np.empty((len(self._sampled), owners), np.float32)
+        self._values = np.zeros((len(self._sampled), owners), np.float32)
         self._unreported = 15 if owners < 10_000 else 0  # small slots are too quick to tell of each
+        self._next = slots.start
+        self.decided = 0
         self.slot_time_s = 0.0
 
     def __iter__(self) -> Iterator[int]:
         started_s = cpu_time_s()
-        for slot in self._slots:
-            if not slot & self._unreported:
+        while (slot := self._next) < self._slots.stop:
+            if not self.decided & self._unreported:
                 report("slots", slot - self._slots.start, len(self._slots))
+            self._next += 1
+            self.decided += 1
             yield slot
             if slot in self._sampled:
                 self._values[self._sampled.index(slot)] = self._multipliers()
-        self.slot_time_s = (cpu_time_s() - started_s) / len(self._slots)
+        self.slot_time_s = (cpu_time_s() - started_s) / self.decided
+
+    def skip_to(self, slot: int) -> None:
+        """Pass over slots that need no decision, and in which all multipliers are 0."""
+        self._next = slot
 
     def history(self) -> MultiplierHistory:
         """Keep the largest multipliers, and an even sample of the rest."""

@@ -27,6 +27,12 @@ def listed(first: Any, count: int) -> str:
     return ", ".join(map(str, first)) + more
 
 
+def sentences(parts: Iterable[str]) -> str:
+    """Join the parts that say something. The first keeps its letter case."""
+    first, *others = (part.removesuffix(".") + "." for part in parts if part)
+    return " ".join([first, *(part[0].upper() + part[1:] for part in others)])
+
+
 def as_lines(lines: Iterable[str]) -> str:
     """Join lines. A line break in a user's name is spelled out, so that it forges no line."""
     return "\n".join(spelled_out(_BREAK, line) for line in lines)

@@ -11,18 +11,23 @@ from wavefair.core.errors import InputError
 from wavefair.core.types import Bools, Floats
 from wavefair.core.words import counted, listed
 from wavefair.formats.networks.listing import Listing, some
-from wavefair.formats.networks.values import link_quality, ratios, weaker_way
-from wavefair.formats.networks.wires import wire_marks
+from wavefair.formats.networks.marks import Mark, marks_in
+from wavefair.formats.networks.values import link_delivery, link_quality, ratios
 from wavefair.formats.notes import note
 from wavefair.formats.tables.numbers import is_number, parse_numbers
 from wavefair.formats.tables.records import as_text
-from wavefair.formats.tables.roles import ROLES, column_key, fit, words
+from wavefair.formats.tables.roles import ROLES, column_key, fit, is_named, words
 from wavefair.formats.tables.table import Table
 
 Where = str | Iterable[str] | Mapping[str, object]
 
 _ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _CONDITION = re.compile(r"\s*([^<>=!]+?)\s*(<=|>=|!=|==?|<|>)\s*(.*?)\s*", re.DOTALL)
+_MARK_NOTES = {
+    "no link": "Dropped {}.",
+    "down": "Dropped {}, since a link that is down carries nothing.",
+    "wire": "Took {} as wires, which carry traffic and take no airtime.",
+}
 
 
 class Condition(NamedTuple):
@@ -41,24 +46,42 @@ def parse_conditions(where: Where) -> list[Condition]:
     return [_parse(text) for text in ([where] if isinstance(where, str) else where)]
 
 
-def passing(listing: Listing, conditions: list[Condition], *, directed: bool) -> Bools:
-    """Return which records meet every condition. One on nodes must hold at both ends."""
-    named = {column_key(condition.attribute) for condition in conditions}
-    defaults = parse_conditions(listing.default_filter or ())
-    defaults += [Condition(name, "!=", values) for name, values in wire_marks(listing) if values]
-    defaults = [each for each in defaults if column_key(each.attribute) not in named]
-    kept = np.ones(len(listing.ends), dtype=bool)
-    for condition in defaults + conditions:
-        meets, seen = _test(listing, condition, directed)
-        first = [f"{text!r} ({count:,})" for text, count in list(seen.items())[:8]]
-        kinds = f". The file's values are {listed(first, len(seen))}" if seen else ""
-        if not (kept & meets).any() and condition in defaults:
-            others = f"{condition.attribute}={','.join(list(seen)[:8])}"
-            raise InputError(f"it has no radio link{kinds}. To take all, pass `where={others!r}`.")
-        if not (kept & meets).any():
-            raise InputError(f"no link is left with {condition}{kinds}. Loosen `where`.")
-        if dropped := (kept & ~meets).sum():
-            which = f"without {condition}{kinds}"
+class Sorting(NamedTuple):
+    """(num_records,) each: the working radio links, the working wires, and what is down."""
+
+    is_radio: Bools
+    is_wire: Bools
+    is_down: Bools
+
+
+def sort_records(listing: Listing, conditions: list[Condition], *, directed: bool) -> Sorting:
+    """Follow the file's marks, then the conditions. One on nodes must hold at both ends."""
+    marks = [_less_what_is_asked_for(mark, conditions) for mark in marks_in(listing)]
+    marked = {each: np.zeros(len(listing.ends), bool) for each in ("no link", "down", "wire")}
+    for mark in sorted(marks, key=lambda mark: list(marked).index(mark.meaning)):
+        if not mark.values:
+            continue
+        is_plain, seen = _test(listing, Condition(mark.attribute, "!=", mark.values), directed)
+        if mark.meaning == "down":  # a link needs both its directions
+            is_plain &= listing.opposite(1.0 * is_plain) != 0
+        is_left = ~np.any(list(marked.values()), axis=0)
+        if not (is_left & is_plain).any():
+            raise InputError(
+                f"it has no radio link that is up{_values(seen)}. "
+                f"To take all as radio links, pass `where='{mark.attribute}=*'`."
+            )
+        if count := (is_left & ~is_plain).sum():
+            records = f"{counted(count, 'link record')} with {mark.attribute}={some(mark.values)}"
+            note(_MARK_NOTES[mark.meaning].format(records))
+        marked[mark.meaning] |= is_left & ~is_plain
+    kept = ~marked["no link"]
+    is_radio = ~np.any(list(marked.values()), axis=0)
+    for condition in conditions:
+        meets, seen = _test(listing, condition, directed, marked["wire"])
+        if not (kept & meets & is_radio).any():
+            raise InputError(f"no link is left with {condition}{_values(seen)}. Loosen `where`.")
+        if dropped := (kept & ~meets & ~marked["down"]).sum():
+            which = f"without {condition}{_values(seen)}"
             if condition.relation == "!=":
                 which = f"with {condition.attribute}={some(condition.values)}"
             note(f"Dropped {counted(dropped, 'link record')} {which}.")
@@ -67,7 +90,27 @@ def passing(listing: Listing, conditions: list[Condition], *, directed: bool) ->
         for value in condition.values:
             if seen and not is_number(value) and value.casefold() not in known:
                 note(f"Nothing has {condition.attribute}={value}.")
-    return kept
+    return Sorting(kept & is_radio, kept & marked["wire"], kept & marked["down"])
+
+
+def _less_what_is_asked_for(mark: Mark, conditions: list[Condition]) -> Mark:
+    """A value that the user keeps by name is not dropped, and `*` makes all records radio links."""
+    asked = {
+        value.casefold()
+        for condition in conditions
+        if condition.relation == "=" and is_named(mark.attribute, condition.attribute)
+        for value in condition.values
+    }
+    if "*" in asked:
+        return mark._replace(values=[])
+    if mark.meaning == "wire":
+        return mark
+    return mark._replace(values=[text for text in mark.values if text.casefold() not in asked])
+
+
+def _values(seen: dict[str, int]) -> str:
+    first = [f"{text!r} ({count:,})" for text, count in list(seen.items())[:8]]
+    return f". The file's values are {listed(first, len(seen))}" if seen else ""
 
 
 def _parse(text: str) -> Condition:
@@ -81,15 +124,13 @@ def _parse(text: str) -> Condition:
     return Condition(attribute, relation.replace("==", "="), each)
 
 
-def _test(listing: Listing, condition: Condition, directed: bool) -> tuple[Bools, dict[str, int]]:
+def _test(
+    listing: Listing, condition: Condition, directed: bool, is_wire: Bools | bool = False
+) -> tuple[Bools, dict[str, int]]:
     """Return which records meet a condition, and how often each value that it tests occurs."""
     links, name = listing.links, condition.attribute
     if fit(name, "pdr") and condition.relation in _ORDERS and "source" not in words(name):
-        if (column := links.named(name)) is None:
-            return _compare(link_quality(listing, directed=directed), condition), {}
-        # A limit between 0 and 1 would pass every link of a column in percent.
-        values = ratios(links, column) if 0 < _limit(condition) <= 1 else links.numbers(column)
-        return _compare(values if directed else weaker_way(listing, values), condition), {}
+        return _compare(_quality(listing, condition, directed), condition) | is_wire, {}
     tables = [(links, None), *reversed(listing.node_tables)]
     found = [(table, nodes, table.named(name)) for table, nodes in tables]
     if name in ROLES and all(column is None for *_, column in found):
@@ -98,12 +139,30 @@ def _test(listing: Listing, condition: Condition, directed: bool) -> tuple[Bools
         if column is not None:
             meets, seen = _test_column(table, column, condition)
             if nodes is None:
+                if condition.relation in _ORDERS:
+                    meets |= is_wire & ~table.is_filled(column)
+                    if not directed:  # or the weaker direction would pass for the stronger
+                        meets |= listing.opposite(1.0 * meets) == 1
                 return meets, seen
             by_node = np.full(len(listing.nodes), condition.relation == "!=")
             by_node[nodes] = meets
             return by_node[listing.ends[:, 0]] & by_node[listing.ends[:, 1]], seen
     known = list(dict.fromkeys(name for table, _ in tables for name in table.header))
     raise InputError(f"no link or node has {name!r}. Filter on one of: {', '.join(known[:40])}.")
+
+
+def _quality(listing: Listing, condition: Condition, directed: bool) -> Floats:
+    """Return what `quality` tests, a round trip; or what a ratio tests, the weaker direction."""
+    links = listing.links
+    if (column := links.named(condition.attribute)) is not None:
+        # A limit between 0 and 1 would pass every link of a column in percent.
+        along = ratios(links, column) if 0 < _limit(condition) <= 1 else links.numbers(column)
+        back = np.nan_to_num(listing.opposite(along), nan=0 if listing.is_survey else np.inf)
+        return along if directed else np.minimum(along, back)
+    if column_key(condition.attribute) == "quality":
+        return link_quality(listing, directed=directed)
+    each_way = link_delivery(listing).ratios.mean(axis=2)
+    return each_way[:, 0] if directed else each_way.min(axis=1)
 
 
 def _test_column(table: Table, column: int, condition: Condition) -> tuple[Bools, dict[str, int]]:

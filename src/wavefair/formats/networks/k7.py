@@ -1,12 +1,15 @@
 """K7 connectivity traces: delivery and RSSI for each sender, receiver, channel and time."""
 
 import re
+from typing import Any
 
 import numpy as np
 
 from wavefair.core.limits import check_limit
+from wavefair.core.types import Floats, Ints
 from wavefair.core.words import counted
-from wavefair.formats.networks.listing import Listing, pair_keys
+from wavefair.formats.networks.listing import Listing, pair_keys, some
+from wavefair.formats.networks.rounds import Readings, history_of, seconds_in, seconds_of
 from wavefair.formats.networks.values import mean_signals, ratios
 from wavefair.formats.notes import note, use
 from wavefair.formats.tables.reader import below_header, read_table
@@ -20,29 +23,25 @@ DESCRIPTION = re.compile(r"\s*(\{[^\r\n]*\})[\s,;]*[\r\n]\s*[^\s{\[]")
 """The line of JSON that opens a trace, and the start of the table below it."""
 
 _ROLES = "source", "target", "channel", "rssi", "pdr"
+_EVERY_CHANNEL = {"", "-1", "-1.0"}
 
 
 def read_k7(text: str) -> Listing:
-    channels = None
+    description = None
     if opening := DESCRIPTION.match(text):
-        channels = member(parse_json(opening[1]), "channels")
+        description = parse_json(opening[1])
         text = text.replace(opening[1], "", 1)
-    rows = below_header(read_table(text, *_ROLES), *_ROLES)
-    return summarise(rows, len(channels) if isinstance(channels, list) else 1)
+    return summarise(below_header(read_table(text, *_ROLES), *_ROLES), description)
 
 
 def is_trace(rows: Table) -> bool:
     return rows.named("mean_rssi") is not None and all(fitting(rows.header, r) for r in _ROLES)
 
 
-def summarise(rows: Table, num_channels: int = 1) -> Listing:
-    """Make one record for each ordered pair, with its `pdr` and `mean_rssi`.
-
-    `pdr` is the mean over channels of each channel's mean. A row without a channel stands for
-    those that have none of their own, and otherwise an unheard channel counts as 0.
-    """
+def summarise(rows: Table, description: Any = None) -> Listing:
+    """Make one record for each ordered pair, with its history, mean `pdr` and `mean_rssi`."""
     listing = Listing(is_survey=True)
-    use("datetime", "tx_count", "transaction_id")  # every trace has them
+    use("tx_count", "transaction_id")  # every trace has them
     if not (is_pair := rows.cells("source", "target").all(axis=1)).all():
         note(f"Dropped {counted((~is_pair).sum(), 'row')} without src or dst.")
     listing.add_links(rows := rows.take(is_pair))
@@ -50,27 +49,44 @@ def summarise(rows: Table, num_channels: int = 1) -> Listing:
         return listing
     size, delivered = len(listing.nodes), ratios(rows, "pdr")
     rows.require(np.isfinite(delivered), "pdr", "give a ratio from 0 to 1")
-    listing.signals = signals = mean_signals(rows, listing.ends, size)
+    listing.signals = mean_signals(rows, listing.ends, size)
 
-    names, channel = rows.distinct("channel")
-    channel += "" not in names  # 0 is then the empty one
-    num_channels = max(num_channels, channel.max(), 1)
+    channel = _channels(rows)
+    listed = member(description, "channels")
+    num_channels = max(len(listed) if isinstance(listed, list) else 1, int(channel.max()))
     check_limit("channels", num_channels, MAX_MEASURED_CHANNELS, "Keep those that you hop over.")
     keys, pair = np.unique(pair_keys(listing.ends, size), return_inverse=True)
-    sums, counts = np.zeros((2, len(keys), 1 + num_channels))
-    np.add.at(sums, (pair, channel[:, 0]), delivered)
-    np.add.at(counts, (pair, channel[:, 0]), 1)
-    means = sums / np.maximum(counts, 1)
-    by_channel = np.where(counts, means, means[:, :1])[:, 1:]
-    listing.delivery = np.stack([by_channel.round(12), 0 * by_channel], axis=1)
-    rssi_dbm = np.full(len(keys), np.nan)
-    if signals:
-        rssi_dbm[np.searchsorted(keys, pair_keys(np.column_stack(signals[:2]), size))] = signals[2]
-
     listing.ends = np.column_stack(np.divmod(keys, size))
-    columns = *np.array(listing.nodes)[listing.ends.T], by_channel.mean(axis=1).round(12), rssi_dbm
-    texts = zip(*(map(str, each.tolist()) for each in columns), strict=True)
-    listing.links = Table.of(texts, "pair", ("src", "dst", "pdr", "mean_rssi"))
-    sizes = counted(len(rows), "row"), counted(num_channels, "channel")
-    note(f"Averaged {' on '.join(sizes)} into {counted(len(keys), 'ordered pair')}.")
+    readings = Readings(seconds_in(rows), pair, channel, delivered)
+    stop_s = seconds_of(str(member(description, "stop_date")))
+    rounds, by_round = history_of(readings, listing, num_channels, stop_s)
+    along = by_round.reshape(len(keys), -1)
+    listing.links = _pair_table(listing, by_round.mean(axis=2) @ rounds.parts, keys)
+    listing.delivery = np.stack([along, np.nan_to_num(listing.opposite(along))], axis=1)
+    listing.loses_acks = np.ones(len(keys), bool)
+    listing.rounds = rounds if len(rounds.parts) > 1 else None
+    note(
+        f"Read {counted(len(rows), 'row')} as {counted(len(rounds.parts), 'round')} of "
+        f"{counted(len(keys), 'ordered pair')} on {counted(num_channels, 'channel')}."
+    )
+    if rounds.deaf:
+        note(f"Some nodes hear nothing: {some([each.description for each in rounds.deaf])}.")
     return listing
+
+
+def _channels(rows: Table) -> Ints:
+    """Number the channels from 1, lowest first. A row for every channel gets 0."""
+    names, places = rows.distinct("channel")
+    own = sorted(set(names) - _EVERY_CHANNEL, key=lambda name: (len(name), name))
+    number = {name: place + 1 for place, name in enumerate(own)}
+    return np.array([number.get(name, 0) for name in names])[places[:, 0]]
+
+
+def _pair_table(listing: Listing, delivery: Floats, keys: Ints) -> Table:
+    rssi_dbm = np.full(len(keys), np.nan)
+    if signals := listing.signals:
+        heard = pair_keys(np.column_stack([signals.sender, signals.receiver]), len(listing.nodes))
+        rssi_dbm[np.searchsorted(keys, heard)] = signals.rssi_dbm
+    columns = *np.array(listing.nodes)[listing.ends.T], delivery.round(12), rssi_dbm
+    texts = zip(*(map(str, each.tolist()) for each in columns), strict=True)
+    return Table.of(texts, "pair", ("src", "dst", "pdr", "mean_rssi"))

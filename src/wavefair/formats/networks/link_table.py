@@ -61,7 +61,14 @@ def read_node_table(content: bytes) -> Table:
     roles = "id", *_PLANES[0], *_PLANES[1], "demand", "gateway", "radios"
     table = reader.read_table(content, *roles, max_rows=MAX_NODES)
     table = reader.below_header(table, "id", *_plane(table))
-    for role in (*roles, "z", "downlink", "deadline", "reliability"):  # one file may hold them all
+    for role in (
+        *roles,
+        "z",
+        "relay",
+        "downlink",
+        "deadline",
+        "reliability",
+    ):  # one file may hold them all
         use(*(table.header[at] for at in fitting(table.header, role)))
     return table
 

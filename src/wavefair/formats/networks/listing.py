@@ -10,14 +10,17 @@ from numpy.typing import NDArray
 from wavefair.core.errors import InputError
 from wavefair.core.limits import MAX_RADIOS
 from wavefair.core.lists import first_of_each
-from wavefair.core.types import Floats, Ints
+from wavefair.core.types import Bools, Floats, Ints
 from wavefair.core.words import counted, listed
 from wavefair.formats.notes import note
 from wavefair.formats.tables.ids import lookalikes
-from wavefair.formats.tables.roles import ENDS, fitting
+from wavefair.formats.tables.roles import ENDS, fitting, words
 from wavefair.formats.tables.table import Table
+from wavefair.links.model.directions import opposite
+from wavefair.links.model.history import Rounds
 from wavefair.links.model.network import Signals
 
+_PARENTS = {"parent", "upstream", "uplink", "up", "via", "next"}
 _FLOAT_ID = re.compile(r"\d+\.0")
 
 
@@ -31,14 +34,16 @@ class Listing:
         Indices into `nodes`, one pair for each row of `links`.
     node_tables
         Tables of node attributes, each with the node of every row.
-    delivery : (num_records, 2, channels)
-        `Network.delivery`, where the file gives more than a ratio for each record.
+    delivery, loses_acks : (num_records, 2, rounds * channels), (num_records,)
+        As in `Network`, where the file gives more than a ratio for each record.
+    reverse_weights : (num_records,)
+        The rates against the records, where the file gives them.
     is_two_way, is_survey
         Whether each record stands for both directions, and whether one not listed was not heard.
     says_directed, is_always_directed
         Whether the file calls itself directed, and whether that holds without `directed`.
-    etx_key, default_filter
-        What the file's dialect calls ETX, and the condition that its radio links meet.
+    etx_key
+        What the file's dialect calls ETX.
     """
 
     nodes: list[str] = field(default_factory=list)
@@ -47,13 +52,15 @@ class Listing:
     node_tables: list[tuple[Table, Ints]] = field(default_factory=list)
     link_names: Sequence[str] = ()
     delivery: Floats | None = None
+    loses_acks: Bools | None = None
+    rounds: Rounds | None = None
+    reverse_weights: Floats | None = None
     signals: Signals | None = None
     is_two_way: bool = False
     is_survey: bool = False
     says_directed: bool = False
     is_always_directed: bool = False
     etx_key: str = ""
-    default_filter: str = ""
 
     def add_nodes(self, table: Table, known: Collection[str] = ()) -> Ints:
         """Take a table with a row for each node. Without ids, rows are counted from 0."""
@@ -71,6 +78,7 @@ class Listing:
     def add_links(self, table: Table) -> None:
         """Take a table with a row for each link record."""
         table.needs("source", "target")
+        table = _without_roots(table)
         ids, pairs = (table := _without_float_ids(table)).ids("source", "target")
         declared = len(self.nodes)
         self.links, self.ends = table, self.indices(ids)[pairs]
@@ -103,6 +111,14 @@ class Listing:
         if alike:
             note(f"Kept apart listed ids that look alike: {some(alike)}.")
 
+    def opposite(self, values: Floats) -> Floats:
+        """Return for each record the best value the other way on the same radios, or NaN."""
+        ends = self.ends.astype(np.int64)
+        if (radios := radios_in(self.links)) is not None:
+            names, numbers = np.unique(radios, return_inverse=True)
+            ends = ends * len(names) + numbers.reshape(-1, 2)
+        return opposite(ends, values)
+
     def radio_counts(self) -> Ints | None:
         """Return each node's `radios`, with 0 where no table gives any."""
         counts = np.zeros(len(self.nodes), int)
@@ -118,6 +134,16 @@ def id_column(nodes: Table, known: Collection[str]) -> int | None:
     wanted = set(known) if len(columns) > 1 else set()
     used = (at for at in columns if wanted and not wanted.isdisjoint(nodes.distinct(at)[0]))
     return next(used, nodes.find("id"))
+
+
+def _without_roots(links: Table) -> Table:
+    """In a table of parents, a node that has none and is another's is a root, with no link."""
+    is_root = ~links.is_filled("target")
+    if not is_root.any() or not _PARENTS.intersection(words(links.name("target"))):
+        return links
+    source, target = links.cells("source", "target").T
+    is_root &= (source > 0) & np.isin(source, target)
+    return links.take(~is_root)
 
 
 def _without_float_ids(links: Table) -> Table:

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable
 from dataclasses import replace
-from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,7 +11,8 @@ from wavefair.core.errors import InputError, check_choice
 from wavefair.core.files import FilePath, suffix_of
 from wavefair.core.words import counted
 from wavefair.formats.networks import conflicts, k7
-from wavefair.formats.networks.filters import Where, parse_conditions, passing
+from wavefair.formats.networks.assembly import assemble
+from wavefair.formats.networks.filters import Where, parse_conditions
 from wavefair.formats.networks.graph_markup import read_gml, read_graphml
 from wavefair.formats.networks.link_table import (
     WITH_ATTRIBUTES,
@@ -20,16 +20,14 @@ from wavefair.formats.networks.link_table import (
     read_link_table,
     read_node_table,
 )
-from wavefair.formats.networks.listing import Listing, radios_in, some
+from wavefair.formats.networks.listing import Listing, some
 from wavefair.formats.networks.node_link import read_node_link
-from wavefair.formats.networks.positions import link_by_radius, positions_of
-from wavefair.formats.networks.values import link_min_share, link_values, signals_of, weight_unit
 from wavefair.formats.notes import note
 from wavefair.formats.source import damaged, decode, naming, read_bytes
 from wavefair.formats.tables.reader import reading
 from wavefair.formats.tables.roles import Columns
 from wavefair.formats.tables.workbook import is_workbook
-from wavefair.links.model.edits import in_both_directions, with_only_nodes
+from wavefair.links.model.edits import in_both_directions
 from wavefair.links.model.network import Network
 
 
@@ -82,7 +80,7 @@ def read_network(
         ``{"type": ["wifi", "other"]}``. One on a node attribute must hold at both ends.
     weight
         The attribute that holds each link's rate; by default `weight`, if there is one.
-        ``"quality"`` multiplies that by the delivery ratio, and ``"none"`` gives every link 1.
+        ``"quality"`` multiplies that by 1 / ETX, and ``"none"`` gives every link 1.
         With either, traffic loses no packets; otherwise it loses them at the delivery ratio.
     radius_m
         For a table of positions: link the nodes at most this far apart [m].
@@ -104,7 +102,7 @@ def read_network(
             both_ways |= directed and (found.is_two_way or radius_m is not None)
             if found.says_directed and not (directed or both_ways):
                 note("Ignored the file's directions; `directed=True` keeps them.")
-            found = _network(found, conditions, weight, radius_m, directed and not both_ways)
+            found = assemble(found, conditions, weight, radius_m, directed and not both_ways)
         elif directed or both_ways or conditions or nodes or radius_m is not None:
             raise InputError(
                 "a conflict graph has no nodes, directions or attributes. "
@@ -140,41 +138,3 @@ def _add_node_table(listing: Listing, path: FilePath) -> None:
         named = listing.add_nodes(read_node_table(read_bytes(path)), listing.nodes)
     if absent := [listing.nodes[node] for node in np.setdiff1d(np.arange(known), named)]:
         note(f"{path} lacks {counted(len(absent), 'node')}: {some(absent)}.")
-
-
-def _network(
-    listing: Listing, conditions: Any, weight: str | None, radius_m: float | None, directed: bool
-) -> Network:
-    listing.check_spellings()
-    positions_m = positions_of(listing)
-    if radius_m is not None:
-        link_by_radius(listing, positions_m, radius_m)
-    elif not listing.links.header and positions_m is not None:
-        raise InputError("it holds positions and no links. Pass `radius_m` to link the nodes.")
-    if not len(listing.ends):
-        raise InputError("it lists no links with two named ends. Add a row or record for each.")
-    signals, kept = signals_of(listing), passing(listing, conditions, directed=directed)
-    links, (weights, delivery) = (
-        listing.links.take(kept),
-        link_values(listing, kept, weight, directed=directed),
-    )
-    network = Network.from_indices(
-        listing.nodes,
-        listing.ends[kept],
-        ids=list(compress(listing.link_names, kept)),
-        weights=weights,
-        min_share=link_min_share(links),
-        delivery=delivery,
-        radios=radios_in(links),
-        radio_counts=listing.radio_counts(),
-        directed=directed,
-        positions_m=positions_m,
-        signals=signals,
-    )
-    network = replace(network, rate_unit=weight_unit(links, weight))
-    if not network.num_links:
-        raise InputError("every link joins a node to itself. List links between two nodes.")
-    stays = np.full(len(listing.nodes), signals is not None)  # not if only dropped records name it
-    for nodes in [network.ends, *(nodes for _, nodes in listing.node_tables)]:
-        stays[nodes] = True
-    return network if stays.all() else with_only_nodes(network, stays)

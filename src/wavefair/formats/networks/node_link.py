@@ -14,12 +14,10 @@ from wavefair.formats.tables import roles
 from wavefair.formats.tables.records import check_version, member, parse_json, table_of_records
 from wavefair.links.model.network import Network
 
-# By a key that only its links have: what a dialect calls ETX, and what marks a radio link.
-_DIALECTS = {
-    ("source_tq", "type"): ("", "type=wifi"),  # Freifunk meshviewer
-    ("bidirect", "tq"): ("tq", ""),  # Freifunk ffmap
-    ("router", "metric"): ("metric", ""),  # batadv-vis
-    ("a_node_name", "link_type"): ("", "link_type!=2"),  # Terragraph
+# What a dialect calls ETX, by keys that only its links have.
+_ETX_KEYS = {
+    ("bidirect", "tq"): "tq",  # Freifunk ffmap
+    ("router", "metric"): "metric",  # batadv-vis
 }
 _ALIASES = ("secondary", "aliases", "local_addresses")  # a node's other interfaces
 
@@ -61,9 +59,9 @@ def read_node_link(text: str) -> Listing | Network:
     _add(listing, list(map(_node_record, lists[0].lists[0])) if lists else [], records)
     if str(member(owner, "metric")).lower().startswith("etx") and "cost" in listing.links.header:
         listing.etx_key = "cost"
-    for keys, dialect in _DIALECTS.items():
+    for keys, etx_key in _ETX_KEYS.items():
         if set(keys) <= set(listing.links.header):
-            listing.etx_key, listing.default_filter = dialect
+            listing.etx_key = etx_key
     return listing
 
 

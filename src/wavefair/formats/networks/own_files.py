@@ -8,64 +8,110 @@ import numpy as np
 
 from wavefair.core.errors import InputError
 from wavefair.core.files import FilePath, check_ending
-from wavefair.core.types import Ints
+from wavefair.core.types import Floats, Ints
 from wavefair.formats.networks.listing import Listing
 from wavefair.formats.networks.values import link_min_share, link_weights, mean_signals
 from wavefair.formats.source import damaged
 from wavefair.formats.tables.records import table_of_records
-from wavefair.formats.tables.writing import csv_lines, json_records, json_text, write_lines
+from wavefair.formats.tables.writing import csv_lines, json_id, json_records, json_text, write_lines
+from wavefair.links.model.directions import or_the_other_way
+from wavefair.links.model.history import Deafness, Rounds
 from wavefair.links.model.network import LINK_FIELDS, Network
 
-FORMAT, VERSION = "wavefair-network", 1
+FORMAT, VERSION = "wavefair-network", 2
+"""Version 2 adds each direction's rate and acknowledgements, rounds, bands, wires and leaves."""
 
-_LOST = "A CSV file holds no signals, directed flag or radio counts; .json keeps them."
+_LOST = (
+    "A CSV file holds no signals, directed flag, rounds, leaves or radio counts; .json keeps them."
+)
 
 
 def write_network(network: Network, path: FilePath) -> None:
     """Write `.json`, which holds everything, or `.csv`, which holds the links; each also `.gz`."""
     is_csv = check_ending(path, "a network") == ".csv"
     write_lines(path, network_csv(network) if is_csv else [_json(network)])
-    if is_csv and (network.signals or network.directed or network.radio_counts is not None):
+    of_nodes = network.radio_counts is not None or network.is_leaf is not None
+    if is_csv and (network.signals or network.directed or network.rounds or of_nodes):
         logging.getLogger("wavefair").warning(_LOST)
 
 
 def network_csv(network: Network) -> Iterable[str]:
-    """Yield `source,target`, with `weight` and `min_share` where some link has its own."""
+    """Yield `source,target` and the values that some link has. A way back that differs follows."""
     if network.conflicts is not None:
         raise InputError("A conflict graph has no nodes to list. Write it as .json.")
-    return csv_lines(link_fields(network, np.arange(network.num_links)) | _values(network))
+    count, wires = network.num_links, network.wires
+    differs = np.not_equal(*_rates(network).T)
+    arcs = np.r_[:count, 2 * count : 2 * count + wires.size]
+    fields: dict[str, Any] = {}
+    if network.delivery is not None:
+        each_way = network.delivery.mean(axis=2)
+        differs[:count] |= np.asarray(network.loses_acks) | (each_way[:, 0] != each_way[:, 1])
+    if network.directed:
+        differs[:count] = False
+    back = np.r_[count : 2 * count, 2 * count + wires.size : 2 * (count + wires.size)]
+    arcs = np.r_[arcs, back[differs]]
+    record = np.r_[: count + wires.size, np.flatnonzero(differs)]
+    side = 1 * (np.arange(len(arcs)) >= count + wires.size)
+    if network.delivery is not None:
+        ratios = np.r_[each_way, np.full((wires.size, 2), np.nan)][record, side]
+        is_round_trip = ~np.asarray(network.loses_acks)
+        if is_round_trip.all() and differs[:count].any():
+            with np.errstate(divide="ignore"):
+                fields["etx"] = 1 / ratios
+        else:
+            fields["delivery"] = ratios
+    return csv_lines(link_fields(network, arcs) | _values(network, record, side) | fields)
 
 
 def link_fields(network: Network, arcs: Ints) -> dict[str, Any]:
-    """Return the columns that name these links. One past `num_links` has its target first."""
+    """Return the columns that name these arcs; see `Network.arc_ends`."""
     if network.conflicts is not None:
         return {"link": (network.link_names, arcs)}
-    ends = np.r_[network.ends, network.ends[:, ::-1]][arcs]
-    columns: list[Any] = [(network.nodes, side) for side in ends.T]
+    columns: list[Any] = [(network.nodes, side) for side in network.arc_ends[arcs].T]
     if network.radios is not None:
-        radios = np.r_[network.radios, network.radios[:, ::-1]].T.tolist()
+        of_wires = np.full((2 * network.wires.size, 2), "")
+        radios = np.r_[network.radios, network.radios[:, ::-1], of_wires].T.tolist()
         columns += [([name or None for name in side], arcs) for side in radios]
     return dict(zip(LINK_FIELDS, columns, strict=False))
 
 
-def _values(network: Network) -> dict[str, Any]:
-    values = {"weight": network.weights} if (network.weights != 1).any() else {}
+def _rates(network: Network) -> Floats:
+    """Return the links' and then the wires' rates each way."""
+    return np.r_[network.rates, network.wires.rates]
+
+
+def _values(network: Network, record: Ints, side: Ints | int = 0) -> dict[str, Any]:
+    """Return the columns that some link has, for these of the links and then the wires."""
+    values: dict[str, Any] = {}
+    wires = network.wires.size
+    rates = _rates(network)
+    if (network.rates != 1).any() or np.isfinite(network.wires.rates).any():
+        name = f"weight ({network.rate_unit})" if network.rate_unit else "weight"
+        values[name] = np.where(np.isinf(rates), np.nan, rates)[record, side]
     if not np.isnan(network.min_share).all():
-        values["min_share"] = network.min_share
-    if network.delivery is not None:
-        values["delivery"] = network.delivery.mean(axis=2)[:, : 2 - network.directed].min(axis=1)
+        values["min_share"] = np.r_[network.min_share, np.full(wires, np.nan)][record]
+    if network.bands is not None:
+        values["band"] = (
+            [name or None for name in network.bands.tolist()] + [None] * wires,
+            record,
+        )
+    if wires:
+        values["medium"] = (["radio", "wire"], 1 * (record >= network.num_links))
     return values
 
 
 def _json(network: Network) -> str:
-    names, nodes, links = network.link_names, network.nodes, np.arange(network.num_links)
-    own = ({"id": (names, links)} if len(names) else {}) | _values(network)
-    if network.delivery is not None:
-        own["deliveries"] = network.delivery
+    names, nodes, wires = network.link_names, network.nodes, network.wires.size
+    records = np.arange(network.num_links + wires)
+    own = _values(network, records)
+    if len(names):
+        own = {"id": ([*names, *[None] * wires], records)} | own
+    own |= _two_way_values(network)
     lists: dict[str, dict[str, Any]] = {}
     if network.conflicts is None:
+        arcs = records + network.num_links * (records >= network.num_links)
         lists["nodes"] = {"id": (nodes, np.arange(len(nodes)))}
-        lists["links"] = link_fields(network, links) | own
+        lists["links"] = link_fields(network, arcs) | own
     else:
         first, second = network.conflicts.T
         lists = {"links": own, "conflicts": {"u": (names, first), "v": (names, second)}}
@@ -73,11 +119,32 @@ def _json(network: Network) -> str:
         lists["nodes"] |= zip("xyz", network.positions_m.T, strict=False)
     if (counts := network.radio_counts) is not None:
         lists["nodes"]["radios"] = np.array([each or None for each in counts.tolist()], object)
+    if network.is_leaf is not None:
+        lists["nodes"]["relay"] = ~network.is_leaf
     if network.signals:
         ends = {name: (nodes, getattr(network.signals, name)) for name in ("sender", "receiver")}
         lists["signals"] = ends | {"rssi_dbm": network.signals.rssi_dbm}
-    records = {name: json_records(fields) for name, fields in lists.items()}
-    return json_text(FORMAT, VERSION, directed=network.directed, **records)
+    members = {name: json_records(fields) for name, fields in lists.items()}
+    if network.rounds is not None:
+        members["round_s"] = network.rounds.duration_s.tolist()
+        members["deaf"] = [[json_id(node), *times] for node, *times in network.rounds.deaf]
+    is_plain = own.keys() <= {"id", "weight", "min_share"} and network.is_leaf is None
+    return json_text(FORMAT, 1 if is_plain else VERSION, directed=network.directed, **members)
+
+
+def _two_way_values(network: Network) -> dict[str, Any]:
+    values: dict[str, Any] = {}
+    rates, wires = _rates(network), network.wires.size
+    if (rates[:, 0] != rates[:, 1]).any():
+        values["back"] = np.where(np.isinf(rates), np.nan, rates)[:, 1]
+    if network.delivery is not None:
+        ratios = network.delivery if network.round_delivery is None else network.round_delivery
+        ratios = ratios.reshape(network.num_links, 2, -1)
+        weaker = network.delivery.mean(axis=2)[:, : 1 if network.directed else 2].min(axis=1)
+        values["delivery"] = np.r_[weaker, np.ones(wires)]
+        values["deliveries"] = np.r_[ratios, np.ones((wires, *ratios.shape[1:]))]
+        values["loses_acks"] = np.r_[np.asarray(network.loses_acks), np.zeros(wires, bool)]
+    return values
 
 
 def read_own_json(document: dict[str, Any]) -> Listing | Network:
@@ -96,11 +163,35 @@ def read_own_json(document: dict[str, Any]) -> Listing | Network:
         listing.add_nodes(table_of_records(document["nodes"], "node"))
     listing.add_links(links)
     with damaged("a network with an id and delivery ratios for each link"):
-        if "deliveries" in links.header:
-            listing.delivery = np.array([each["deliveries"] for each in records], np.float64)
         listing.link_names = [str(each["id"]) for each in records] if "id" in links.header else ()
+        if (column := links.named("back")) is not None:
+            listing.reverse_weights = links.within(column, 0, np.inf)
+        if "deliveries" in links.header:
+            _read_delivery(document, listing)
     if document.get("signals"):
         heard = table_of_records(document["signals"], "signal")
         ids, pairs = heard.ids("source", "target")
         listing.signals = mean_signals(heard, listing.indices(ids)[pairs], len(listing.nodes))
     return listing
+
+
+def _read_delivery(document: dict[str, Any], listing: Listing) -> None:
+    ratios = np.array([each["deliveries"] for each in document["links"]], np.float64)
+    listing.delivery = ratios.reshape(len(ratios), 2, -1)
+    listing.loses_acks = np.ones(len(ratios), bool)
+    if (column := listing.links.named("loses_acks")) is not None:
+        listing.loses_acks = listing.links.flags(column)
+    elif listing.is_always_directed:  # version 1 kept only each link's own direction
+        back = listing.opposite(listing.delivery[:, 0])
+        listing.loses_acks = ~np.isnan(back[:, 0])
+        listing.delivery = or_the_other_way(np.stack([listing.delivery[:, 0], back], axis=1))
+    if "round_s" in document:
+        duration_s = np.array(document["round_s"], np.float64).ravel()
+        if not (np.isfinite(duration_s) & (duration_s > 0)).all():
+            raise ValueError("a round must last some time")
+        listing.delivery.reshape(len(ratios), 2, len(duration_s), -1)  # or it is damaged
+        deaf = [
+            Deafness(str(node), float(from_s), None if until_s is None else float(until_s))
+            for node, from_s, until_s in document.get("deaf", ())
+        ]
+        listing.rounds = Rounds(duration_s, tuple(deaf))

@@ -1,6 +1,7 @@
 """The numbers in link records: weights, minimums, delivery ratios and signals."""
 
 from contextlib import suppress
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,24 +12,44 @@ from wavefair.formats.networks.listing import Listing, pair_keys
 from wavefair.formats.notes import note
 from wavefair.formats.tables.roles import column_key, fit, is_stated
 from wavefair.formats.tables.table import Column, Table
+from wavefair.links.model.directions import or_the_other_way
 from wavefair.links.model.network import Signals
 
 _COSTS = ("cost", "metric", "distance", "length", "latency", "delay", "loss", "pathloss", "rtt")
 _SCALED_ETX = 100  # no mesh's best link needs so many tries
 
 
-def link_values(
-    listing: Listing, kept: Bools, weight: str | None, *, directed: bool
-) -> tuple[Floats, Floats | None]:
-    """Return the kept records' weights, and their delivery ratios unless `weight` disowns them."""
-    links, name = listing.links.take(kept), weight or "weight"
+class LinkDelivery(NamedTuple):
+    """Each record's (2, any) ratios along it and against it, and its `Network.loses_acks`."""
+
+    ratios: Floats
+    loses_acks: Bools
+
+
+class LinkValues(NamedTuple):
+    """What `weight` selects.
+
+    Attributes
+    ----------
+    rates
+        The column of the rates, or None if every link has 1.
+    quality : (num_records,)
+        What they are multiplied by.
+    delivery
+        None if traffic loses nothing.
+    """
+
+    rates: Column | None
+    quality: Floats | None = None
+    delivery: LinkDelivery | None = None
+
+
+def link_values(listing: Listing, weight: str | None, *, directed: bool) -> LinkValues:
+    links, name = listing.links, weight or "weight"
     if (key := column_key(name)) == "none":
-        return np.ones(len(links)), None
+        return LinkValues(None)
     if key == listing.etx_key or any(fit(name, role) for role in ("pdr", "reverse_pdr", "etx")):
-        quality = link_quality(listing, directed=directed)[kept]
-        for row in np.flatnonzero(np.isnan(quality))[:1]:
-            raise links.error(row, "it has no quality. Add it, or drop it: `where='quality>0'`.")
-        return quality * link_weights(links), None
+        return LinkValues("weight", link_quality(listing, directed=directed))
     if key.startswith(_COSTS):
         raise InputError(
             f"{weight!r} is a cost, where lower is better, but a weight is a rate. "
@@ -36,15 +57,15 @@ def link_values(
         )
     if (column := links.named(weight) if weight else "weight") is None:
         raise InputError(f"each link needs {weight}, but has: {', '.join(links.header[:20])}.")
-    delivery = listing.delivery
-    if delivery is None and (listing.etx_key or any(map(links.has, ("pdr", "etx", "loss")))):
-        # The other way has a record of its own, or else is as good.
-        delivery = np.full((len(kept), 2, 1), np.nan)
-        try:
-            delivery[:, 0, 0] = link_quality(listing, directed=True)
-        except InputError as error:  # only traffic needs it, and refuses it then
-            note(f"Read no delivery ratios, which traffic needs; {error}")
-    return link_weights(links, column), None if delivery is None else delivery[kept]
+    has_ratios = listing.etx_key or any(map(links.has, ("pdr", "etx", "loss")))
+    if listing.delivery is None and not has_ratios:
+        return LinkValues(column)
+    try:
+        return LinkValues(column, delivery=link_delivery(listing))
+    except InputError as error:  # only traffic needs it, and refuses it then
+        note(f"Read no delivery ratios, which traffic needs; {error}")
+    unknown = LinkDelivery(np.full((len(links), 2, 1), np.nan), np.zeros(len(links), bool))
+    return LinkValues(column, delivery=unknown)
 
 
 def link_weights(links: Table, column: Column = "weight") -> Floats:
@@ -56,54 +77,53 @@ def link_weights(links: Table, column: Column = "weight") -> Floats:
     return weights
 
 
-def weight_unit(links: Table, weight: str | None) -> str:
-    """Return the unit that the header gives the rates."""
-    if column_key(weight or "") == "none":
-        return ""
-    column = links.named(weight) if weight else None
-    return links.unit("weight" if column is None or fit(weight, "pdr") else column)
-
-
 def link_min_share(links: Table) -> Floats:
     return links.within("min_share", 0, 1, "give a share from 0 to 1, or leave it empty")
 
 
 def link_quality(listing: Listing, *, directed: bool) -> Floats:
-    """Return each record's delivery ratio from 0 to 1; for an undirected link, its weaker way."""
+    """Return the part of each record's tries that succeeds: 1 / ETX, or one way if directed."""
+    delivery = link_delivery(listing)
+    along, back = delivery.ratios[:, 0], delivery.ratios[:, 1]
+    both_ways = np.where(delivery.loses_acks[:, None], along * back, np.minimum(along, back))
+    by_column = along if directed else both_ways
+    if listing.rounds is None:
+        return by_column.mean(axis=1)
+    by_round = by_column.reshape(len(by_column), len(listing.rounds.parts), -1).mean(axis=2)
+    return by_round @ listing.rounds.parts
+
+
+def link_delivery(listing: Listing) -> LinkDelivery:
+    """A direction without a ratio is as good as the other."""
     links = listing.links
+    if listing.delivery is not None and listing.loses_acks is not None:
+        return LinkDelivery(listing.delivery, listing.loses_acks)
     etx = links.named(listing.etx_key) if listing.etx_key else links.find("etx")
     is_better = etx is None or is_stated(links.header, "pdr")
+    is_round_trip = False
     if links.has("pdr") and links.find("pdr") != etx and is_better:
-        quality = ratios(links, "pdr")
-        if links.has("reverse_pdr"):
-            quality = np.minimum(quality, ratios(links, "reverse_pdr"))
+        along = ratios(links, "pdr")
     elif etx is not None:
         remedy = "ETX counts attempts, so give a number above 0"
         links.require(~((attempts := links.numbers(etx)) <= 0), etx, remedy)
         if np.fmin.reduce(attempts, initial=np.nan) >= _SCALED_ETX:
             raise links.error(0, "every ETX is scaled, as by 128. Divide them so that 1 is best.")
-        quality = 1 / np.maximum(attempts, 1)
+        along = 1 / np.maximum(attempts, 1)
+        is_round_trip = True
     elif links.has("loss"):
-        quality = 1 - ratios(links, "loss")
+        along = 1 - ratios(links, "loss")
         note(f"Took {links.name('loss')!r} as the part of the packets that is lost.")
     else:
         raise InputError(
             f"link quality needs pdr, tq or etx, but it has: {', '.join(links.header[:20])}. "
             "Pass `column='pdr=NAME'` or `column='etx=NAME'`."
         )
-    return quality if directed else weaker_way(listing, quality)
-
-
-def weaker_way(listing: Listing, values: Floats) -> Floats:
-    """Cap each record's value by the best record in the opposite direction."""
-    size = len(listing.nodes)
-    listed, group = np.unique(pair_keys(listing.ends, size), return_inverse=True)
-    best = np.full(len(listed), np.nan)
-    np.fmax.at(best, group, values)
-    opposite = pair_keys(listing.ends[:, ::-1], size)
-    place = np.minimum(np.searchsorted(listed, opposite), len(listed) - 1)
-    back = np.where(listed[place] == opposite, best[place], 0 if listing.is_survey else np.nan)
-    return np.where(back < values, back, values)
+    back = listing.opposite(along)
+    if not is_round_trip:
+        stated = ratios(links, "reverse_pdr")
+        back = np.where(np.isnan(stated), back, stated)
+    each_way = or_the_other_way(np.column_stack([along, back]))
+    return LinkDelivery(each_way[:, :, None], ~np.isnan(along + back) & (not is_round_trip))
 
 
 def ratios(table: Table, role: Column) -> Floats:

@@ -35,37 +35,58 @@ def nodes_in(
     return [names[place] for place in places[:, 0].tolist()]
 
 
-def arcs_in(rows: Table, network: Network) -> Ints:
-    """Return each row's link, plus `num_links` where the row names its target first."""
+def known_ids(texts: Sequence[str], names: Sequence[Hashable]) -> list[Hashable]:
+    """Return the network's own id for each text, or else the text."""
+    known = {str(name): name for name in names}
+    return [known.get(each, each) for each in texts]
+
+
+def arcs_in(rows: Table, network: Network, *, may_lack: bool = False) -> Ints:
+    """Return each row's link, plus `num_links` where the row names its target first.
+
+    With `may_lack`, a link that the network lacks gets -1.
+    """
     if network.conflicts is not None:
-        return look_up(rows, network.link_names, "link", "link")[:, 0]
-    pairs = look_up(rows, network.nodes, "node", "source", "target")
+        return look_up(rows, network.link_names, "link", "link", may_lack=may_lack)[:, 0]
+    pairs = look_up(rows, network.nodes, "node", "source", "target", may_lack=may_lack)
     ends = network.ends if network.directed else np.vstack([network.ends, network.ends[:, ::-1]])
     keys, wanted = pair_keys(ends, network.num_nodes), pair_keys(pairs, network.num_nodes)
     order = np.argsort(keys).astype(np.int32)
     found = order.take(np.searchsorted(keys[order], wanted), mode="clip")
-    for row in np.flatnonzero(keys[found] != wanted)[:1]:
+    is_lacking = (keys[found] != wanted) | (pairs < 0).any(axis=1)
+    for row in np.flatnonzero(is_lacking)[: 0 if may_lack else 1]:
         source, target = (network.nodes[node] for node in pairs[row])
         raise rows.error(
             row,
             f"the network has no link from {source!r} to {target!r}. Correct it, or read the "
             "network with the options that it was scheduled with.",
         )
+    found[is_lacking] = -1
     if network.radios is None:
         return found
     radios, named = np.vstack([network.radios, network.radios[:, ::-1]]), radios_in(rows)
     named = np.full((len(rows), 2), "") if named is None else named
     is_other = (radios[found] != named) & (radios[found] != "") & (named != "")
     is_parallel = network.is_parallel[found % network.num_links]
-    for row in np.flatnonzero(is_parallel | is_other.any(axis=1)).tolist():
+    for row in np.flatnonzero((is_parallel | is_other.any(axis=1)) & ~is_lacking).tolist():
         arcs = np.flatnonzero(keys == wanted[row])
         is_same = radios[arcs] == named[row]
         fit = (is_same | (radios[arcs] == "")).all(axis=1) * (1 + is_same.sum(axis=1))
-        if not fit.any():
+        if not fit.any() and not (may_lack and any(named[row])):
             known = " or ".join(map(network.describe_link, arcs[:3] % network.num_links))
             raise rows.error(row, f"give the source_radio and target_radio of {known}.")
-        found[row] = arcs[fit.argmax()]
+        found[row] = arcs[fit.argmax()] if fit.any() else -1
     return found
+
+
+def wires_in(rows: Table, network: Network) -> Ints:
+    """Return the arc of each row's wire, or -1."""
+    first = 2 * network.num_links
+    arc_of = {
+        pair: first + at for at, pair in enumerate(map(tuple, network.arc_ends[first:].tolist()))
+    }
+    pairs = look_up(rows, network.nodes, "node", "source", "target", may_lack=True)
+    return np.array([arc_of.get(tuple(pair), -1) for pair in pairs.tolist()], np.int32)
 
 
 def radio_numbers(rows: Table, network: Network, arcs: Ints) -> Ints | None:
@@ -86,8 +107,7 @@ def radio_numbers(rows: Table, network: Network, arcs: Ints) -> Ints | None:
 def earlier_network(rows: Table, network: Network) -> Network:
     """Return the links that the rows name, whether or not `network` still has them."""
     texts, pairs = rows.ids(*link_roles(network))
-    known = {str(name): name for name in network.nodes or network.link_names}
-    ids = [known.get(each, each) for each in texts]
+    ids = known_ids(texts, network.nodes or network.link_names)
     if network.conflicts is not None:
         return Network.from_conflicts(ids, [])
     return Network.from_indices(ids, pairs, directed=network.directed, radios=radios_in(rows))

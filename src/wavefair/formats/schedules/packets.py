@@ -1,14 +1,15 @@
 """Moves of packets, and routes, as tables."""
 
+from collections.abc import Hashable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from wavefair.core.errors import InputError
 from wavefair.core.files import FilePath, check_ending, suffix_of
-from wavefair.formats.schedules.link_ids import nodes_in
 from wavefair.formats.schedules.tsch import is_tsch
 from wavefair.formats.source import damaged, decode, read_bytes
+from wavefair.formats.tables.ids import look_up
 from wavefair.formats.tables.reader import read_columns, reading
 from wavefair.formats.tables.records import parse_json, table_of_records
 from wavefair.formats.tables.roles import Columns
@@ -35,7 +36,8 @@ def write_packets(result: "LinkResult", path: FilePath) -> None:
     slot, arc, flow, _ = moves[firsts].T
     packets = np.add.reduceat(moves[:, 3], firsts) if len(firsts) else firsts
     ends = {"source": (nodes, arcs.tail[arc]), "target": (nodes, arcs.head[arc])}
-    write_lines(path, csv_lines({"slot": slot, **ends, "flow": flow, "packets": packets}))
+    flows = result.carried.traffic.table.ids, flow
+    write_lines(path, csv_lines({"slot": slot, **ends, "flow": flows, "packets": packets}))
 
 
 def write_routes(result: "LinkResult", path: FilePath) -> None:
@@ -66,15 +68,20 @@ def routes_with_cells(path: FilePath, network: Network) -> list[Route] | None:
         return _routes(table_of_records(hops, "next hop"), network) if hops else []
 
 
+def _nodes(rows: Table, network: Network, role: str) -> list[Hashable]:
+    texts, places = rows.ids(role)
+    found = look_up(rows, network.nodes, "node", role, may_lack=True)
+    return [
+        network.nodes[node] if node >= 0 else texts[place]
+        for node, place in zip(found[:, 0].tolist(), places[:, 0].tolist(), strict=True)
+    ]
+
+
 def _routes(rows: Table, network: Network) -> list[Route]:
+    """A hop that the network lacks is kept, for `check` to name."""
     node, target, next_hop = (
-        nodes_in(rows, network, role, or_any_gateway=role == "target")
-        for role in ("source", "target", "next_hop")
+        _nodes(rows, network, role) for role in ("source", "target", "next_hop")
     )
-    is_link = np.array(
-        [pair in network.link_index for pair in zip(node, next_hop, strict=True)], bool
-    )
-    rows.require(is_link, "next_hop", "the network has no link to it from that node")
     shares = rows.numbers("share") if rows.has("share") else np.ones(len(rows))
     rows.require((shares > 0) & (shares <= 1), "share", "give a part above 0 and up to 1")
     return list(

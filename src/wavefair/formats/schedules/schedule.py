@@ -2,16 +2,27 @@
 
 import logging
 import re
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from wavefair.core.errors import InputError, check_count
 from wavefair.core.files import FilePath, check_ending, suffix_of
 from wavefair.core.limits import MAX_CHANNELS, MAX_FILE_BYTES, MAX_SLOTS
+from wavefair.core.lists import first_of_each
+from wavefair.core.types import Bools, Ints
+from wavefair.formats.networks.listing import pair_keys
 from wavefair.formats.networks.own_files import link_fields
 from wavefair.formats.schedules import tsch
-from wavefair.formats.schedules.link_ids import arcs_in, earlier_network, link_roles, radio_numbers
+from wavefair.formats.schedules.link_ids import (
+    arcs_in,
+    earlier_network,
+    known_ids,
+    link_roles,
+    radio_numbers,
+    wires_in,
+)
+from wavefair.formats.schedules.moves import move_rows, read_moves, role_of
 from wavefair.formats.source import MAX_UNPACKED_BYTES, decode, read_bytes
 from wavefair.formats.tables.reader import below_header, read_table, reading
 from wavefair.formats.tables.records import check_version, member, parse_json, table_of_records
@@ -20,7 +31,7 @@ from wavefair.formats.tables.table import Table
 from wavefair.formats.tables.workbook import is_workbook
 from wavefair.formats.tables.writing import csv_lines, json_records, json_text, write_lines
 from wavefair.links.model.network import Network
-from wavefair.links.model.transmissions import Transmissions
+from wavefair.links.model.transmissions import Destination, Moves, Transmissions, Vanished
 from wavefair.links.planning.repair import Start
 
 if TYPE_CHECKING:
@@ -31,32 +42,35 @@ FORMAT, VERSION = "wavefair-schedule", 1
 _TOO_LARGE = "The schedule is too large to be read back; check it from Python instead."
 
 
+class _Rows(NamedTuple):
+    """A row for each transmission, and what the file states beside them."""
+
+    table: Table
+    slots: Any
+    repeats: bool
+    reserved: Any
+
+
 def write_schedule(result: "LinkResult", path: FilePath) -> None:
     """Write JSON if `path` ends in `.json`, else CSV; gzipped if it then ends in `.gz`."""
-    is_json, network, sent = (
-        check_ending(path, "a schedule") == ".json",
-        result.network,
-        result.transmissions,
-    )
+    is_json = check_ending(path, "a schedule") == ".json"
+    network, sent = result.network, result.transmissions
     if sent.slots < result.slots:
         raise InputError("This long run kept only its first slots. Run it with `keep_moves=True`.")
-    sent = sent.take(np.lexsort((sent.channel, sent.slot))) if sent.channel.any() else sent
-    fields = {"slot": sent.slot, "channel": sent.channel} | link_fields(
-        network, sent.arcs(network.num_links)
-    )
+    fields = _fields(network, sent)
     if is_json:
         about: dict[str, Any] = {
             "slots": result.slots,
             "channels": result.interference.channels,
             "repeats": sent.repeats,
-        }
-        about |= {
+            "reserved": sent.reserved,
             "directed": network.directed,
             "result": result.to_dict(),
             "transmissions": json_records(fields),
         }
-    elif len(sent) and sent.slot[-1] < sent.slots - 1:  # rows alone cannot show the empty slots
-        fields["slots"] = np.full(len(sent), sent.slots)
+    else:
+        rows = len(fields["slot"])
+        fields |= {name: np.full(rows, value) for name, value in _unseen_in_rows(result).items()}
     size = write_lines(
         path, [json_text(FORMAT, VERSION, **about)] if is_json else csv_lines(fields)
     )
@@ -64,42 +78,138 @@ def write_schedule(result: "LinkResult", path: FilePath) -> None:
         logging.getLogger("wavefair").warning(_TOO_LARGE)
 
 
+def _fields(network: Network, sent: Transmissions) -> dict[str, Any]:
+    sent = sent.take(np.lexsort((sent.channel, sent.slot))) if sent.channel.any() else sent
+    arcs = sent.arcs(network.num_links)
+    if sent.moves is None:
+        return {"slot": sent.slot, "channel": sent.channel} | link_fields(network, arcs)
+    moves = move_rows(sent.moves, sent.slot, arcs, len(network.arc_ends))
+    slot, channel = np.r_[sent.slot, moves.slot], sent.channel
+    if len(moves.slot):
+        channel = np.r_[channel.astype(object), np.full(len(moves.slot), np.nan, object)]
+    order = np.argsort(slot, kind="stable")
+    return {
+        "slot": slot[order],
+        "channel": channel[order],
+        **link_fields(network, np.r_[arcs, moves.arc][order]),
+        role_of(sent.moves): (moves.texts, moves.places[order]),
+    }
+
+
+def _unseen_in_rows(result: "LinkResult") -> dict[str, int]:
+    """Return what `check` needs for the same verdict, and cannot tell from the rows."""
+    sent, found = result.transmissions, {}
+    if len(sent) and sent.slot[-1] < sent.slots - 1:
+        found["slots"] = sent.slots
+    is_plain = result.max_wait is None and not result.collisions and not result.links_short
+    if not (sent.repeats or sent.moves or is_plain):
+        found["repeats"] = 0
+    if sent.reserved and (sent.moves or not is_plain):
+        found["reserved"] = sent.reserved
+    return found
+
+
 def read_schedule(
     path: FilePath, network: Network, *, slots: int | None = None, column: Columns = ()
 ) -> Transmissions:
     """Read a schedule of this network from a table, from JSON, or from TSCH cells as JSON.
 
-    It lasts `slots`, or else the length that the file states, or else up to its last slot.
+    It lasts `slots`, or else the length that the file states, or else up to its last slot. Links
+    that the network lacks are left out, and listed as its `vanished`.
     """
     with reading(path, column):
-        rows, stated, repeats = _read_rows(path, network)
-        return _transmissions(rows, network, stated if slots is None else slots, repeats)
+        rows = _read_rows(path, network)
+        return _transmissions(rows if slots is None else rows._replace(slots=slots), network)
 
 
 def read_start(path: FilePath, network: Network, *, column: Columns = ()) -> Start:
     """Read a frame for `plan` to start from. It may name links that the network has lost."""
     with reading(path, column):
-        rows, stated, _ = _read_rows(path, network)
-        if not len(rows):
+        rows = _read_rows(path, network)
+        table = rows.table.take(_is_sent(rows.table))
+        if not len(table):
             raise InputError("it lists no transmission to start from.")
-        earlier = earlier_network(rows, network)
-        return Start.of(_transmissions(rows, earlier, stated, True), earlier, network)
+        earlier = earlier_network(table, network)
+        sent = _transmissions(rows._replace(table=table, repeats=True), earlier)
+        return Start.of(sent, earlier, network)
 
 
-def _transmissions(rows: Table, network: Network, slots: Any, repeats: bool) -> Transmissions:
-    if isinstance(slots, str) and re.fullmatch(r"\d{1,18}(\.0)?", slots):
-        slots = int(slots.removesuffix(".0"))
+def _transmissions(given: _Rows, network: Network) -> Transmissions:
+    rows, slots = given.table, _whole(given.slots)
     if not len(rows) and slots is None:
         raise InputError("it lists no transmission. Add some, or give `slots`.")
     slot = rows.counts("slot", MAX_SLOTS) if len(rows) else np.empty(0, np.int32)
     slots = int(slot.max()) + 1 if slots is None else check_count("slots", slots, most=MAX_SLOTS)
     rows.require(slot < slots, "slot", f"{slots} slots count from 0 to {slots - 1}")
-    channel = rows.counts("channel", MAX_CHANNELS) if rows.has("channel") else 0 * slot
-    arcs = arcs_in(rows, network) if len(rows) else slot
-    is_reversed, link = np.divmod(arcs, network.num_links)
-    order = np.argsort(slot.astype(np.int64) * network.num_links + link, kind="stable")
-    sent = Transmissions(slots, slot, link, channel.astype(np.int8), repeats, is_reversed > 0)
-    return sent.take(order).on_radios(radio_numbers(rows, network, arcs))
+    arcs = _arcs(rows, network) if len(rows) else slot
+    is_sent = _is_sent(rows) & (arcs >= 0)
+    on_air = rows.take(is_sent)
+    channel = on_air.counts("channel", MAX_CHANNELS) if rows.has("channel") else 0 * slot[is_sent]
+    is_reversed, link = np.divmod(arcs[is_sent], network.num_links)
+    sent = Transmissions(
+        slots,
+        slot[is_sent],
+        link,
+        channel.astype(np.int8),
+        repeats=given.repeats,
+        is_reversed=is_reversed > 0,
+        radios=radio_numbers(on_air, network, arcs[is_sent]),
+        reserved=check_count("reserved", _whole(given.reserved) or 0, least=0, most=slots - 1),
+        moves=_moves(rows.take(arcs >= 0), network, slot[arcs >= 0], arcs[arcs >= 0]),
+        vanished=_vanished(rows.take(arcs < 0), network),
+    )
+    return sent.take(
+        np.argsort(sent.slot.astype(np.int64) * network.num_links + link, kind="stable")
+    )
+
+
+def _whole(value: Any) -> Any:
+    if isinstance(value, str) and re.fullmatch(r"\d{1,18}(\.0)?", value):
+        return int(value.removesuffix(".0"))
+    return value
+
+
+def _moves_role(rows: Table) -> str | None:
+    return next(filter(rows.has, ("sends", "routes")), None)
+
+
+def _is_sent(rows: Table) -> Bools:
+    """A row without a channel only holds moves."""
+    if _moves_role(rows) is None or not rows.has("channel"):
+        return np.ones(len(rows), bool)
+    return rows.is_filled("channel")
+
+
+def _arcs(rows: Table, network: Network) -> Ints:
+    """Return each row's arc, or -1. A file that shares no link with the network is another's."""
+    arcs = arcs_in(rows, network, may_lack=True)
+    if (arcs < 0).all():
+        arcs_in(rows.take(_is_sent(rows)), network)
+    if network.wires.size and (is_silent := ~_is_sent(rows)).any():
+        wires = wires_in(rows.take(is_silent), network)
+        arcs[is_silent] = np.where(wires >= 0, wires, arcs[is_silent])
+    return arcs
+
+
+def _moves(rows: Table, network: Network, slot: Ints, arcs: Ints) -> Moves | None:
+    role = _moves_role(rows)
+    return None if role is None else read_moves(rows, role, network, slot, arcs)
+
+
+def _vanished(rows: Table, network: Network) -> tuple[Vanished, ...]:
+    if not len(rows):
+        return ()
+    texts, ends = rows.ids(*link_roles(network))
+    ids = known_ids(texts, network.nodes)
+    first, link = first_of_each(pair_keys(ends[:, [0, -1]], len(ids)))
+    destinations: list[set[Destination]] = [set() for _ in first]
+    if (moves := _moves(rows, network, 0 * link, link)) is not None:
+        for place, destination in zip(moves.arc.tolist(), moves.destination.tolist(), strict=True):
+            destinations[place].add(moves.destinations[destination])
+    return tuple(
+        Vanished(ids[pair[0]], ids[pair[-1]], frozenset(own))
+        for pair, own in zip(ends[first].tolist(), destinations, strict=True)
+    )
 
 
 def _without_echoes(rows: Table) -> Table:
@@ -113,22 +223,29 @@ def _without_echoes(rows: Table) -> Table:
     return sent
 
 
-def _read_rows(path: FilePath, network: Network) -> tuple[Table, Any, bool]:
-    """Return a row for each transmission, the slots if they are stated, and whether it repeats."""
+def _read_rows(path: FilePath, network: Network) -> _Rows:
     data, roles = read_bytes(path), ("slot", *link_roles(network))
     text = "" if is_workbook(data) else decode(data)
     if not (suffix_of(path) == ".json" or re.match(r'\s*[{\[]\s*["{]', text)):
         rows = below_header(read_table(text or data, *roles), *roles)
         rows = _without_echoes(rows) if network.conflicts is None else rows
-        stated = (
-            np.fmax.reduce(rows.numbers("slots"), initial=np.nan) if rows.has("slots") else np.nan
-        )
-        return rows, None if np.isnan(stated) else str(stated), True
+        repeats = not rows.has("sends") and bool(rows.flags("repeats", if_empty=True).all())
+        return _Rows(rows, _stated(rows, "slots"), repeats, _stated(rows, "reserved"))
     if tsch.is_tsch(document := parse_json(text)):
-        return tsch.sent_cells(document), member(document, "slotframe_length"), True
+        return _Rows(tsch.sent_cells(document), member(document, "slotframe_length"), True, 1)
     check_version(document, FORMAT, VERSION)
     if member(document, "directed") is True and not network.directed:
         raise InputError("its links are directed. Pass `directed=True` or `both_ways=True`.")
     records = document if isinstance(document, list) else member(document, "transmissions")
-    rows = table_of_records(records, "transmission")
-    return rows, member(document, "slots"), member(document, "repeats") is not False
+    return _Rows(
+        table_of_records(records, "transmission"),
+        member(document, "slots"),
+        member(document, "repeats") is not False,
+        member(document, "reserved"),
+    )
+
+
+def _stated(rows: Table, role: str) -> str | None:
+    """Return the number that a column repeats in its rows."""
+    largest = np.fmax.reduce(rows.numbers(role), initial=np.nan) if rows.has(role) else np.nan
+    return None if np.isnan(largest) else str(largest)

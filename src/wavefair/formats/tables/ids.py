@@ -24,8 +24,13 @@ def lookalikes(names: Sequence[str]) -> Iterator[tuple[int, int]]:
                 yield first[name], place
 
 
-def look_up(rows: Table, names: Sequence[Hashable], kind: str, *columns: Column) -> Ints:
-    """Return (num_rows, columns) places in `names`. An id that only looks like one is noted."""
+def look_up(
+    rows: Table, names: Sequence[Hashable], kind: str, *columns: Column, may_lack: bool = False
+) -> Ints:
+    """Return (num_rows, columns) places in `names`. An id that only looks like one is noted.
+
+    With `may_lack`, an unknown id gets -1.
+    """
     (ids, indices), texts = rows.ids(*columns), list(map(str, names))
     index = _index(texts)
     places = [index.get(each, _UNKNOWN) for each in ids]
@@ -33,9 +38,10 @@ def look_up(rows: Table, names: Sequence[Hashable], kind: str, *columns: Column)
         index = _index(list(map(_plain, texts)))
         for at in unknown:  # a table library may have written the number 3 as 3.0
             places[at] = index.get(_plain(ids[at]).removesuffix(".0"), _UNKNOWN)
-        note(f"Took {ids[unknown[0]]!a} as {texts[places[unknown[0]] % len(texts)]!a}.")
+        for at in [at for at in unknown if places[at] >= 0][:1]:
+            note(f"Took {ids[at]!a} as {texts[places[at]]!a}.")
     found = np.array(places, np.int32)[indices]
-    for row, side in np.argwhere(found < 0)[:1]:
+    for row, side in np.argwhere(found == _AMBIGUOUS if may_lack else found < 0)[:1]:
         owner = "the network has" if kind in ("node", "link") else "the channels have"
         problem = f"no {kind}" if found[row, side] == _UNKNOWN else f"two {kind}s that read as"
         raise rows.error(

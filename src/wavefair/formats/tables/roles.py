@@ -33,6 +33,7 @@ ROLES: dict[str, tuple[str, ...]] = {
     "target_radio": ("target radio, target sector, dst radio, dst sector, to radio, to sector, "
                      "rx radio, rx sector; z node mac", _ID),
     "band": ("band, frequency, freq; ghz, mhz", "link radio center centre carrier ghz mhz"),
+    "time": ("date time, time stamp, time, date", "s sec seconds utc"),
     "relay": ("relay, relays, forwards", "is can"),
     "weight": ("weight", _AMOUNT, "rate bitrate capacity bandwidth throughput mbps"),
     "min_share": ("min share, minimum share", _AMOUNT, "share"),
@@ -81,6 +82,7 @@ ROLES: dict[str, tuple[str, ...]] = {
     "links": ("topology, links, edges, connections, neighbors, neighbours",),
     "nodes": ("nodes, vertices, devices, positions",),
     **{name: (name,) for name in ("reliability", "slots", "share", "from_gateways", "power_w")},
+    **{name: (name,) for name in ("repeats", "reserved", "sends", "routes")},
 }  # fmt: skip
 ENDS = "source", "target"
 _LAST_RESORT = 2

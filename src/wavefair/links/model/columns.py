@@ -39,6 +39,12 @@ def checked_radios(given: ArrayLike, count: int) -> NDArray[np.str_]:
     return np.asarray(given).astype(str)
 
 
+def checked_bands(given: ArrayLike, count: int) -> NDArray[np.str_]:
+    if np.shape(given) != (count,):
+        raise InputError(f"bands needs a name for each of {count} links.")
+    return np.asarray(given).astype(str)
+
+
 def index_pairs(name: str, pairs: ArrayLike, count: int) -> Ints:
     array = np.asarray(pairs)
     if array.size == 0:

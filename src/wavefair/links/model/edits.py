@@ -10,8 +10,9 @@ from numpy.typing import ArrayLike
 
 from wavefair.core.errors import InputError
 from wavefair.core.types import Bools
-from wavefair.links.model.network import Network, Signals
+from wavefair.links.model.network import LINK_COLUMNS, TWO_WAY_COLUMNS, Network, Signals
 from wavefair.links.model.radios import unassigned
+from wavefair.links.model.wires import Wires
 
 
 def with_links(
@@ -37,31 +38,35 @@ def with_links(
     for link in (*added.link_ends, *added.link_names):
         if link in network.link_index:
             raise InputError(f"The network already has link {link!r}. Change it with update().")
-    positions_m = network.positions_m
-    if positions_m is not None:
-        new_rows = ((0, added.num_nodes - network.num_nodes), (0, 0))
-        positions_m = np.pad(positions_m, new_rows, constant_values=np.nan)
-    return Network(
-        added.nodes,
-        np.concatenate([network.ends, added.ends]),
-        np.concatenate([network.weights, added.weights]),
-        np.concatenate([network.min_share, added.min_share]),
-        directed=network.directed,
-        positions_m=positions_m,
-        signals=network.signals,
-        delivery=None
-        if network.delivery is None
-        else np.concatenate(
-            [network.delivery, np.ones((added.num_links, *network.delivery.shape[1:]))]
-        ),
-        radios=None
-        if network.radios is None
-        else np.concatenate([network.radios, np.full((added.num_links, 2), "")]),
-        radio_counts=None
-        if network.radio_counts is None
-        else np.pad(network.radio_counts, (0, added.num_nodes - network.num_nodes)),
+    columns = {
+        name: _extended(getattr(network, name), added.num_links, plain)
+        for name, plain in LINK_COLUMNS.items()
+    }
+    if added.rate_parts is not None:
+        parts = network.rate_parts
+        columns["rate_parts"] = np.concatenate(
+            [np.ones((network.num_links, 2)) if parts is None else parts, added.rate_parts]
+        )
+    new_nodes = added.num_nodes - network.num_nodes
+    return replace(
+        network,
+        nodes=added.nodes,
+        ends=np.concatenate([network.ends, added.ends]),
+        weights=np.concatenate([network.weights, added.weights]),
+        min_share=np.concatenate([network.min_share, added.min_share]),
+        positions_m=_extended(network.positions_m, new_nodes, np.nan),
+        radio_counts=_extended(network.radio_counts, new_nodes, 0),
+        is_leaf=_extended(network.is_leaf, new_nodes, False),
         link_names=network.link_ids + added.link_ids if len(network.link_names) + len(ids) else (),
+        notes=(),
+        **columns,
     )
+
+
+def _extended(values: Any, rows: int, plain: object) -> Any:
+    if values is None:
+        return None
+    return np.concatenate([values, np.full((rows, *values.shape[1:]), plain)])
 
 
 def without_links(
@@ -88,8 +93,11 @@ def with_only_nodes(network: Network, stays: Bools) -> Network:
         kept = stays[signals.sender] & stays[signals.receiver]
         sender, receiver = renumbered[signals.sender[kept]], renumbered[signals.receiver[kept]]
         signals = Signals(sender, receiver, signals.rssi_dbm[kept])
+    is_wired = stays[network.wires.ends].all(axis=1)
     return replace(
         network,
+        wires=Wires(renumbered[network.wires.ends[is_wired]], network.wires.rates[is_wired]),
+        is_leaf=None if network.is_leaf is None else network.is_leaf[stays],
         nodes=list(compress(network.nodes, stays)),
         ends=renumbered[network.ends],
         positions_m=None if network.positions_m is None else network.positions_m[stays],
@@ -101,15 +109,18 @@ def with_only_nodes(network: Network, stays: Bools) -> Network:
 def in_both_directions(network: Network) -> Network:
     """Make two directed links of each link."""
 
-    def doubled(values: Any) -> Any:
-        if values is None:
+    def doubled(name: str) -> Any:
+        if (values := getattr(network, name)) is None:
             return None
-        return np.stack([values, values[:, ::-1]], axis=1).reshape(-1, *values.shape[1:])
+        turned = values[:, ::-1] if name in (*TWO_WAY_COLUMNS, "ends") else values
+        return np.stack([values, turned], axis=1).reshape(-1, *values.shape[1:])
 
+    columns = {name: doubled(name) for name in (*LINK_COLUMNS, "ends")}
+    columns["rate_parts"] = None
     return replace(
         network,
-        **{name: doubled(getattr(network, name)) for name in ("ends", "radios", "delivery")},
-        weights=network.weights.repeat(2),
+        **columns,
+        weights=network.rates.ravel(),
         min_share=network.min_share.repeat(2),
         directed=True,
         link_names=(),

@@ -11,18 +11,33 @@ from numpy.typing import ArrayLike, NDArray
 
 from wavefair.core.errors import InputError, check_count
 from wavefair.core.limits import MAX_CONFLICTS, MAX_LINKS, MAX_RADIOS, check_limit
-from wavefair.core.lists import first_of_each
 from wavefair.core.types import Bools, Floats, Ints
 from wavefair.core.words import counted
 from wavefair.links.model.columns import (
+    checked_bands,
     checked_delivery,
     checked_radios,
     index_pairs,
     per_link,
     position_table,
 )
+from wavefair.links.model.directions import Merger, opposite, or_the_other_way
+from wavefair.links.model.history import Rounds
+from wavefair.links.model.wires import Wires, checked_wires, no_wires
 
 LINK_FIELDS = ("source", "target", "source_radio", "target_radio")
+
+TWO_WAY_COLUMNS = {
+    "radios": "",
+    "is_assigned": False,
+    "rate_parts": 1.0,
+    "delivery": 1.0,
+    "round_delivery": 1.0,
+}
+"""The optional arrays with an entry for each end or direction, and what a plain link has there."""
+
+LINK_COLUMNS = TWO_WAY_COLUMNS | {"loses_acks": False, "bands": ""}
+"""All the optional arrays with a row for each link."""
 
 
 class Signals(NamedTuple):
@@ -44,12 +59,25 @@ class Network:
     ends : (num_links, 2)
         Each link's source and target, as indices into `nodes`. No rows for a conflict graph.
     weights : (num_links,)
-        Rate when active.
+        Rate when active, in the faster direction.
+    rate_parts : (num_links, 2)
+        The part of that rate which packets have along each link and against it.
     min_share : (num_links,)
         Each link's own minimum share of slots; NaN where the run's `min_share` applies.
     delivery : (num_links, 2, hopping channels)
         The part of the packets that arrives along each link and against it; only traffic loses any.
         It may be given without the last axis, or the last two.
+    loses_acks : (num_links,)
+        Whether each direction has a ratio of its own, so that acknowledgements are lost at the
+        other's. A single ratio counts the way back already.
+    rounds, round_delivery : (num_links, 2, num_rounds, hopping channels)
+        The history of a measured trace. `delivery` is then its mean over time.
+    bands : (num_links,)
+        The name of each link's band; empty where it is unknown.
+    wires
+        Cables between nodes. They are not links, and only traffic uses them.
+    is_leaf : (num_nodes,)
+        The nodes that forward nothing.
     positions_m : (num_nodes, 2 or 3)
         Cartesian position [m]; NaN where unknown.
     conflicts : (num_conflicts, 2)
@@ -81,6 +109,13 @@ class Network:
     radios: NDArray[np.str_] | None = None
     radio_counts: Ints | None = None
     is_assigned: Bools | None = None
+    rate_parts: Floats | None = None
+    loses_acks: Bools | None = None
+    rounds: Rounds | None = None
+    round_delivery: Floats | None = None
+    bands: NDArray[np.str_] | None = None
+    wires: Wires = field(default_factory=no_wires)
+    is_leaf: Bools | None = None
     rate_unit: str = ""
     notes: tuple[str, ...] = field(default=())
 
@@ -92,7 +127,11 @@ class Network:
         object.__setattr__(self, "weights", per_link("weights", self.weights, count))
         object.__setattr__(self, "min_share", per_link("min_share", self.min_share, count))
         if self.delivery is not None:
+            if self.loses_acks is None:
+                object.__setattr__(self, "loses_acks", np.full(count, np.ndim(self.delivery) > 1))
             object.__setattr__(self, "delivery", checked_delivery(self.delivery, count))
+        if self.bands is not None:
+            object.__setattr__(self, "bands", checked_bands(self.bands, count))
         if self.radios is not None:
             object.__setattr__(self, "radios", checked_radios(self.radios, count))
         for link in np.flatnonzero(~np.isfinite(self.weights) | (self.weights < 0))[:1].tolist():
@@ -121,6 +160,9 @@ class Network:
         delivery: ArrayLike | None = None,
         radios: ArrayLike | None = None,
         radio_counts: Mapping[Any, int] | None = None,
+        bands: ArrayLike | None = None,
+        wires: Iterable[Sequence[Any]] = (),
+        leaves: Iterable[Hashable] = (),
         directed: bool = False,
         nodes: Iterable[Hashable] = (),
         positions_m: Mapping[Any, Sequence[float]] | None = None,
@@ -128,7 +170,8 @@ class Network:
     ) -> Self:
         """Build a network from (source, target) pairs of any hashable ids.
 
-        Self-loops are dropped. Repeated links merge, keeping the largest weight and minimum.
+        Self-loops are dropped. Repeated links merge, keeping the largest minimum, and the
+        largest weight and delivery ratio of each direction.
 
         Parameters
         ----------
@@ -139,6 +182,12 @@ class Network:
             radios do not merge.
         radio_counts
             By node, how many radios it has. Its links are then dealt out to them.
+        bands
+            A name for each link's band. Links on different bands do not interfere.
+        wires
+            Cables as (source, target) or (source, target, rate), which take no airtime.
+        leaves
+            The nodes that forward nothing.
         nodes
             Nodes to keep even if they have no link.
         positions_m
@@ -150,7 +199,9 @@ class Network:
         if odd := [pair for pair in pairs if isinstance(pair, str) or len(pair) != 2]:
             raise InputError(f"Link {odd[0]!r} is not a pair; give (source, target).")
         flat = list(chain.from_iterable(pairs))
-        known = dict.fromkeys(chain(nodes, flat, chain.from_iterable(rssi_dbm or ())))
+        cables = checked_wires(wires)
+        wired = chain.from_iterable(wire[:2] for wire in cables)
+        known = dict.fromkeys(chain(nodes, flat, wired, chain.from_iterable(rssi_dbm or ())))
         index = {node: position for position, node in enumerate(known)}
         ends = np.fromiter(map(index.__getitem__, flat), np.int32, len(flat)).reshape(-1, 2)
         counts = np.zeros(len(index), int)
@@ -158,9 +209,15 @@ class Network:
             if node not in index:
                 raise InputError(f"The network has no node {node!r} to give radios.")
             counts[index[node]] = check_count(f"radios of {node!r}", count, most=MAX_RADIOS)
-        return cls.from_indices(
+        is_leaf = np.zeros(len(index), bool)
+        for node in leaves:
+            if node not in index:
+                raise InputError(f"The network has no node {node!r} to make a leaf.")
+            is_leaf[index[node]] = True
+        network = cls.from_indices(
             list(known),
             ends,
+            bands=bands,
             radios=radios,
             radio_counts=counts if radio_counts else None,
             ids=ids,
@@ -170,6 +227,9 @@ class Network:
             directed=directed,
             positions_m=None if positions_m is None else position_table(known, positions_m),
             signals=None if rssi_dbm is None else _signal_table(index, rssi_dbm),
+        )
+        return replace(
+            network, wires=Wires.listed(cables, index), is_leaf=is_leaf if is_leaf.any() else None
         )
 
     @classmethod
@@ -184,58 +244,91 @@ class Network:
         delivery: ArrayLike | None = None,
         radios: ArrayLike | None = None,
         radio_counts: Ints | None = None,
+        bands: ArrayLike | None = None,
+        reverse_weights: ArrayLike = np.nan,
+        loses_acks: Bools | None = None,
         directed: bool = False,
         positions_m: Floats | None = None,
         signals: Signals | None = None,
     ) -> Self:
-        """Like `from_links`, with `ends` as (num_links, 2) indices into `nodes`."""
+        """Like `from_links`, with `ends` as (num_links, 2) indices into `nodes`.
+
+        `reverse_weights` are the rates from target to source, where no record gives them.
+        """
         ends = index_pairs("ends", ends, len(nodes))
-        values = np.asarray(weights), np.asarray(min_share)
-        raw = cls(
+        records = cls(
             nodes,
             ends,
-            *values,
+            np.asarray(weights),
+            np.asarray(min_share),
             link_names=ids,
             delivery=None if delivery is None else np.asarray(delivery),
+            loses_acks=loses_acks,
             radios=None if radios is None else np.asarray(radios),
-        )
-        raw._with_checked_shares()
-        kept = np.flatnonzero(ends[:, 0] != ends[:, 1])
-        pairs = raw.radio_ends[kept] if directed else np.sort(raw.radio_ends[kept], axis=1)
-        keys = pairs[:, 0].astype(np.int64) * raw.num_radios + pairs[:, 1]
-        first, group = first_of_each(keys)
-
-        def merged(values: Floats) -> Floats:
-            largest = np.full((len(first), *values.shape[1:]), np.nan)
-            np.fmax.at(largest, group, values[kept])
-            return largest
-
-        if (delivery := raw.delivery) is not None:
-            is_flipped = np.zeros((len(ends), 1, 1), bool)
-            is_flipped[kept, 0, 0] = ends[kept, 0] != ends[kept[first[group]], 0]
-            delivery = merged(np.where(is_flipped, delivery[:, ::-1], delivery))
-            delivery = np.where(np.isnan(delivery), delivery[:, ::-1], delivery)
+            radio_counts=radio_counts,
+            bands=None if bands is None else np.asarray(bands),
+        )._with_checked_shares()
+        if records.delivery is not None and np.ndim(np.asarray(delivery)) < 2:
+            records = records._with_opposite_delivery()
+        back = per_link("reverse_weights", reverse_weights, len(ends))
+        is_apart = ends[:, 0] != ends[:, 1]
+        network = records.subset(is_apart)._with_a_radio_for_each_band()
+        network = network._merged(back[is_apart], directed=directed)
         notes = []
-        if loops := len(ends) - len(kept):
+        if loops := int((~is_apart).sum()):
             notes.append(f"Dropped {counted(loops, 'self-loop')}.")
-        if repeats := len(kept) - len(first):
+        if repeats := int(is_apart.sum()) - network.num_links:
             notes.append(
                 f"Merged {counted(repeats, 'record')} for links that are listed twice or in both "
-                "directions, keeping the largest weight and minimum."
+                "directions, keeping the largest minimum and each direction's largest weight."
             )
-        return cls(
-            nodes,
-            ends[kept[first]],
-            merged(raw.weights),
-            merged(raw.min_share),
+        return replace(network, positions_m=positions_m, signals=signals, notes=tuple(notes))
+
+    def _with_opposite_delivery(self) -> Self:
+        """Where each record has one ratio, take the way back from the opposite record."""
+        assert self.delivery is not None
+        along = self.delivery[:, 0]
+        back = opposite(self.radio_ends, along)
+        return replace(
+            self,
+            delivery=or_the_other_way(np.stack([along, back], axis=1)),
+            loses_acks=~np.isnan(back[:, 0]),
+        )
+
+    def _with_a_radio_for_each_band(self) -> Self:
+        """A node with links on several bands has a radio for each, unless it states its radios."""
+        if self.bands is None:
+            return self
+        bands = np.column_stack([self.bands, self.bands])
+        radios = np.full(self.ends.shape, "") if self.radios is None else self.radios
+        one_band = np.full(self.num_nodes, "", bands.dtype)
+        one_band[self.ends] = bands
+        is_split = np.zeros(self.num_nodes, bool)
+        is_split[self.ends[bands != one_band[self.ends]]] = True
+        is_split[self.ends[(bands == "") | (radios != "")]] = False
+        if self.radio_counts is not None:
+            is_split &= self.radio_counts == 0
+        if not is_split.any():
+            return self
+        return replace(self, radios=np.where(is_split[self.ends], bands, radios))
+
+    def _merged(self, reverse_weights: Floats, *, directed: bool) -> Self:
+        """Join the records that are one link."""
+        merger = Merger.of(self.radio_ends, directed=directed)
+        rates = or_the_other_way(merger.each_way(np.column_stack([self.weights, reverse_weights])))
+        weights = rates[:, 0] if directed else rates.max(axis=1)
+        parts = np.divide(rates.T, weights, out=np.ones(rates.T.shape), where=weights > 0).T
+        merged: dict[str, Any] = {}
+        if self.delivery is not None and self.loses_acks is not None:
+            merged["delivery"] = or_the_other_way(merger.each_way(self.delivery))
+            merged["loses_acks"] = merger.largest(1.0 * self.loses_acks) > 0
+        return replace(
+            self.subset(merger.first),
+            weights=weights,
+            min_share=merger.largest(self.min_share),
+            rate_parts=None if directed or (parts == 1).all() else parts,
             directed=directed,
-            positions_m=positions_m,
-            signals=signals,
-            delivery=delivery,
-            radios=None if raw.radios is None else raw.radios[kept[first]],
-            radio_counts=radio_counts,
-            link_names=[ids[link] for link in kept[first]] if len(ids) else (),
-            notes=tuple(notes),
+            **merged,
         )
 
     @classmethod
@@ -272,6 +365,21 @@ class Network:
     @property
     def num_nodes(self) -> int:
         return len(self.nodes)
+
+    @property
+    def rates(self) -> Floats:
+        """(num_links, 2): the rate along each link and against it."""
+        if self.rate_parts is None:
+            return np.column_stack([self.weights, self.weights])
+        exact = self.weights[:, None] * self.rate_parts
+        whole = exact.round()
+        return np.where(np.isclose(exact, whole, rtol=1e-12, atol=0), whole, exact)
+
+    @cached_property
+    def arc_ends(self) -> Ints:
+        """(num_arcs, 2) senders and receivers: along the links, against them, and so the wires."""
+        wired = self.wires.ends
+        return np.concatenate([self.ends, self.ends[:, ::-1], wired, wired[:, ::-1]])
 
     @cached_property
     def link_ids(self) -> tuple[Any, ...]:
@@ -376,7 +484,7 @@ class Network:
             "min_share": self.min_share[chosen],
             **{
                 name: None if getattr(self, name) is None else getattr(self, name)[chosen]
-                for name in ("delivery", "radios", "is_assigned")
+                for name in LINK_COLUMNS
             },
             "link_names": [self.link_names[link] for link in chosen]
             if len(self.link_names)

@@ -1,15 +1,44 @@
 """A schedule: who transmits in which slot, on which channel."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from wavefair.core.types import Bools, Ints
+from wavefair.core.types import Bools, Floats, Ints
 
 IDLE = -1
 """The channel of a link that does not transmit."""
+
+
+class Destination(NamedTuple):
+    """Where packets go: a node, or ``"*"`` for any gateway."""
+
+    target: Hashable
+    from_gateways: bool
+
+
+class Moves(NamedTuple):
+    """What a schedule's arcs carry; see `Network.arc_ends`. Arrays have an entry for each move.
+
+    In a run, an arc sends `amount` packets for a destination in a slot. A frame has no `slot`,
+    and `amount` is the part of the sender's packets for the destination that takes the arc.
+    """
+
+    slot: Ints | None
+    arc: Ints
+    destination: Ints
+    amount: Floats
+    destinations: Sequence[Destination]
+
+
+class Vanished(NamedTuple):
+    """A link that a schedule uses and the network lacks, and whose packets it was to carry."""
+
+    source: Hashable
+    target: Hashable
+    destinations: frozenset[Destination] = frozenset()
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +57,12 @@ class Transmissions:
         Whether the link's target is the one that sends. None if that is never so.
     radios : (num_links, 2)
         Where only their count was given, the number of the radio at each end of each link, or -1.
+    reserved
+        The slots that open a frame, and in which every radio listens to a shared cell.
+    moves
+        With traffic: the routes of a frame, or what a run sent.
+    vanished
+        For a schedule that was read: the links whose transmissions had to be left out.
     """
 
     slots: int
@@ -37,6 +72,9 @@ class Transmissions:
     repeats: bool = True
     is_reversed: Bools | None = None
     radios: Ints | None = None
+    reserved: int = 0
+    moves: Moves | None = None
+    vanished: tuple[Vanished, ...] = ()
 
     @classmethod
     def from_channels(cls, rows: Iterable[Ints], *, repeats: bool = True) -> Self:
@@ -56,7 +94,9 @@ class Transmissions:
             [part.slot + start for part, start in zip(parts, starts, strict=False)]
         )
         names = ["link", "channel", *["is_reversed"] * (parts[0].is_reversed is not None)]
-        columns = {name: np.concatenate([getattr(part, name) for part in parts]) for name in names}
+        columns: dict[str, Any] = {
+            name: np.concatenate([getattr(part, name) for part in parts]) for name in names
+        }
         return cls(int(starts[-1]), slot, repeats=False, **columns)
 
     def __len__(self) -> int:

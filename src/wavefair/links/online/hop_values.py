@@ -129,6 +129,12 @@ def reroute(paths: Paths, books: Books, compass: Compass, rate: Ints, slot: int)
                 break
 
 
+def forget(compass: Compass, slots: int) -> None:
+    """Do to the nodes' busyness what `reroute` would in so many slots without a packet."""
+    for row, smoothing in zip(compass.busy, _SMOOTHING, strict=True):
+        row *= (1 - smoothing) ** slots
+
+
 @lean_kernel
 def value_hops(
     routes: Routes, books: Books, compass: Compass, offers: Offers, rule: int, slot: int

@@ -4,22 +4,26 @@ import numpy as np
 
 from wavefair.core.demand import Demand, Prices
 from wavefair.core.types import Bools, Floats, Ints
+from wavefair.links.model.transmissions import Moves
 from wavefair.links.online.hop_values import (
     LONGEST_QUEUE,
     NEARBY,
     PROGRESS,
     Compass,
     Offers,
+    forget,
     relax,
     reroute,
     value_hops,
 )
 from wavefair.links.traffic.arcs import whole_packets
-from wavefair.links.traffic.queues import Queues, Sends
+from wavefair.links.traffic.next_hops import destinations_of
+from wavefair.links.traffic.queues import LOG_HOP, LOG_SENT, LOG_SLOT, UNACKED, Queues, Sends
 from wavefair.links.traffic.routes import Routes, build_routes, destinations
 from wavefair.links.traffic.traffic import Traffic
 
 _HOPS_FIRST = 0.8  # in local mode: 1 would count hops alone, and 0 airtime alone
+_REPEAT = 0.01  # what copies without an acknowledgement are worth: a slot that nothing else needs
 _MOST_HOPS = 2_000_000  # destinations times arcs, past which packets keep to planned routes
 
 
@@ -32,34 +36,38 @@ class PacketDemand:
         self.traffic, self.queues, self._rule, self._minimums = traffic, queues, rule, minimums
         arcs, routes = traffic.arcs, queues.paths.routes
         hops, count = len(routes.arc), len(arcs.rate)
-        self._compass, self._delivery = (
-            _compass_for(traffic, routes, rule),
-            arcs.delivery.mean(axis=1),
-        )
+        self._compass = _compass_for(traffic, routes, rule)
         self._offers = Offers(
             np.zeros(hops),
             np.empty(hops, np.int32),
             np.empty(count, np.int32),
-            arcs.rate,
+            traffic.measured.rate.copy(),
             np.empty(count),
         )
-        self._nothing = np.zeros(count // 2)
-        self._is_reversed: Bools = np.zeros(count // 2, bool)
+        self._on_air = np.arange(2 * arcs.num_links)
+        self._loses_acks = (arcs.history.acks < 1).any()
+        self._nothing = np.zeros(arcs.num_links)
+        self._is_reversed: Bools = np.zeros(arcs.num_links, bool)
 
     def price(self, is_up: Bools, rates: Floats | None = None) -> Prices:
         arcs, queues, offers = self.traffic.arcs, self.queues, self._offers
         if rates is not None:
-            capacity = (whole_packets(rates, arcs.packet) * (arcs.rate > 0).reshape(2, -1)).ravel()
-            self._offers = offers = offers._replace(capacity=capacity)
+            offers.capacity[self._on_air] = capacities(
+                self.traffic, self._on_air, np.tile(rates, 2)
+            )
         queues.admit()
         if self._rule == PROGRESS:
             reroute(queues.paths, queues.books, self._compass, arcs.rate, queues.slot)
         value_hops(
             queues.paths.routes, queues.books, self._compass, offers, self._rule, queues.slot
         )
-        along, against = (offers.worth * self._delivery).reshape(2, -1)
+        worth = arcs.by_link(offers.worth * arcs.success)
+        if self._rule != NEARBY:
+            worth /= worth.max() or 1
+        if self._loses_acks:
+            worth = np.maximum(worth, _REPEAT * (arcs.by_link(queues.books.arcs[:, UNACKED]) > 0))
+        along, against = worth
         self._is_reversed, weights = against > along, np.maximum(along, against)
-        weights /= 1 if self._rule == NEARBY else weights.max() or 1
         if self._minimums is None:
             return Prices(self._nothing, self._nothing, self._nothing, is_up * 1.0, weights=weights)
         return self._minimums.price(is_up, rates)._replace(weights=weights)
@@ -74,9 +82,34 @@ class PacketDemand:
         self.queues.send(sends, offers.score)
         return arc >= len(channel)
 
+    def skip_idle_slots(self, stop: int) -> int:
+        """Pass over the slots in which no packet waits and no link is owed. Return the next."""
+        before = self.queues.slot
+        if self._minimums is None and self.queues.is_empty:
+            self.queues.skip_idle_slots(stop)
+            forget(self._compass, self.queues.slot - before)
+        return self.queues.slot
+
+    def moves(self) -> Moves:
+        """Return what the queues' log shows was sent."""
+        log, routes = self.queues.log(), self.queues.paths.routes
+        is_new = np.diff(log[:, [LOG_SLOT, LOG_HOP]], axis=0, prepend=-1).any(axis=1)
+        slot, hop = log[is_new, LOG_SLOT], log[is_new, LOG_HOP]
+        packets = np.bincount(np.cumsum(is_new) - 1, log[:, LOG_SENT]).astype(float)
+        destination = routes.destination[routes.origin[hop]]
+        return Moves(slot, routes.arc[hop], destination, packets, destinations_of(self.traffic))
+
     def book(self, promised: Floats, delivered: Floats) -> None:
         if self._minimums is not None:
             self._minimums.book(promised, delivered)
+
+
+def capacities(traffic: Traffic, arc: Ints, rates: Floats) -> Ints:
+    """Return the packets that these arcs send when their links have these rates."""
+    arcs, parts = traffic.measured, traffic.interference.network.rate_parts
+    if parts is not None:
+        rates = rates * parts.T.ravel()[arc]
+    return whole_packets(rates, arcs.packet) * (arcs.rate[arc] > 0)
 
 
 def open_routes(traffic: Traffic, rule: int) -> Routes:

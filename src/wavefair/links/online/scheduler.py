@@ -181,6 +181,12 @@ class Scheduler:
         self.slot += 1
         return Decision(self.network, channel != IDLE, channel.copy())
 
+    def skip_to(self, slot: int) -> None:
+        """Leave every link silent until this slot. It is for links that are owed nothing."""
+        self._book()
+        self._previous = np.full_like(self._previous, IDLE)
+        self.slot = slot
+
     def feedback(self, succeeded: ArrayLike) -> None:
         """Report which of the last decision's transmissions arrived, as one flag per link.
 

@@ -28,9 +28,7 @@ def frame_for(
 ) -> Transmissions:
     """Return a short frame that carries the traffic on its routes, or as much as fits."""
     airtime, room = traffic.airtime, traffic.program.scale_of(traffic.routes)
-    is_steady = (
-        traffic.flows.pattern == "even" and (traffic.arcs.delivery[airtime.ravel() > 0] == 1).all()
-    )
+    is_steady = traffic.flows.pattern == "even" and not traffic.uses_lossy_arcs
     margin = 1 if is_steady else min(_HEADROOM, 1 + (room - 1) / 8)
     # Each try is the factor to cover, and the larger one that the frame's length must fit.
     tries = [(margin, margin), (1, (1 + room) / 2), (1, (1 + 7 * room) / 8)]
@@ -59,19 +57,20 @@ def mended(
 ) -> Iterator[tuple[Transmissions, Routes]]:
     """Yield repairs of a frame: on the routes that change least first, and with ever more cells."""
     old, arcs, links = start.transmissions, traffic.arcs, len(traffic.floor)
-    had = np.bincount(old.arcs(links), minlength=2 * links)
+    had = np.bincount(old.arcs(links), minlength=2 * links).reshape(2, -1)
+    held = arcs.with_wires(had / old.slots)
     with np.errstate(divide="ignore"):
-        length = np.where(had > 0, 1, _DETOUR) / arcs.goodput
+        length = np.where(held > 0, 1, _DETOUR) / arcs.goodput
     nearest = FlowProgram(traffic.table, arcs, traffic.program.limits, length).shortest
-    choices = traffic.routes_within(had / old.slots), nearest, traffic.routes
+    choices = traffic.routes_within(held), nearest, traffic.routes
     for routes, spare in [*((each, 1) for each in choices), *((nearest, each) for each in _SPARE)]:
         if ((routes.entry == NO_ROUTE) & traffic.program.is_routed).any():
             continue
-        airtime = traffic.program.airtime(routes)
+        airtime = arcs.by_link(traffic.program.airtime(routes))
         is_new = required_slots(airtime, old.slots) > had
-        shares = (airtime * np.where(is_new, spare, 1)).reshape(2, -1)
+        shares = airtime * np.where(is_new, spare, 1)
         needed = required_slots(with_floor(shares, with_waits(traffic.floor, max_wait)), old.slots)
-        needed = np.maximum(needed, had.reshape(2, -1) * (shares > 0) * (spare > 1))
+        needed = np.maximum(needed, had * (shares > 0) * (spare > 1))
         frame = Frame(brief, needed.sum(axis=0), old.slots - brief.reserved)
         frame.worth[:] = 0
         repair(frame, start, wait_limits(traffic.floor, max_wait, frame.granted, frame.required))
@@ -128,12 +127,13 @@ def collection_frame(
         priority = (
             routes.on_arc.sums(left) / np.maximum(arcs.rate, 1) * (routes.on_arc.sums(ready) > 0)
         )
-        along, against = priority.reshape(2, -1)
+        along, against = arcs.by_link(priority)
         ties = 1 + 1e-10 * np.arange(links) / links
         rows.append(greedy_slot(brief.interference, np.maximum(along, against) * ties))
         active = np.flatnonzero(rows[-1] != IDLE)
         is_reversed.append((against > along)[active])
         room = np.zeros(len(priority))
+        room[arcs.wired] = arcs.rate[arcs.wired]
         room[active + links * is_reversed[-1]] = arcs.rate[active + links * is_reversed[-1]]
         moving = np.flatnonzero(ready * room[routes.arc])
         for hop in moving.tolist():

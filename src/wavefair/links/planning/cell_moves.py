@@ -52,25 +52,31 @@ class Board(NamedTuple):
 
 def board_for(brief: Brief, sent: Transmissions, delivery: Floats) -> Board:
     interference, slots = brief.interference, sent.slots
-    links, radios = len(interference.usable), len(interference.links.at_node.sizes)
+    links, arcs = len(interference.usable), len(delivery)
+    no_radio = len(interference.links.at_node.sizes)  # at the ends of wires; it never has a cell
+    radios = no_radio + 1
+    ends = np.full((arcs, 2), no_radio, np.int32)
+    ends[: 2 * links] = np.tile(interference.links.ends, (2, 1))
     board = Board(
         interference.links,
         interference.channels,
         interference.usable,
-        np.empty(radios, np.int32),
+        np.empty(no_radio, np.int32),
         np.empty(links, bool),
         np.full((slots, links), IDLE, np.int8),
         np.full((slots, radios), _NOBODY),
         np.full(radios, int(min(brief.max_cells - 1, slots))),
-        np.tile(interference.links.ends, (2, 1)),
+        ends,
         np.ascontiguousarray(delivery),
-        np.zeros((2 * links, 2, 2 * slots * delivery.shape[1]), np.float32),
-        np.zeros(2 * links, np.int64),
-        np.zeros(2 * links, bool),
+        np.zeros((arcs, 2, 2 * slots * delivery.shape[1]), np.float32),
+        np.zeros(arcs, np.int64),
+        np.zeros(arcs, bool),
         np.empty((2 * slots + 6, 3), np.int64),
         np.random.default_rng(brief.seed).integers(2**62, size=1),
     )
     board.holder[: brief.reserved] = _RESERVED
+    board.gets_over[2 * links :] = 1  # a wire sends in every slot
+    board.cells[2 * links :] = slots
     _load(board, np.column_stack([sent.arcs(links), sent.slot, sent.channel]).astype(np.int64))
     return board
 
@@ -126,6 +132,8 @@ def _place_near(board: Board, arc: int, slot: int, flips: int, avoided: int) -> 
 @inlined
 def _move_cell(board: Board, arc: int, kind: float) -> int:
     """Change one of an arc's cells. Those in its way look for room where it was."""
+    if arc >= 2 * len(board.usable):  # a wire
+        return -1
     slots, flips = len(board.holder), 0
     slot = left = int(uniform(board.state) * slots)
     if kind > _ADD and board.cells[arc]:

@@ -45,11 +45,12 @@ class DelayModel:
     def __init__(self, brief: Brief, traffic: Traffic, routes: Routes) -> None:
         self._traffic, self._groups, self.routes = traffic, brief.groups, routes
         self.trees = traffic.program.trees if routes is traffic.program.shortest else None
-        self.budget = _OPTIMISM * traffic.table.deadline
+        self.budget = _OPTIMISM * np.where(traffic.is_timed, traffic.table.deadline, np.inf)
+        self._can_deliver = ~traffic.is_cut_off
         lost = (1 - traffic.arcs.delivery.mean(axis=1)).clip(1e-30, 1 - 1e-9)
         misses = max(1 - float(traffic.table.reliability.max()), 1e-6) / SAFETY
         self.tries: Floats = 1 + _UNLUCKY * np.log(misses) / np.log(lost)
-        self.risk: Floats = lost ** (traffic.flows.tries or USUAL_TRIES) / misses
+        self.risk = traffic.arcs.risk(traffic.flows.tries or USUAL_TRIES) / misses
         self._is_timed = np.isfinite(self.budget) & (routes.entry != NO_ROUTE)
         self._flow_prices = 10 * self._is_timed / self.budget**2
         self._group_prices = np.full(brief.groups.size, 1e-2)
@@ -62,17 +63,18 @@ class DelayModel:
 
     def solve(self, steps: int) -> Self:
         """Move the prices of flows and of full groups, from where they stand."""
-        routes, members, link = self.routes, self._groups.members, self._traffic.arcs.link
+        routes, members, arcs = self.routes, self._groups.members, self._traffic.arcs
         load = self._traffic.program.airtime(routes)
         for _ in range(steps):
             wish = self.tries * routes.arc_loads(self._flow_prices)
             for _ in range(2):
                 self.crowding = np.bincount(
-                    members.items, self._group_prices[members.owners], len(link) // 2
-                ).astype(float)[link]
+                    members.items, self._group_prices[members.owners], len(arcs.link)
+                ).astype(float)[arcs.link]
                 # Half the cells that the load takes still serve a packet's own tries.
                 useful = np.maximum(np.sqrt(wish / (1 + self.crowding)), 0.65 * load)
-                self.shares = (useful + load / 2).reshape(2, -1)
+                useful[arcs.wired] = 1
+                self.shares = arcs.by_link(useful + load / 2)
                 excess = self._groups.loads(self.shares.sum(axis=0)) / _FULLEST
                 self._group_prices = (self._group_prices * excess.clip(0.7, 1.4) ** 3).clip(
                     1e-2, 1e9
@@ -84,7 +86,7 @@ class DelayModel:
             self._flow_prices = (self._flow_prices * lateness.clip(0.5, 2) ** 1.5).clip(
                 1e-12, 1
             ) * self._is_timed
-        dropped = np.log(routes.path_sums(self.risk[routes.arc]).clip(1))
+        dropped = np.log(routes.path_sums(self.risk[routes.arc]).clip(1)) * self._can_deliver
         faults = (lateness - 1).clip(0).mean() + dropped.mean() / 4 + (excess.max() - 1).clip(0) / 4
         self.cost = self.shares.sum() * (1 + _LATE_COST * faults)
         return self
@@ -107,7 +109,7 @@ def best_model(brief: Brief, traffic: Traffic) -> DelayModel:
         if work > _WORK or brief.is_out_of_time:
             break
         # Lengthen a few arcs in use, the crowded ones first, or shorten a few others.
-        is_used = best.shares.ravel() > 0
+        is_used = arcs.with_wires(best.shares) > 0
         odds = np.where(is_used, np.log1p(best.crowding) + 0.5, 0.1 * np.isfinite(length))
         chosen = rng.choice(len(odds), 3, p=odds / odds.sum())
         trial = length.copy()

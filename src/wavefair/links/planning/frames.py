@@ -11,7 +11,7 @@ from typing import TypeAlias, cast
 
 import numpy as np
 
-from wavefair.core.limits import MAX_LINK_SLOTS, MAX_SLOTS
+from wavefair.core.limits import MAX_LINK_SLOTS
 from wavefair.core.types import Bools, Floats, Ints
 from wavefair.links.model.minimums import relative_weights
 from wavefair.links.model.transmissions import IDLE, Transmissions
@@ -33,6 +33,7 @@ _ROUNDS = (8, 300)
 _EFFORT = (0.05, 3.0)
 _HEAT = 0.7
 _LONG_STEP_S = 2.0
+_LONGEST = 1_000_000  # slots of a frame whose length is chosen
 
 
 @dataclass
@@ -70,7 +71,7 @@ class Brief:
 
     @property
     def longest(self) -> int:
-        return min(MAX_SLOTS, MAX_LINK_SLOTS // self.interference.network.num_links)
+        return min(_LONGEST, MAX_LINK_SLOTS // self.interference.network.num_links)
 
     @property
     def is_out_of_time(self) -> bool:

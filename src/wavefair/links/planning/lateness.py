@@ -102,13 +102,13 @@ def forest_of(
         )
         parts.append((arc, place[bundle.near[arc]], *alike))
         far, near = place[bundle.far], place[bundle.near]
-        able = np.flatnonzero((far >= 0) & (near >= ROOT) & (arcs.goodput > 0))
+        able = np.flatnonzero((far >= 0) & (near >= ROOT) & (arcs.goodput > 0) & bundle.is_open)
         choices.append((far[able], able, near[able]))
     arc, parent, is_downlink, own = map(np.concatenate, zip(*parts, strict=True))
     chooser, choice_arc, choice_parent = map(np.concatenate, zip(*choices, strict=True))
-    is_routed, delivery = station >= 0, arcs.delivery.mean(axis=1)
-    timed = np.flatnonzero(is_routed & np.isfinite(table.deadline))
-    risk = (1 - delivery) ** (traffic.flows.tries or USUAL_TRIES)
+    is_routed = station >= 0
+    timed = np.flatnonzero(is_routed & traffic.is_timed)
+    risk = arcs.risk(traffic.flows.tries or USUAL_TRIES)
     likely = np.flatnonzero(risk[choice_arc] < 1 - table.reliability[timed].min() + 1e-9)
     return Forest(
         arc.astype(np.int64),

@@ -45,7 +45,8 @@ class Start(NamedTuple):
         if sent.radios is not None:
             radios = np.full((network.num_links + 1, 2), -1)
             radios[now] = np.where(is_turned[:, None], sent.radios[:, ::-1], sent.radios)
-        kept = replace(sent, link=now[sent.link], radios=None if radios is None else radios[:-1])
+        radios = None if radios is None else radios[:-1]
+        kept = replace(sent, link=now[sent.link], radios=radios, moves=None)
         return cls(kept.take(kept.link >= 0), tuple(bereft))
 
     def changed_nodes(

@@ -52,7 +52,7 @@ def interference_for(
 def _loads_to_try(traffic: Traffic) -> Iterator[Floats]:
     """Yield the links' airtime with each node's radios pooled: first as it is, then shaken."""
     pooled, rng = traffic.pooled, np.random.default_rng(0)
-    loads = pooled.airtime(pooled.leanest(pooled.reached)).reshape(2, -1).sum(axis=0)
+    loads = traffic.arcs.by_link(pooled.airtime(pooled.leanest(pooled.reached))).sum(axis=0)
     loads = np.maximum(loads * min(pooled.reached, 1e9), traffic.floor)
     for turn in range(int(np.clip(_WORK // len(loads), 1, _TRIES))):
         yield loads * rng.uniform(1 - 0.5 * (turn > 0), 1, len(loads)) + 1e-6 * rng.random(

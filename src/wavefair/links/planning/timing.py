@@ -23,7 +23,7 @@ _WEIGHTS, _GROWTH = (4.0, 1000.0), 1.3  # of a flow's lateness, and the most it 
 def can_be_timed(traffic: Traffic, trees: list[Tree], slots: int) -> bool:
     """Whether only flows need cells, and the search can make enough moves to gain."""
     deadline, stations = traffic.table.deadline, len(trees) * len(trees[0].via)
-    longest = deadline[np.isfinite(deadline)].max()
+    longest = deadline[traffic.is_timed].max()
     return not traffic.floor.any() and stations * slots * longest < _MOST_ENTRIES
 
 

@@ -10,7 +10,7 @@ from wavefair.links.proofs.odd_sets import overloaded_odd_sets
 from wavefair.links.radio.cliques import grow_cliques
 from wavefair.links.radio.interference import Interference
 
-NODE, CLIQUE, ODD_SET = range(3)
+NODE, CLIQUE, ODD_SET, WIRE = range(4)
 NEARLY = 0.85
 FULL = 1 + 1e-9
 """A load above this is an overload, and no rounding error."""
@@ -62,7 +62,8 @@ def pooled_groups(interference: Interference) -> Groups:
     pool = np.where(network.is_assigned, network.num_radios + network.ends, network.radio_ends)
     capacity = np.r_[np.ones(network.num_radios, int), network.radio_counts]
     if interference.name != "shared-node":
-        capacity = np.minimum(capacity, interference.channels)
+        bands = 1 if network.bands is None else len(np.unique(network.bands))
+        capacity = np.minimum(capacity, interference.channels * bands)
     links = np.arange(network.num_links).repeat(2)
     pools = _groups(grouped(pool.ravel(), links, len(capacity)), capacity, NODE)
     free = np.flatnonzero(network.is_assigned.all(axis=1))
@@ -70,6 +71,11 @@ def pooled_groups(interference: Interference) -> Groups:
     return (
         pools.where(pools.members.sizes > 0).plus(alone).plus(groups.where(groups.kind == CLIQUE))
     )
+
+
+def wire_groups(members: Ints) -> Groups:
+    """Return a group for each direction of a wire, which takes turns with nothing."""
+    return _groups(grouped(np.arange(len(members)), members, len(members)), 1, WIRE)
 
 
 def overloaded_groups(

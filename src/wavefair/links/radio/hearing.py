@@ -91,7 +91,7 @@ def measured_loads(
     entries = heard_mw[listener].tocoo()  # (receiver, disturbing link)
     row, link = entries.coords
     part = entries.data / np.maximum(budget_mw[row], np.finfo(np.float32).tiny)
-    counts = usable[row // 2] & (part > 0) & ~_share_a_radio(network.radio_ends, row // 2, link)
+    counts = usable[row // 2] & (part > 0) & _can_disturb(network, row // 2, link)
     drowns = counts & (part > 1)
     load = np.minimum(np.ceil(part[counts] * FULL_LOAD), FULL_LOAD + 1).astype(np.int32)
     sources = csr_array((load, (row[counts], link[counts])), (2 * count, count))
@@ -120,28 +120,34 @@ def _rivals_through(
     paths = sending.sum(axis=0).astype(float) @ (hearing @ receiving.sum(axis=0).astype(float))
     check_limit("conflicts", paths / 2, MAX_CONFLICTS, _TOO_DENSE)
     first, second = (sending @ hearing @ receiving.T).tocoo().coords
-    apart = ~_share_a_radio(network.radio_ends, first, second)
+    apart = _can_disturb(network, first, second)
     beside = _side_by_side(network).T
     pairs = np.array([np.r_[first[apart], beside[0]], np.r_[second[apart], beside[1]]]).T
     return rows_of((_one_way if is_mutual else _symmetric)(pairs, network.num_links))
 
 
 def _side_by_side(network: Network) -> Ints:
-    """Return the pairs of links that share a node but no radio, in both orders."""
+    """Return the pairs of links that share a node and a band but no radio, in both orders."""
     if network.radios is None:
         return np.empty((0, 2), np.int32)
     degree, both = np.bincount(network.ends.ravel()), _incidence(network, (0, 1))
     check_limit("conflicts", int(degree @ degree) / 2, MAX_CONFLICTS, _TOO_DENSE)
     first, second = (both @ both.T).tocoo().coords
-    return np.column_stack([first, second])[~_share_a_radio(network.radio_ends, first, second)]
+    return np.column_stack([first, second])[_can_disturb(network, first, second)]
 
 
-def _share_a_radio(ends: Ints, first: Ints, second: Ints) -> Bools:
-    shared = np.zeros(len(first), dtype=bool)
+def _can_disturb(network: Network, first: Ints, second: Ints) -> Bools:
+    """Whether two links may be on one band. Those that share a radio take turns in any case."""
+    ends = network.radio_ends
+    can_disturb = np.ones(len(first), dtype=bool)
     for side in ends.T:
-        node = side[first]
-        shared |= (node == ends[second, 0]) | (node == ends[second, 1])
-    return shared
+        radio = side[first]
+        can_disturb &= (radio != ends[second, 0]) & (radio != ends[second, 1])
+    if network.bands is not None:
+        band = np.unique(network.bands, return_inverse=True)[1]
+        is_unknown = network.bands == ""
+        can_disturb &= (band[first] == band[second]) | is_unknown[first] | is_unknown[second]
+    return can_disturb
 
 
 def _incidence(network: Network, sides: tuple[int, ...]) -> "csr_array":

@@ -2,24 +2,25 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal, Self
+from typing import Any
 
 import numpy as np
 
 from wavefair.core.types import Bools, Floats
+from wavefair.core.verdict import Proof, Requirement
 from wavefair.core.words import counted, listed, percent, timed
-from wavefair.links.model.transmissions import Transmissions
 from wavefair.links.planning.frames import Brief
-from wavefair.links.results.delivery import Delivery, replay, sends_of
+from wavefair.links.proofs.capacity import WIRE
+from wavefair.links.results.delivery import Delivery
 from wavefair.links.results.diagnosis import Bottleneck, Diagnosis
-from wavefair.links.results.score import score
+from wavefair.links.results.evidence import Evidence, slots_to_show
+from wavefair.links.results.grants import GIVEN
 from wavefair.links.results.upgrades import Failure, Upgrade, rank_upgrades
-from wavefair.links.traffic.next_hops import Route, next_hops, routes_from
-from wavefair.links.traffic.queues import Queues
+from wavefair.links.traffic.next_hops import Route, moves_along, next_hops
 from wavefair.links.traffic.routes import NO_ROUTE, Routes
 from wavefair.links.traffic.traffic import Traffic
 
-_GIVEN = 0.8  # of the most that fits: an overloaded run that carries this much gave what it could
+_SHORT_OF_ALL = 1 - 1e-6  # a factor on the demand up to this is no rounding error
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -41,20 +42,21 @@ class Carried:
     shares: Floats | None = None
     failures: list[Failure] | None = None
 
-    @classmethod
-    def of(cls, traffic: Traffic, queues: Queues) -> Self:
-        return cls(traffic, Delivery.of(queues, traffic.table.is_gateway))
-
-    @cached_property
+    @property
     def link_loads(self) -> Floats:
         """(2, num_links): what the routes put on each link and against it, in the weights' unit."""
-        routes = self.traffic.routes if self.routes is None else self.routes
-        return routes.arc_loads(self.traffic.table.demand).reshape(2, -1)
+        return self.traffic.arcs.by_link(self._loads)
+
+    @property
+    def uses_wires(self) -> bool:
+        return bool(self._loads[self.traffic.arcs.wired].any())
 
     @cached_property
     def next_hops(self) -> list[Route]:
         """For a frame: where each node sends each target's packets."""
-        return [] if self.routes is None else next_hops(self.traffic, self.routes)
+        if self.routes is None:
+            return []
+        return next_hops(self.traffic, moves_along(self.traffic, self.routes))
 
     @cached_property
     def upgrades(self) -> list[Upgrade]:
@@ -66,60 +68,54 @@ class Carried:
         """For a frame: the factor on all demands that its cells carry."""
         if self.shares is None:
             return None
-        return float(self._room.min()) if self.link_loads.any() else 0.0
+        if not self._loads.any():
+            return 0.0
+        return float(self._room(self.traffic.arcs.success).min())
+
+    @cached_property
+    def requirements(self) -> list[Requirement]:
+        """Each flow has room for its demand, has a route, and delivers enough in time."""
+        return [self._needs_room(), self._needs_route(), self._needs_reliability()]
 
     @cached_property
     def is_failing(self) -> Bools:
         """Whether a flow has no route, too few cells, or too few packets in time."""
-        table = self.traffic.table
-        fails = (self.delivery.reliability < table.reliability) | self.traffic.is_stranded
-        fails |= self.traffic.is_ruled_out  # whatever a few lucky packets did
-        if self.routes is not None and self.traffic.arrivals is None:
-            is_choked = self.routes.path_sums(1.0 * (self._room < 1 - 1e-6)[self.routes.arc]) > 0
-            fails |= (is_choked | (self.routes.entry == NO_ROUTE)) & (table.demand > 0)
-        return fails
+        return np.any([each.is_failing for each in self.requirements], axis=0)
 
     @cached_property
+    def is_undecided(self) -> Bools:
+        """Whether a flow does well enough so far, on too few packets to tell."""
+        if not self.delivery.arrived.any():
+            return self.traffic.sends & self._is_routed
+        is_open = Evidence.of(self.traffic, self.delivery).is_open()
+        return is_open & (self.delivery.reliability >= self.traffic.table.reliability)
+
+    @property
     def is_met(self) -> bool:
-        if self.is_failing.any() or not self.delivery.arrived.any():
-            return False
-        # A short run can hide a queue that grows without end.
-        return (
-            self.traffic.arrivals is not None
-            or self.routes is not None
-            or not self.traffic.is_overloaded
-        )
-
-    @property
-    def reason(self) -> Literal["overloaded", "stranded", "deadline"] | None:
-        """Why not all flows can get through, if that is proven."""
-        if self.is_met:
-            return None
-        if self.traffic.is_overloaded:
-            return "overloaded"
-        if self.traffic.is_stranded.any():
-            return "stranded"
-        return "deadline" if (self.traffic.is_ruled_out & self.is_failing).any() else None
-
-    @property
-    def gave_what_it_could(self) -> bool:
-        traffic, delivery = self.traffic, self.delivery
-        if not traffic.is_overloaded:
-            return not (self.is_failing & ~traffic.is_stranded & ~traffic.is_ruled_out).any()
-        is_routed = traffic.program.is_routed
-        part = delivery.delivered[is_routed].sum() / max(delivery.arrived[is_routed].sum(), 1)
-        return (part if self.scale is None else self.scale) >= _GIVEN * traffic.max_scale
+        return all(each.holds for each in self.requirements)
 
     @cached_property
     def limits(self) -> tuple[Bottleneck, ...]:
         """The places that the traffic keeps busiest."""
-        traffic, goodput = self.traffic, self.traffic.arcs.goodput.reshape(2, -1)
-        airtime = (self.link_loads / np.where(goodput > 0, goodput, 1)).sum(axis=0)
-        brief = Brief(traffic.interference, traffic.program.limits.groups)
-        return Diagnosis(brief, np.maximum(airtime, traffic.floor)).busiest
+        traffic, arcs = self.traffic, self.traffic.arcs
+        airtime = self._loads / np.where(arcs.goodput > 0, arcs.goodput, 1)
+        groups = traffic.program.limits.groups
+        brief = Brief(traffic.interference, groups.where(groups.kind != WIRE))
+        on_air = np.maximum(arcs.by_link(airtime).sum(axis=0), traffic.floor)
+        found = list(Diagnosis(brief, on_air).busiest)
+        most = max((each.load for each in found), default=0.0)
+        nodes = traffic.interference.network.nodes
+        for arc in arcs.wired[airtime[arcs.wired] > min(most, 1)].tolist():
+            ends = nodes[arcs.tail[arc]], nodes[arcs.head[arc]]
+            description = "the wire from {} to {}".format(*ends)
+            found.append(
+                Bottleneck("wire", ends, np.empty(0, int), float(airtime[arc]), description)
+            )
+        return tuple(sorted(found, key=lambda each: -each.load))
 
     def verdict(self, slot_ms: float | None = None) -> str:
-        totals, flows = self.delivery.totals(), counted(len(self.is_failing), "flow")
+        """Say what became of the packets, and why."""
+        traffic, totals = self.traffic, self.delivery.totals()
         if not totals["arrived"]:
             return (
                 f"no packet arrived in {counted(self.delivery.slots, 'slot')}. Run it for longer."
@@ -129,14 +125,119 @@ class Carried:
             delivered += f", in {timed(totals['mean_delay'], slot_ms)} on average"
         if self.is_met:
             return f"{delivered}; every flow gets through."
-        if self.reason == "overloaded":  # a short run can deliver most of what its queues hide
-            return f"no routes can carry this much; at most {percent(self.traffic.max_scale)} fits."
-        cause = {
-            "stranded": "some flows have no route",
-            "deadline": "some flows must lose too many packets, or be late",
-            None: f"it fails {self.is_failing.sum():,} of {flows}, with no proof that it had to",
-        }
-        return f"{delivered}; {cause[self.reason]}."
+        if traffic.is_overloaded:  # a short run can deliver most of what its queues hide
+            return f"no routes can carry this much; at most {percent(traffic.max_scale)} fits."
+        if not self.is_failing.any():
+            return f"{delivered}. {self._how_to_tell()}"
+        if (self.is_failing & ~traffic.is_stranded & ~traffic.is_ruled_out).any():
+            return f"{delivered}; there is no proof that all of these flows had to fail."
+        return f"{delivered}; no schedule could serve these flows."
+
+    def _how_to_tell(self) -> str:
+        if self.traffic.arrivals is not None:
+            return "List more arrivals, or use `plan`, which repeats them."
+        if self.routes is not None:
+            return "Ask for a lower reliability, which fewer packets can show."
+        slots = max(slots_to_show(self.traffic), 4 * self.delivery.slots)
+        return f"It takes about {float(f'{slots:.2g}'):,.0f} slots to tell, or use `plan`."
+
+    def _needs_room(self) -> Requirement:
+        """The factor on its demand that a flow has room for must reach 1."""
+        traffic, table = self.traffic, self.traffic.table
+        is_asked = traffic.program.is_routed & ~traffic.is_cut_off & (table.demand > 0)
+        is_asked &= traffic.arrivals is None  # a list is judged by its packets alone
+        is_cramped = self._cramped_time() > 1 - table.reliability if is_asked.any() else False
+        if (scale := self.scale) is None:
+            arrived, delivered = self.delivery.arrived, self.delivery.delivered
+            scale = delivered[is_asked].sum() / max(arrived[is_asked].sum(), 1)
+
+        def prove() -> Proof | None:
+            if not traffic.is_overloaded:
+                return None
+            return Proof("overloaded", is_asked * GIVEN * traffic.max_scale)
+
+        return Requirement(
+            name="demand",
+            subject="flow",
+            fault="got too few slots",
+            asked=1.0 * is_asked,
+            delivered=np.where(is_asked & is_cramped, min(scale, _SHORT_OF_ALL), 1.0),
+            prove=prove,
+        )
+
+    def _needs_route(self) -> Requirement:
+        traffic = self.traffic
+
+        def prove() -> Proof | None:
+            if not traffic.is_stranded.any():
+                return None
+            return Proof("stranded", 1.0 * traffic.program.is_routed)
+
+        return Requirement(
+            name="route",
+            subject="flow",
+            fault="had no route",
+            asked=1.0 * traffic.sends,
+            delivered=1.0 * self._is_routed,
+            prove=prove,
+        )
+
+    def _needs_reliability(self) -> Requirement:
+        traffic = self.traffic
+        asked = traffic.table.reliability * (traffic.sends & self._is_routed)
+        delivered = self.delivery.reliability
+        # What is ruled out fails, whatever a few lucky packets did.
+        delivered = np.where(
+            traffic.is_ruled_out, np.minimum(delivered, traffic.best_reliability), delivered
+        )
+
+        def prove() -> Proof | None:
+            if traffic.is_overloaded:
+                return Proof("overloaded", 0 * asked)
+            if not traffic.is_ruled_out.any():
+                return None
+            possible = asked * ~traffic.is_ruled_out
+            return Proof("stranded" if traffic.is_cut_off.any() else "deadline", possible)
+
+        is_timed = np.isfinite(traffic.table.deadline).any()
+        return Requirement(
+            name="reliability",
+            subject="flow",
+            fault="delivered too few packets" + (" in time" if is_timed else ""),
+            asked=asked,
+            delivered=delivered,
+            is_undecided=self.is_undecided & ~traffic.is_ruled_out,
+            prove=prove,
+        )
+
+    @property
+    def _is_routed(self) -> Bools:
+        if self.routes is None:
+            return self.traffic.program.is_routed
+        return self.routes.entry != NO_ROUTE
+
+    def _cramped_time(self) -> Floats:
+        """Return each flow's part of the time without room, which a short replay would hide."""
+        history, routes = self.traffic.arcs.history, self.routes
+        if routes is None:
+            return np.full(len(self._is_routed), self.traffic.overloaded_time)
+        time = np.zeros(len(routes.entry))
+        for part, success in zip(history.parts, history.success, strict=True):
+            if (is_cramped := self._room(success) < _SHORT_OF_ALL).any():
+                time += part * (routes.path_sums(1.0 * is_cramped[routes.arc]) > 0)
+        return time
+
+    @cached_property
+    def _loads(self) -> Floats:
+        routes = self.traffic.routes if self.routes is None else self.routes
+        return routes.arc_loads(self.traffic.table.demand)
+
+    def _room(self, success: Floats) -> Floats:
+        """Return what each arc's cells carry at this rate of success, over its load."""
+        assert self.shares is not None
+        arcs, loads = self.traffic.measured, self._loads
+        carried = arcs.with_wires(self.shares) * arcs.rate * arcs.packet * success
+        return np.divide(carried, loads, out=np.full(len(loads), np.inf), where=loads > 0)
 
     def lines(self, slot_ms: float | None = None) -> list[str]:
         totals, nodes = self.delivery.totals(), self.delivery.nodes
@@ -153,6 +254,9 @@ class Carried:
             worst = failing[np.argsort(self.delivery.reliability[failing], kind="stable")]
             named = [self.describe_failure(flow) for flow in worst[:3]]
             lines.append(f"  falling short {listed(named, len(worst))}")
+        if (rounds := self.traffic.interference.network.rounds) and rounds.deaf:
+            deaf = [each.description for each in rounds.deaf[:5]]
+            lines.append(f"  deaf          {listed(deaf, len(rounds.deaf))}")
         lines += self.traffic.summary(scale=self.scale).splitlines()
         routes = "at this demand" if self.routes is None else "on this frame's routes"
         lines += [
@@ -172,16 +276,20 @@ class Carried:
         proof = ", proven out of reach" * bool(self.traffic.is_ruled_out[flow])
         how = "in time" if self.traffic.table.deadline[flow] < np.inf else "delivered"
         fault = f"{percent(part)} {how}" if part < asked or proof else "too few slots"
+        if not self._is_routed[flow]:
+            fault = "the schedule has no route for it"
         return f"{self.traffic.describe_flow(flow)} ({fault}{proof})"
 
     def to_dict(self, slot_ms: float | None = None) -> dict[str, Any]:
         traffic, table, nodes = self.traffic, self.traffic.table, self.delivery.nodes
         totals, per_flow = self.delivery.totals(), self.delivery.per_flow()
         columns: dict[str, Any] = {
+            "id": np.array(table.ids, object),
             "demand": table.demand,
             "deadline": np.array([int(each) if each < np.inf else None for each in table.deadline]),
             "in_time": self.delivery.reliability,
-            "met": ~self.is_failing,
+            "met": ~self.is_failing & ~self.is_undecided,
+            "undecided": self.is_undecided & ~self.is_failing,
             "ruled_out": traffic.is_stranded | traffic.is_ruled_out,
         }
         for flow, (record, *row) in enumerate(
@@ -204,6 +312,7 @@ class Carried:
             }
         kept = self.delivery.part_of_judged(self.delivery.delivered)[traffic.program.is_routed]
         scale = float(kept.min(initial=1)) if self.scale is None else self.scale
+        rounds = traffic.interference.network.rounds
         names = map(str, traffic.interference.network.nodes)
         return {
             **totals,
@@ -212,48 +321,13 @@ class Carried:
             **traffic.to_dict(scale=scale),
             "upgrades": [each._asdict() for each in self.upgrades],
             "failures": self.failures and [each.to_dict() for each in self.failures],
+            "deaf_nodes": [
+                {"id": str(node), "from_s": from_s, "until_s": until_s}
+                for node, from_s, until_s in (rounds.deaf if rounds else ())
+            ],
             "flows": per_flow,
             "nodes": [
                 dict(zip(("id", *nodes._fields), row, strict=True))
                 for row in zip(names, *(each.tolist() for each in nodes), strict=True)
             ],
         }
-
-    @property
-    def _room(self) -> Floats:
-        """What each arc's cells carry, over its load."""
-        assert self.shares is not None
-        loads, carried = self.link_loads.ravel(), self.shares.ravel() * self.traffic.arcs.goodput
-        return np.divide(carried, loads, out=np.full(len(loads), np.inf), where=loads > 0)
-
-
-def replay_frame(
-    traffic: Traffic,
-    routes: Routes | list[Route] | None,
-    sent: Transmissions,
-    *,
-    seed: int,
-    rates: Floats | None = None,
-    effort: float = 1,
-) -> Carried:
-    """Replay a schedule: on these routes, or on the best that its cells allow."""
-    links, succeeded = len(traffic.floor), score(traffic.interference, sent, rates=rates).succeeded
-    sends = sends_of(traffic, sent, succeeded, rates)
-    carried = np.bincount(sends.arc, sends.packets * succeeded, 2 * links)
-    shares = carried / np.maximum(traffic.arcs.rate, 1) / sent.slots
-    if not isinstance(routes, Routes):
-        routes = (
-            traffic.routes_within(shares)
-            if routes is None
-            else routes_from(traffic, routes, shares)
-        )
-    if not sent.repeats:
-        queues = traffic.queues(routes, slots=sent.slots, seed=seed)
-        queues.replay(sends, sent.slots)
-        return Carried.of(traffic, queues)
-    return Carried(
-        traffic,
-        replay(traffic, routes, sends, seed=seed, effort=effort),
-        routes,
-        shares.reshape(2, -1),
-    )

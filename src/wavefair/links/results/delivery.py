@@ -7,18 +7,8 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from wavefair.core.types import Bools, Floats, Ints
-from wavefair.links.model.transmissions import Transmissions
 from wavefair.links.traffic import queues as books
-from wavefair.links.traffic.arcs import whole_packets
-from wavefair.links.traffic.arrivals import BURST
-from wavefair.links.traffic.queues import Queues, Sends
-from wavefair.links.traffic.routes import Routes
-from wavefair.links.traffic.traffic import Traffic
-
-_REPEATS, _LEAST_SLOTS = 40, 4000  # of a frame's replay
-_CHANCES = 50  # to miss, that a replay gives each flow at just the reliability that it asks for
-_PACKETS = 20  # of the slowest flow, where none can be late or dropped
-_WORK = 90_000_000  # transmissions and packets in a frame's replay
+from wavefair.links.traffic.queues import Queues
 
 
 class NodeFigures(NamedTuple):
@@ -39,8 +29,10 @@ class Delivery:
         Those delivered within the flow's deadline.
     overdue
         Those still queued after their deadline, or after a tenth of the run.
+    clump
+        How many misses come together: their variance over their mean.
     moves : (any, 4)
-        Rows of slot, arc, flow and packets, if they were kept. See `Transmissions.arcs`.
+        Rows of slot, arc, flow and packets, if they were kept. See `Network.arc_ends`.
     """
 
     slots: int
@@ -49,17 +41,23 @@ class Delivery:
     dropped: Floats
     on_time: Floats
     overdue: Floats
+    clump: Floats
     total_delay: Floats
     histogram: Floats
     nodes: NodeFigures
     moves: Ints | None
 
     @classmethod
-    def of(cls, queues: Queues, is_gateway: Bools) -> Self:
+    def of(
+        cls, queues: Queues, is_gateway: Bools, *, reserved: float = 0, has_moves: bool = False
+    ) -> Self:
+        """`reserved` is the share of slots in which every radio listens to a shared cell."""
         flows, nodes, slots = queues.books.flows.T, queues.books.nodes.T, queues.slot
         flow, born, count = queues.waiting()[:, [books.FLOW, books.BORN, books.COUNT]].T
         is_overdue = slots - born >= np.minimum(flows[books.DEADLINE][flow], grace(slots))
         longest = nodes[books.LONGEST]
+        missed = flows[books.RECEIVED] - flows[books.ON_TIME] + flows[books.DROPPED]
+        windows = math.ceil(slots / books.WINDOW_SLOTS)
         return cls(
             slots=slots,
             arrived=flows[books.ARRIVED],
@@ -67,14 +65,15 @@ class Delivery:
             dropped=flows[books.DROPPED],
             on_time=flows[books.ON_TIME],
             overdue=np.bincount(flow, count * is_overdue, flows.shape[1]).astype(float),
+            clump=(flows[books.MISSES_SQUARED] - missed**2 / windows) / missed.clip(1),
             total_delay=flows[books.DELAY],
             histogram=queues.books.delays,
             nodes=NodeFigures(
                 longest[:-1] + longest[-1] * is_gateway,
                 nodes[books.SENDING, :-1] / slots,
-                nodes[books.LISTENING, :-1] / slots,
+                queues.listening / slots + reserved,
             ),
-            moves=queues.moves(),
+            moves=_got_over(queues) if has_moves else None,
         )
 
     @property
@@ -86,8 +85,13 @@ class Delivery:
         """The part that arrived in time, of the packets whose fate is known."""
         return self.part_of_judged(self.on_time)
 
+    @property
+    def judged(self) -> Floats:
+        """The packets whose fate is known."""
+        return self.delivered + self.dropped + self.overdue
+
     def part_of_judged(self, packets: Floats) -> Floats:
-        judged = self.delivered + self.dropped + self.overdue
+        judged = self.judged
         return np.divide(packets, judged, out=np.ones(len(judged)), where=judged > 0)
 
     @property
@@ -128,44 +132,13 @@ def grace(slots: int) -> int:
     return max(slots // 10, min(slots // 2, 100), 1)
 
 
-def sends_of(
-    traffic: Traffic, sent: Transmissions, succeeded: Bools, rates: Floats | None
-) -> Sends:
-    arcs, arc = traffic.arcs, sent.arcs(len(traffic.floor))
-    packets = (
-        arcs.rate[arc] if rates is None else whole_packets(rates[sent.slot, sent.link], arcs.packet)
+def _got_over(queues: Queues) -> Ints:
+    log = queues.log()
+    log = log[log[:, books.LOG_ARRIVED] > 0]
+    arc = queues.paths.routes.arc[log[:, books.LOG_HOP]]
+    return np.column_stack(
+        [log[:, books.LOG_SLOT], arc, log[:, [books.LOG_FLOW, books.LOG_ARRIVED]]]
     )
-    return Sends(sent.slot_starts(), arc, sent.channel.astype(np.int8), packets, succeeded)
-
-
-def replay(
-    traffic: Traffic, routes: Routes, sends: Sends, *, seed: int, effort: float = 1
-) -> Delivery:
-    """Repeat a frame until each flow's reliability shows, then let the last packets through."""
-    table, period = traffic.table, len(sends.start) - 1
-    if traffic.arrivals is None:
-        rate = (table.demand / traffic.arcs.packet)[table.demand > 0]
-        rate /= BURST if traffic.flows.pattern == "bursty" else 1
-        misses = np.maximum(1 - table.reliability[table.demand > 0], 1e-5)
-        work = (
-            len(sends.arc) / period
-            + 1
-            + np.minimum(routes.hop_loads(table.demand) / traffic.arcs.packet, 1).sum()
-        )
-        is_judged = traffic.flows.tries is not None or np.isfinite(table.deadline).any()
-        wanted = (_CHANCES / misses / rate).max() if is_judged else _PACKETS / rate.min()
-        slots = int(
-            effort
-            * min(max(wanted, _LEAST_SLOTS, _REPEATS * period), max(_WORK / work, 10 * period))
-        )
-    else:
-        slots = int(traffic.arrivals[:, 0].max(initial=0)) + 1
-    queues = traffic.queues(routes, slots=slots, seed=seed, drifts=True)
-    queues.replay(sends, slots)
-    for _ in range(_REPEATS):  # as long as a route may be, in frames
-        if len(queues.waiting()):
-            queues.replay(sends, queues.slot + max(period, slots // _REPEATS // 4))
-    return Delivery.of(queues, table.is_gateway)
 
 
 def _quantile(histogram: Floats, part: Floats | float) -> Floats:

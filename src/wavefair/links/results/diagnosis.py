@@ -3,11 +3,12 @@
 from collections.abc import Hashable
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import cached_property
-from typing import Any, Literal, TypeAlias, Unpack
+from typing import Any, Unpack
 
 import numpy as np
 
 from wavefair.core.types import Floats, Ints
+from wavefair.core.verdict import Reason
 from wavefair.core.words import counted, listed
 from wavefair.links.model.minimums import (
     ONCE,
@@ -32,8 +33,6 @@ from wavefair.links.proofs.whole_slots import is_quick_to_price, time_needed
 from wavefair.links.radio.interference import Interference, RadioOptions, build_interference
 from wavefair.links.solvers.branching import is_small_and_dense
 
-Reason: TypeAlias = Literal["overloaded", "too_few_slots", "stranded", "deadline"]
-
 MAX_BOTTLENECKS = 100
 _MAX_REGIONS = 8
 _MAX_TRIED_WORK = 5_000_000  # about links times slots
@@ -48,7 +47,8 @@ class Bottleneck:
     Attributes
     ----------
     kind
-        `node`, `clique`, `odd set`, `group` (any other proof), or `link` (too weak to work).
+        `node`, `clique`, `odd set`, `group` (any other proof), `link` (too weak to work) or
+        `wire`.
     load
         The time asked for over the time there is. A `link` has none; its load is given as 1.
     """

@@ -9,13 +9,16 @@ import numpy as np
 
 from wavefair.core.recording import MultiplierHistory
 from wavefair.core.types import Bools, Floats, Ints, Status
-from wavefair.core.words import as_lines, counted, listed, timed
-from wavefair.links.model.minimums import ONCE, required_slots
+from wavefair.core.verdict import Proof, Reason, Requirement, Verdict
+from wavefair.core.words import as_lines, counted, listed, sentences, timed
+from wavefair.links.model.minimums import ONCE, required_slots, with_waits
 from wavefair.links.model.network import Network
 from wavefair.links.model.transmissions import Transmissions
+from wavefair.links.planning.frames import Brief
 from wavefair.links.radio.interference import Interference
 from wavefair.links.results.carried import Carried
-from wavefair.links.results.diagnosis import Bottleneck, Diagnosis, Reason
+from wavefair.links.results.diagnosis import Bottleneck, Diagnosis
+from wavefair.links.results.grants import Owed, owed_slots
 from wavefair.links.results.score import Score
 
 _SHOWN = 5
@@ -23,9 +26,9 @@ _SHOWN = 5
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Scored:
-    """A schedule and its figures. Arrays have one entry per link, in the network's order."""
+    """A schedule, its figures and its verdict. Arrays have an entry for each link."""
 
-    interference: Interference
+    brief: Brief
     transmissions: Transmissions
     score: Score
     _: KW_ONLY
@@ -33,6 +36,10 @@ class Scored:
     max_wait: int | None
     carried: Carried | None = None
     """With flows: what became of their packets."""
+
+    @property
+    def interference(self) -> Interference:
+        return self.brief.interference
 
     @property
     def network(self) -> Network:
@@ -94,11 +101,80 @@ class Scored:
         """How many transmissions failed."""
         return self.score.failures
 
+    @cached_property
+    def diagnosis(self) -> Diagnosis:
+        """What limits the minimums, and the waits that were asked for."""
+        horizon = None if self.transmissions.repeats else self.slots
+        needed = with_waits(self.min_share, self.max_wait, horizon)
+        is_short = self.successes < required_slots(needed, self.slots)
+        return Diagnosis(self.brief, needed, slots=self.slots, suspects=np.flatnonzero(is_short))
+
+    @cached_property
+    def verdict(self) -> Verdict:
+        return Verdict(self._requirements())
+
     @property
-    def _falls_short(self) -> bool:
-        return bool(
-            self.links_short or self.links_late or (self.carried and not self.carried.is_met)
+    def status(self) -> Status:
+        return self.verdict.status
+
+    @property
+    def reason(self) -> Reason | None:
+        return self.verdict.reason
+
+    @property
+    def bottlenecks(self) -> tuple[Bottleneck, ...]:
+        if self.carried and self._is_traffic_overloaded:
+            return self.carried.limits
+        return self.diagnosis.bottlenecks if self.links_short or self.links_late else ()
+
+    @property
+    def _is_traffic_overloaded(self) -> bool:
+        return bool(self.carried and not self.carried.is_met and self.carried.traffic.is_overloaded)
+
+    def _requirements(self) -> list[Requirement]:
+        found = list(self.carried.requirements) if self.carried else []
+        found.append(
+            Requirement(
+                name="share",
+                subject="link",
+                fault="fell short",
+                asked=1.0 * self.required,
+                delivered=1.0 * self.successes,
+                prove=self._prove_shares,
+            )
         )
+        if self.max_wait is not None:
+            found.append(
+                Requirement(
+                    name="wait",
+                    subject="link",
+                    fault="waited too long",
+                    asked=np.where(self.min_share > 0, self.max_wait, np.inf),
+                    delivered=self.longest_wait,
+                    is_ceiling=True,
+                    prove=self._prove_waits,
+                )
+            )
+        return found
+
+    def _prove_shares(self) -> Proof | None:
+        if (reason := self.diagnosis.reason) is None:
+            return None
+        return Proof(reason, 1.0 * self._owed.slots)
+
+    def _prove_waits(self) -> Proof | None:
+        """A link cannot keep its wait on fewer slots than that takes."""
+        if (reason := self.diagnosis.reason) is None:
+            return None
+        needed = required_slots(self.diagnosis.shares, self.slots)
+        is_cut = self._owed.is_contested & (self.successes < needed)
+        is_excused = is_cut & (self.successes >= self._owed.slots)
+        return Proof(reason, np.where(is_excused, np.inf, self.max_wait or 0))
+
+    @cached_property
+    def _owed(self) -> Owed:
+        is_frame = self.transmissions.repeats
+        return owed_slots(self.diagnosis, self.required, self.successes, is_frame=is_frame)
 
     def figures(self, slot_ms: float | None = None) -> dict[str, Any]:
         """Return the main figures as JSON values."""
@@ -181,7 +257,6 @@ class LinkResult(Scored):
     policy: str
     seed: int
     granted: Ints
-    diagnosis: Diagnosis
     decision_time_s: float
     upper_bound: float | None = None
     least_slots: int | None = None
@@ -189,28 +264,6 @@ class LinkResult(Scored):
     message_loss: float | None = None
     multiplier_history: MultiplierHistory | None = None
     changed_nodes: tuple[Hashable, ...] | None = None
-
-    @property
-    def status(self) -> Status:
-        """`relaxed` takes a proof that too much was asked, and that every grant was given."""
-        if not self._falls_short:
-            return "met"
-        is_uncut = self.granted >= required_slots(self.diagnosis.shares, self.slots)
-        is_denied = (self.successes < self.granted) | (self.late & is_uncut)
-        gave_all = not is_denied.any() and (self.carried is None or self.carried.gave_what_it_could)
-        return "relaxed" if self.reason and gave_all else "missed"
-
-    @property
-    def reason(self) -> Reason | None:
-        if self.carried and self.carried.reason:
-            return self.carried.reason
-        return self.diagnosis.reason if self.links_short or self.links_late else None
-
-    @property
-    def bottlenecks(self) -> tuple[Bottleneck, ...]:
-        if self.carried and self.carried.reason == "overloaded":
-            return self.carried.limits
-        return self.diagnosis.bottlenecks if self.links_short or self.links_late else ()
 
     @property
     def granted_shares(self) -> Floats:
@@ -225,17 +278,10 @@ class LinkResult(Scored):
 
     def summary(self, *, slot_ms: float | None = None) -> str:
         """Return the verdict and the main figures, for people. `slot_ms` adds milliseconds."""
-        lines, bottlenecks = [f"{self.status}: {self._verdict()}"], self.bottlenecks
+        lines = [f"{self.status}: {self._headline(slot_ms)}"]
         if self.carried:
-            is_own = self.links_short or self.links_late
-            lines = [
-                f"{self.status}: {self.carried.verdict(slot_ms)}"
-                f"{f' Also, {self._verdict()}' * bool(is_own)}"
-            ]
-            lines, bottlenecks = (
-                lines + self.carried.lines(slot_ms),
-                bottlenecks * (self.carried.reason != "overloaded"),
-            )
+            lines += self.carried.lines(slot_ms)
+        bottlenecks = () if self._is_traffic_overloaded else self.bottlenecks
         for bottleneck in bottlenecks[:_SHOWN]:
             load = f": asked for {bottleneck.load:.1%} of the time" * (bottleneck.kind != "link")
             lines.append(f"  bottleneck    {bottleneck.description}{load}")
@@ -318,25 +364,35 @@ class LinkResult(Scored):
             ]
         return result
 
-    def _verdict(self) -> str:
+    def _headline(self, slot_ms: float | None) -> str:
+        """Say what failed, then why."""
+        said = [self.verdict.describe()]
+        if self.links_short or self.links_late:
+            said.append(self._why_links_fail())
+        if self.carried:
+            said.append(self.carried.verdict(slot_ms))
+        elif self.status == "met":
+            in_time = "" if self.max_wait is None else " in time"
+            said.append(f"every link gets its minimum{in_time}")
+        return sentences(said)
+
+    def _why_links_fail(self) -> str:
         asked = "minimums" if self.max_wait is None else "minimums and waits"
-        if self.status == "met":
-            return "every link gets its minimum" + " in time" * (self.max_wait is not None) + "."
         advice = "Try another frame length." if self.policy == "plan" else "`plan` may do better."
-        advice = advice if self.local_rounds is None else "Try more local rounds."
-        if self.status == "missed" and self.reason:
+        if self.local_rounds is not None:
+            advice = "Try more local rounds."
+        if self.diagnosis.reason is None:
+            return f"there is no proof that they had to. {advice}"
+        of_links = (each for each in self.verdict.failed if each.subject == "link")
+        if not all(each.gave_what_it_could for each in of_links):
             return (
                 f"the {asked} cannot all be met, and some links got less than they could. {advice}"
             )
-        if self.reason == "overloaded":
-            return f"no schedule of any length meets these {asked}."
-        if self.reason == "too_few_slots":
-            longer = self.diagnosis.suggested_slots
-            return f"the {asked} do not fit in {self.slots:,} slots." + (
-                f" Try {longer:,}." if longer else " Lower them: no longer frame was found to fit."
-            )
-        fault = "are short" if self.links_short else "wait too long"
-        return f"some links {fault}, and there is no proof that they had to. {advice}"
+        if self.diagnosis.reason == "overloaded":
+            return f"no schedule of any length meets these {asked}"
+        longer = self.diagnosis.suggested_slots
+        remedy = f"Try {longer:,}." if longer else "Lower them: no longer frame was found to fit."
+        return f"the {asked} do not fit in {self.slots:,} slots. {remedy}"
 
     def __repr__(self) -> str:
         return (

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from wavefair.core.limits import check_limit
+from wavefair.core.types import Bools
 from wavefair.core.words import counted, percent
 from wavefair.links.model.network import Network
 from wavefair.links.model.radios import unassigned
@@ -38,7 +39,7 @@ class Upgrade(NamedTuple):
 
 
 class Failure(NamedTuple):
-    """A `link` or a `gateway` that fails.
+    """A `link`, `wire` or `gateway` that fails.
 
     Attributes
     ----------
@@ -76,7 +77,7 @@ def rank_upgrades(traffic: Traffic) -> list[Upgrade]:
     )
     if not (traffic.max_demand and count):
         return []
-    spent = program.spending
+    spent = program.spending[: network.num_links]
     at_node = np.bincount(network.ends.ravel(), spent.repeat(2), network.num_nodes)
     trials = [
         ("radio", str(network.nodes[node]), _with_radio(network, node))
@@ -98,13 +99,19 @@ def rank_upgrades(traffic: Traffic) -> list[Upgrade]:
 
 
 def single_failures(traffic: Traffic) -> list[Failure]:
-    """Return every gateway's and link's failure, worst first."""
+    """Return every gateway's, link's and wire's failure, worst first."""
     table, network, before = traffic.table, traffic.interference.network, traffic.pooled
     size = network.num_links * before.num_bundles
     check_limit("links times targets", size, _MOST_FOR_FAILURES, "Leave out `failures=True`.")
     if not traffic.largest_demand:
         return []
-    airtime = before.airtime(before.leanest(before.reached)).reshape(2, -1).sum(axis=0)
+    arcs = traffic.measured
+    airtime = np.bincount(arcs.link, before.airtime(before.leanest(before.reached)))
+
+    def without(is_lost: Bools) -> FlowProgram:
+        if not airtime[arcs.link[is_lost]].any():
+            return before
+        return FlowProgram(table, arcs.only(~is_lost), before.limits)
 
     def cases() -> Iterator[tuple[str, str, FlowProgram]]:
         for node in np.flatnonzero(table.is_gateway).tolist():
@@ -114,15 +121,13 @@ def single_failures(traffic: Traffic) -> list[Failure]:
             yield (
                 "gateway",
                 str(network.nodes[node]),
-                FlowProgram(others, traffic.arcs, before.limits),
+                FlowProgram(others, arcs, before.limits),
             )
         for link in range(network.num_links):
-            arcs = traffic.arcs._replace(rate=traffic.arcs.rate * (traffic.arcs.link != link))
-            yield (
-                "link",
-                network.describe_link(link),
-                FlowProgram(table, arcs, before.limits) if airtime[link] else before,
-            )
+            yield "link", network.describe_link(link), without(arcs.link == link)
+        for wire, (source, target) in enumerate(network.wires.ends.tolist()):
+            is_lost = np.isin(np.arange(len(arcs.link)), arcs.wired[wire :: network.wires.size])
+            yield "wire", f"{network.nodes[source]} - {network.nodes[target]}", without(is_lost)
 
     found = []
     for kind, place, program in cases():

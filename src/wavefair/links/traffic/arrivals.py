@@ -1,5 +1,6 @@
 """When packets arrive: as given, or drawn a stretch of slots at a time."""
 
+import itertools
 import math
 from collections.abc import Iterator
 
@@ -14,6 +15,7 @@ from wavefair.core.types import Floats, Ints
 
 BURST = 10  # packets, or slots' worth if that is more
 _ROWS_AT_ONCE = 50_000
+_FIRST_STRETCH = 1024  # slots, so that a short run draws little
 
 
 def checked_arrivals(arrivals: ArrayLike, flows: int) -> Ints:
@@ -30,9 +32,26 @@ def checked_arrivals(arrivals: ArrayLike, flows: int) -> Ints:
     return rows[np.argsort(rows[:, 0], kind="stable")].astype(np.int64)
 
 
+def listed_arrivals(rows: Ints, every: int | None = None) -> Iterator[tuple[float, Ints]]:
+    """Like `drawn_arrivals`, for rows that come once, or again after `every` slots."""
+    if every is None:
+        yield math.inf, rows
+        return
+    copies = max(1, _ROWS_AT_ONCE // max(len(rows), 1))
+    stretch = np.tile(rows, (copies, 1))
+    stretch[:, 0] += every * np.arange(copies).repeat(len(rows))
+    for start in itertools.count(0, every * copies):
+        yield start + every * copies, stretch + np.array([start, 0, 0])
+
+
+def batch_sizes(rate: Floats, pattern: str) -> Floats:
+    """Return how many packets arrive together, at (num_flows,) packets per slot."""
+    return np.ceil(np.maximum(rate, 1) * (BURST if pattern == "bursty" else 1))
+
+
 def drawn_arrivals(
-    rate: Floats, pattern: str, slots: int, seed: int, drift: float = 0
-) -> Iterator[tuple[int, Ints]]:
+    rate: Floats, pattern: str, seed: int, drift: float = 0
+) -> Iterator[tuple[float, Ints]]:
     """Yield a slot, and the rows of all that arrives between the last one and that.
 
     Parameters
@@ -43,15 +62,15 @@ def drawn_arrivals(
         The most that a flow's clock runs slow. It changes now and then, so that no two keep step.
     """
     rng = np.random.default_rng([seed, 1])
-    size = np.ceil(BURST * np.maximum(rate, 1)) if pattern == "bursty" else np.ones(len(rate))
+    size = batch_sizes(rate, pattern) if pattern == "bursty" else np.ones(len(rate))
     gap = size / np.maximum(rate, 1e-300)
     clock = gap * (rng.random(len(rate)) if pattern == "even" else rng.exponential(size=len(rate)))
-    state, step = (
-        rng.integers(2**62, size=1),
-        math.ceil(_ROWS_AT_ONCE / np.minimum(1 / gap, 1).sum()),
-    )
+    state = rng.integers(2**62, size=1)
+    longest = math.ceil(_ROWS_AT_ONCE / np.minimum(1 / gap, 1).sum())
     rows = np.empty((4 * _ROWS_AT_ONCE + 4 * len(rate), 3), np.int64)
-    for stop in (min(start + step, slots) for start in range(0, slots, step)):
+    stop = 0
+    while True:
+        stop += min(max(stop, _FIRST_STRETCH), longest)
         slowed = gap * (1 + drift * rng.random(len(gap))) if drift else gap
         drawn = rows[: _draw((slowed, size, clock), pattern == "even", stop, state, rows)]
         yield stop, drawn[np.argsort(drawn[:, 0], kind="stable")]

@@ -22,6 +22,7 @@ from wavefair.links.traffic.routes import Routes
 from wavefair.links.traffic.trees import (
     Tree,
     bundles_of,
+    flow_distances,
     routes_along,
     shortest_trees,
     tree_amounts,
@@ -82,7 +83,7 @@ class FlowProgram:
             self._airtime = 1 / arcs.goodput
         self._bundles = bundles_of(flows, arcs)
         self.trees = self._trees_for(self._airtime if length is None else length)
-        self.distance = self._distances(self.trees)
+        self.distance = flow_distances(self._bundles, self.trees)
         self.is_routed: Bools = np.isfinite(self.distance)
         self._demand = flows.demand * self.is_routed
         self._support = [arc for arc, _ in self._amounts(self.trees)]
@@ -157,7 +158,7 @@ class FlowProgram:
         usable = np.flatnonzero(np.isfinite(self._airtime))
         reached, bound, work = self.scale_of(self.shortest), math.inf, 0
         if len(usable) * len(self._bundles) <= _AT_ONCE:
-            self._support = [usable] * len(self._bundles)
+            self._support = [usable[each.is_open[usable]] for each in self._bundles]
         else:
             bound = self._warm_up()
         for _ in range(_ROUNDS):
@@ -199,7 +200,8 @@ class FlowProgram:
         for number, (arc, amount) in enumerate(self._amounts(trees)):
             self._support[number] = np.union1d(self._support[number], arc[: len(arc) * has_room])
             shares += np.bincount(limits.member[arc], amount * self._airtime[arc], len(shares))
-        return worth / (self._demand @ np.where(self.is_routed, self._distances(trees), 0)), shares
+        distance = np.where(self.is_routed, flow_distances(self._bundles, trees), 0)
+        return worth / (self._demand @ distance), shares
 
     def _solve(self, scale: float | None) -> _Solution | None:
         """Maximise the factor on the demands or, given one, minimise the airtime."""
@@ -288,12 +290,6 @@ class FlowProgram:
 
     def _trees_for(self, length: Floats) -> list[Tree]:
         return shortest_trees(self._bundles, length, len(self._flows.is_gateway))
-
-    def _distances(self, trees: list[Tree]) -> Floats:
-        distance = np.empty(len(self._flows.demand))
-        for bundle, tree in zip(self._bundles, trees, strict=True):
-            distance[bundle.flows] = tree.distance[bundle.nodes]
-        return distance
 
     def _amounts(self, trees: list[Tree]) -> list[tuple[Ints, Floats]]:
         return [

@@ -104,11 +104,10 @@ def build_routes(
         return destination.astype(np.int64) * (nodes + 1) + np.where(is_shared, nodes, node)
 
     before, after = key(destination, arcs.tail[arc]), key(destination, arcs.head[arc])
-    is_last, kept = (
-        has_arrived(arcs.head[arc]),
-        np.flatnonzero(~has_arrived(arcs.tail[arc]) & (after % (nodes + 1) < nodes)),
-    )
-    kept = kept[np.argsort(before[kept], kind="stable")]
+    is_last = has_arrived(arcs.head[arc])
+    goes_on = arcs.relays[arcs.head[arc]] & (after % (nodes + 1) < nodes)
+    kept = np.flatnonzero(~has_arrived(arcs.tail[arc]) & (is_last | goes_on))
+    kept = kept[np.lexsort((arc[kept], before[kept]))]
     keys, first_hop, origin = np.unique(before[kept], return_index=True, return_inverse=True)
 
     def station(wanted: Ints) -> Ints:

@@ -1,9 +1,10 @@
 """Flows on one network: what they could carry at most, and the routes for a frame."""
 
+import math
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import replace
 from decimal import ROUND_DOWN, Context
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any, Unpack
 
 import numpy as np
@@ -14,19 +15,27 @@ from wavefair.core.types import Bools, Floats
 from wavefair.core.words import as_lines
 from wavefair.links.model.minimums import MinShare, resolve_shares
 from wavefair.links.model.network import Network
-from wavefair.links.proofs.capacity import Groups, basic_groups, overloaded_groups, pooled_groups
+from wavefair.links.proofs.capacity import (
+    Groups,
+    basic_groups,
+    overloaded_groups,
+    pooled_groups,
+    wire_groups,
+)
 from wavefair.links.radio.interference import Interference, RadioOptions, build_interference
-from wavefair.links.traffic.arcs import arcs_of
-from wavefair.links.traffic.arrivals import checked_arrivals, drawn_arrivals
+from wavefair.links.traffic.arcs import Arcs, arcs_of
+from wavefair.links.traffic.arrivals import checked_arrivals, drawn_arrivals, listed_arrivals
 from wavefair.links.traffic.flow_program import FlowProgram, Limits
 from wavefair.links.traffic.flows import GATEWAYS, Flows
-from wavefair.links.traffic.queues import Paths, Queues
+from wavefair.links.traffic.queues import Queues
+from wavefair.links.traffic.risks import best_reliability, time_with_a_route, without_needless_risks
 from wavefair.links.traffic.routes import Routes
 
 _COMFORT = 1.1  # routes split once the shortest have less room than this factor
 _QUEUE_SLOTS = 1000
 _DRIFT = 0.01
 _MOST_SHARE = 1e6
+_HOPS = 4  # that share the misses which a flow is allowed
 
 
 class Traffic:
@@ -38,6 +47,10 @@ class Traffic:
         As given, and as arrays with an entry for each flow.
     floor : (num_links,)
         The links' own minimum shares.
+    measured
+        The arcs as they are, for the bounds and the replay.
+    arcs
+        The arcs to plan on: as in their bad rounds, and without those that are a needless risk.
     """
 
     def __init__(
@@ -47,19 +60,18 @@ class Traffic:
             raise InputError(
                 f"flows is {flows!r}; give wavefair.Flows([(source, target, demand)])."
             )
-        self.interference, self.flows, self.table = (
-            interference,
-            flows,
-            flows.on(interference.network),
-        )
+        self.interference = interference
+        self.flows = flows
+        self.table = flows.on(interference.network)
         self.floor = resolve_shares(interference.network, min_share, unset=0.0)
-        self.arcs = arcs_of(interference, counts_packets=flows.arrivals is not None)
-        self.arrivals = (
-            None
-            if flows.arrivals is None
-            else checked_arrivals(flows.arrivals, len(self.table.demand))
+        self.arrivals = None
+        if flows.arrivals is not None:
+            self.arrivals = checked_arrivals(flows.arrivals, len(self.table.demand))
+        self.measured = arcs_of(interference, flows.tries, counts_packets=self.arrivals is not None)
+        misses = max(1 - float(self.table.reliability.max()), 1e-6) / _HOPS
+        self.arcs = without_needless_risks(
+            self.measured.in_bad_rounds(flows.tries, misses), self.table, flows.tries, misses
         )
-
         self._boost = 1.0
 
     def allow_for(self, rates: Floats | None) -> None:
@@ -72,26 +84,26 @@ class Traffic:
 
     @cached_property
     def program(self) -> FlowProgram:
-        interference = self.interference
-        floor, overloaded = (
-            self.floor * interference.usable,
-            partial(overloaded_groups, interference),
-        )
-        return FlowProgram(
-            self.table,
-            self.arcs,
-            Limits(basic_groups(interference), self.arcs.link, floor, overloaded),
-        )
+        return FlowProgram(self.table, self.arcs, self._limits(basic_groups(self.interference)))
 
     @cached_property
     def pooled(self) -> FlowProgram:
-        """`program`, for any way of dealing links out to the radios that were counted."""
-        if self.interference.network.is_assigned is None:
+        """The program of the bounds: on all arcs, and for any way of dealing out counted radios."""
+        if self.interference.network.is_assigned is not None:
+            limits = self._limits(pooled_groups(self.interference))._replace(overloaded=None)
+            return FlowProgram(self.table, self.measured, limits)
+        if self.arcs is self.measured:
             return self.program
-        limits = self.program.limits._replace(
-            groups=pooled_groups(self.interference), overloaded=None
+        return FlowProgram(self.table, self.measured, self.program.limits)
+
+    def _limits(self, groups: Groups) -> Limits:
+        interference, arcs = self.interference, self.arcs
+        return Limits(
+            groups.plus(wire_groups(arcs.link[arcs.wired])),
+            arcs.link,
+            np.r_[self.floor * interference.usable, np.zeros(len(arcs.wired))],
+            lambda airtime: overloaded_groups(interference, airtime[: arcs.num_links]),
         )
-        return FlowProgram(self.table, self.arcs, limits)
 
     @cached_property
     def routes(self) -> Routes:
@@ -103,7 +115,7 @@ class Traffic:
 
     def routes_within(self, shares: Floats) -> Routes:
         """Return the routes that carry most on these (num_arcs,) shares of the slots."""
-        arcs = self.arcs._replace(rate=self.arcs.rate * (shares > 0))
+        arcs = replace(self.arcs, rate=self.measured.rate * (shares > 0))
         each = np.arange(len(shares), dtype=np.int32)
         alone = Groups(
             Lists(np.append(each, np.int32(len(each))), each), np.maximum(shares, 1e-12), 0 * each
@@ -111,26 +123,36 @@ class Traffic:
         return FlowProgram(self.table, arcs, Limits(alone, each, 0 * shares)).leanest(1)
 
     @cached_property
-    def is_ruled_out(self) -> Bools:
-        """Whether each flow is proven unable to keep its reliability, even with every slot."""
-        table, arcs = self.table, self.arcs
-        hops = FlowProgram(
-            table, arcs, self.program.limits, np.where(arcs.rate > 0, 1.0, np.inf)
-        ).distance
-        tries = np.minimum(
-            table.deadline - np.nan_to_num(hops, posinf=0) + 1, self.flows.tries or np.inf
-        )
-        # Its first hop and its last must each succeed, on at best their node's best link.
-        best = np.zeros((2, len(table.is_gateway) + 1))
-        for row, end in zip(best, (arcs.tail, arcs.head), strict=True):
-            np.maximum.at(row, end, arcs.delivery.max(axis=1) * (arcs.rate > 0))
-            row[GATEWAYS] = row[:-1].max(where=table.is_gateway, initial=0)
-        lost = 1 - np.minimum(best[0, table.source], best[1, table.target])
-        fails = 1 - lost ** np.maximum(tries, 0) < table.reliability - 1e-12
-        return fails & np.isfinite(hops) & self._sends
+    def best_reliability(self) -> Floats:
+        """A proven bound on the part of each flow's packets that arrives in time."""
+        bound = best_reliability(self.measured, self.table, self.flows.tries)
+        return np.minimum(bound, self._time_with_a_route)
+
+    @cached_property
+    def _time_with_a_route(self) -> Floats:
+        return time_with_a_route(self.measured, self.table)
 
     @property
-    def _sends(self) -> Bools:
+    def is_ruled_out(self) -> Bools:
+        """Whether each flow has a route, but cannot keep its reliability even with every slot."""
+        return self._falls_below(self.best_reliability)
+
+    @property
+    def is_cut_off(self) -> Bools:
+        """Whether a flow is ruled out by the rounds of a trace in which it has no route."""
+        return self._falls_below(self._time_with_a_route)
+
+    def _falls_below(self, bound: Floats) -> Bools:
+        return (bound < self.table.reliability - 1e-9) & self.program.is_routed & self.sends
+
+    @property
+    def is_timed(self) -> Bools:
+        """Whether a flow has a deadline that a plan should work for."""
+        return np.isfinite(self.table.deadline) & self.program.is_routed & ~self.is_cut_off
+
+    @property
+    def sends(self) -> Bools:
+        """Whether each flow has packets."""
         sends = self.table.demand > 0
         if self.arrivals is not None:
             sends[self.arrivals[self.arrivals[:, 2] > 0, 1]] = True
@@ -139,7 +161,20 @@ class Traffic:
     @property
     def is_stranded(self) -> Bools:
         """Whether each flow has something to send, and no route."""
-        return self._sends & ~self.program.is_routed
+        return self.sends & ~self.program.is_routed
+
+    @cached_property
+    def overloaded_time(self) -> float:
+        """The part of the time that is in rounds in which no routes carry the demand."""
+        parts = self.measured.history.parts
+        if len(parts) == 1:
+            return float(self.is_overloaded)
+        is_overloaded = [self._overloads(self.measured.in_round(at)) for at in range(len(parts))]
+        return float(parts @ is_overloaded)
+
+    def _overloads(self, arcs: Arcs) -> bool:
+        program = FlowProgram(self.table, arcs, self.pooled.limits)
+        return program.scale_of(program.shortest) < 1 and self._boost * program.bound < 1 - 1e-6
 
     @property
     def unreachable(self) -> tuple[Hashable, ...]:
@@ -181,12 +216,16 @@ class Traffic:
     @property
     def airtime(self) -> Floats:
         """(2, num_links): the share of slots that `routes` need along each link, and against it."""
-        return self.program.airtime(self.routes).reshape(2, -1)
+        return self.arcs.by_link(self.program.airtime(self.routes))
+
+    @property
+    def uses_lossy_arcs(self) -> bool:
+        return bool(self.arcs.is_lossy[self.program.airtime(self.routes) > 0].any())
 
     @property
     def load(self) -> Floats:
         """What each link carries, in the unit of the weights."""
-        return self.routes.arc_loads(self.table.demand).reshape(2, -1).sum(axis=0)
+        return self.arcs.by_link(self.routes.arc_loads(self.table.demand)).sum(axis=0)
 
     @cached_property
     def network(self) -> Network:
@@ -195,10 +234,11 @@ class Traffic:
         is_turned = (against > along)[:, None]
         turned: dict[str, Any] = {
             name: np.where(is_turned, pairs[:, ::-1], pairs)
-            for name in ("ends", "radios", "is_assigned")
+            for name in ("ends", "radios", "is_assigned", "rate_parts")
             if (pairs := getattr(network, name)) is not None
         }
-        network = replace(network, delivery=None)  # the minimums allow for the losses
+        # The minimums allow for the losses.
+        network = replace(network, delivery=None, loses_acks=None, rounds=None, round_delivery=None)
         # A link that would need more than all slots keeps that share, so that it counts as short.
         return replace(
             network, min_share=np.clip(along + against, self.floor, _MOST_SHARE), **turned
@@ -210,35 +250,33 @@ class Traffic:
         return float((shares[needed > 0] / needed[needed > 0]).min()) if needed.any() else 0.0
 
     def queues(
-        self,
-        routes: Routes,
-        *,
-        slots: int,
-        seed: int,
-        keeps_moves: bool = False,
-        drifts: bool = False,
+        self, routes: Routes, *, seed: int, cycle: int, repeats_every: int | None = None
     ) -> Queues:
-        """Start a replay on these routes, in which packets arrive for `slots` slots.
+        """Start a replay on these routes, in which a trace's rounds pass in `cycle` slots.
 
-        If the flows' clocks drift, even arrivals meet each other at every phase in the long run.
+        A frame's replay gives `repeats_every`: listed arrivals come again after so many slots,
+        and drawn ones drift, so that they meet each other at every phase in the long run.
         """
-        arcs, flows, is_gateway = self.arcs, self.flows, self.table.is_gateway
-        room = np.full(len(is_gateway), flows.queue or _QUEUE_SLOTS)
+        arcs, flows, is_gateway = self.measured, self.flows, self.table.is_gateway
         if flows.queue is None:
+            room = np.full(len(is_gateway), _QUEUE_SLOTS)
             np.maximum.at(room, np.r_[arcs.tail, arcs.head], np.tile(_QUEUE_SLOTS * arcs.rate, 2))
-        if self.arrivals is None:
-            rate = self.table.demand / arcs.packet
-            arrivals = drawn_arrivals(rate, flows.pattern, slots, seed, drifts * _DRIFT)
         else:
-            arrivals = iter([(slots, self.arrivals[self.arrivals[:, 0] < slots])])
+            room = np.full(len(is_gateway), min(math.ceil(flows.queue / arcs.packet), 2**53))
+        if self.arrivals is None:
+            drift = _DRIFT if repeats_every else 0
+            arrivals = drawn_arrivals(self.table.demand / arcs.packet, flows.pattern, seed, drift)
+        else:
+            arrivals = listed_arrivals(self.arrivals, repeats_every)
         return Queues(
-            Paths(routes, arcs.tail, arcs.head, arcs.delivery),
+            routes,
+            arcs,
             arrivals,
             deadline=self.table.deadline,
             room=np.append(room, room @ is_gateway),
             tries=flows.tries,
             seed=seed,
-            keeps_moves=keeps_moves,
+            cycle=cycle,
         )
 
     def describe_flow(self, flow: int) -> str:

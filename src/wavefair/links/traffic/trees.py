@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wavefair.core.types import Floats, Ints
+from wavefair.core.types import Bools, Floats, Ints
 from wavefair.links.traffic.arcs import Arcs
 from wavefair.links.traffic.flows import GATEWAYS, FlowTable
 from wavefair.links.traffic.routes import Routes, build_routes, destinations
@@ -24,6 +24,8 @@ class Bundle(NamedTuple):
         Each arc's ends, as seen from the roots.
     flows, nodes
         The flows, and the other end of each.
+    is_open : (num_arcs,)
+        Whether the flows may take an arc: its near end is a root, or relays.
     """
 
     roots: Ints
@@ -32,6 +34,7 @@ class Bundle(NamedTuple):
     flows: Ints
     nodes: Ints
     is_downlink: bool
+    is_open: Bools
 
 
 class Tree(NamedTuple):
@@ -45,12 +48,25 @@ def bundles_of(flows: FlowTable, arcs: Arcs) -> list[Bundle]:
     gateways, is_down = np.flatnonzero(flows.is_gateway), flows.source == GATEWAYS
     found = []
     if (chosen := np.flatnonzero(is_down)).size:
-        found.append(Bundle(gateways, arcs.head, arcs.tail, chosen, flows.target[chosen], True))
+        is_open = _open_arcs(arcs, arcs.tail, gateways)
+        found.append(
+            Bundle(gateways, arcs.head, arcs.tail, chosen, flows.target[chosen], True, is_open)
+        )
+    through_relays = arcs.relays[arcs.head]
     for target in np.unique(flows.target[~is_down]):
         chosen = np.flatnonzero(~is_down & (flows.target == target))
         roots = gateways if target == GATEWAYS else np.array([target])
-        found.append(Bundle(roots, arcs.tail, arcs.head, chosen, flows.source[chosen], False))
+        is_open = through_relays
+        if not arcs.relays[roots].all():
+            is_open = _open_arcs(arcs, arcs.head, roots)
+        found.append(
+            Bundle(roots, arcs.tail, arcs.head, chosen, flows.source[chosen], False, is_open)
+        )
     return found
+
+
+def _open_arcs(arcs: Arcs, near: Ints, roots: Ints) -> Bools:
+    return arcs.relays[near] | np.isin(near, roots)
 
 
 def shortest_trees(bundles: list[Bundle], length: Floats, nodes: int) -> list[Tree]:
@@ -61,21 +77,29 @@ def shortest_trees(bundles: list[Bundle], length: Floats, nodes: int) -> list[Tr
     trees, graphs = [], {}
     by_length = np.argsort(length, kind="stable")[: np.isfinite(length).sum()]
     for bundle in bundles:
-        if bundle.is_downlink not in graphs:
-            pairs = bundle.near[by_length].astype(np.int64) * nodes + bundle.far[by_length]
+        if (kind := id(bundle.is_open)) not in graphs:  # bundles share it where they can
+            usable = by_length[bundle.is_open[by_length]]
+            pairs = bundle.near[usable].astype(np.int64) * nodes + bundle.far[usable]
             pairs, first = np.unique(pairs, return_index=True)  # the best of parallel links
-            best = by_length[first]
+            best = usable[first]
             graph = csr_array(
                 (length[best] + 1e-300, (bundle.near[best], bundle.far[best])), (nodes, nodes)
             )
-            graphs[bundle.is_downlink] = graph, pairs, np.append(best, -1)
-        graph, pairs, best = graphs[bundle.is_downlink]
+            graphs[kind] = graph, pairs, np.append(best, -1)
+        graph, pairs, best = graphs[kind]
         distance, parent, _ = dijkstra(
             graph, indices=bundle.roots, min_only=True, return_predecessors=True
         )
         place = np.searchsorted(pairs, parent.astype(np.int64) * nodes + np.arange(nodes))
         trees.append(Tree(distance, best[np.where(parent >= 0, place, -1)]))
     return trees
+
+
+def flow_distances(bundles: list[Bundle], trees: list[Tree]) -> Floats:
+    distance = np.empty(sum(len(bundle.flows) for bundle in bundles))
+    for bundle, tree in zip(bundles, trees, strict=True):
+        distance[bundle.flows] = tree.distance[bundle.nodes]
+    return distance
 
 
 def tree_amounts(bundle: Bundle, tree: Tree, demand: Floats) -> tuple[Ints, Floats]:

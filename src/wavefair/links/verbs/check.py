@@ -1,6 +1,6 @@
 """Verification of any schedule, whoever made it."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
@@ -11,17 +11,28 @@ from numpy.typing import ArrayLike
 
 from wavefair.core.errors import InputError
 from wavefair.core.options import check_option, check_optional
-from wavefair.core.words import as_lines, counted, listed
+from wavefair.core.types import Floats
+from wavefair.core.verdict import Requirement
+from wavefair.core.words import as_lines, counted, listed, sentences
 from wavefair.links.model.minimums import ONCE, MinShare, check_slots, resolve_shares
 from wavefair.links.model.network import Network
 from wavefair.links.model.radios import assignment, fitted_to, open_ends, with_counts
-from wavefair.links.model.transmissions import IDLE, Transmissions
+from wavefair.links.model.transmissions import IDLE, Moves, Transmissions, Vanished
+from wavefair.links.planning.frames import Brief
+from wavefair.links.proofs.capacity import basic_groups
 from wavefair.links.radio.interference import RadioOptions, build_interference
-from wavefair.links.results.carried import replay_frame
+from wavefair.links.results.carried import Carried
+from wavefair.links.results.replay import arc_shares, replay_frame, replay_run
 from wavefair.links.results.result import Scored
-from wavefair.links.results.score import checked_trace, score
+from wavefair.links.results.score import Score, checked_trace, score
 from wavefair.links.traffic.flows import Flows
-from wavefair.links.traffic.next_hops import Route
+from wavefair.links.traffic.next_hops import (
+    Route,
+    flows_over,
+    moves_of,
+    own_destinations,
+    routes_of,
+)
 from wavefair.links.traffic.traffic import Traffic
 
 MAX_NAMED = 10_000
@@ -38,13 +49,26 @@ class Collision(NamedTuple):
     cause: str
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+class LostLink(NamedTuple):
+    """A link that the schedule or its routes use and the network lacks, and its flows."""
+
+    source: Hashable
+    target: Hashable
+    flows: list[int]
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class CheckResult(Scored):
-    """A schedule's figures, with every failed transmission and short link."""
+    """A schedule's figures and verdict, with every failed transmission and short link."""
+
+    vanished: tuple[LostLink, ...] = ()
 
     @property
     def ok(self) -> bool:
-        return not (self.collisions or self._falls_short)
+        """Whether it is `met` without a collision. A run's own moves answer for its collisions."""
+        sent = self.transmissions
+        has_own_moves = bool(self.carried and sent.moves and not sent.repeats)
+        return self.status == "met" and (has_own_moves or not self.collisions)
 
     @cached_property
     def failures(self) -> tuple[Collision, ...]:
@@ -52,7 +76,8 @@ class CheckResult(Scored):
         return tuple(islice(self._failures(), MAX_NAMED))
 
     def summary(self, *, slot_ms: float | None = None) -> str:
-        lines = [f"{'ok' if self.ok else 'failed'}: {self._verdict(slot_ms)}"]
+        lines = [f"{'ok' if self.ok else 'failed'}: {self._headline(slot_ms)}"]
+        lines += [f"  vanished      {self._describe_lost(link)}" for link in self.vanished]
         lines += self.carried.lines(slot_ms) if self.carried else []
         lines += [f"  slots         {self.slots:,}", *self._figure_lines(slot_ms)]
         lines += [
@@ -72,8 +97,11 @@ class CheckResult(Scored):
 
     def to_dict(self, *, slot_ms: float | None = None) -> dict[str, Any]:
         record = self.network.link_record
+        ids = self.carried.traffic.table.ids if self.carried else ()
         return {
             "ok": self.ok,
+            "status": self.status,
+            "reason": self.reason,
             **self.figures(slot_ms),
             "failed_transmissions": [
                 {"slot": slot, "channel": channel, **record(link), "cause": cause}
@@ -84,19 +112,61 @@ class CheckResult(Scored):
                 | {"successes": int(self.successes[link]), "required": int(self.required[link])}
                 for link in np.flatnonzero(self.short).tolist()
             ],
+            "vanished_links": [
+                {"source": str(source), "target": str(target), "flows": [ids[at] for at in flows]}
+                for source, target, flows in self.vanished
+            ],
             "late_links": [record(link) for link in np.flatnonzero(self.late).tolist()],
         }
 
-    def _verdict(self, slot_ms: float | None) -> str:
-        counts = {
-            "collision": self.collisions,
-            "short link": self.links_short,
-            "late link": self.links_late,
-        }
-        faults = ", ".join(counted(count, noun) for noun, count in counts.items() if count)
+    def __repr__(self) -> str:
+        return f"CheckResult({'ok' if self.ok else 'failed'}, {self.status})"
+
+    def _requirements(self) -> list[Requirement]:
+        found = []
+        if lost := len(self.vanished):
+            exists = np.r_[np.zeros(lost), np.ones(len(np.unique(self.transmissions.link)))]
+            found.append(
+                Requirement(
+                    name="link",
+                    subject="link",
+                    fault="vanished from the network",
+                    asked=np.ones(len(exists)),
+                    delivered=exists,
+                )
+            )
+        if self.transmissions.repeats:  # a run may gamble on a slot, but a frame always loses it
+            found.append(
+                Requirement(
+                    name="collision",
+                    subject="transmission",
+                    fault="failed",
+                    asked=np.ones(len(self.transmissions)),
+                    delivered=1.0 * self.score.succeeded,
+                )
+            )
+        return found + super()._requirements()
+
+    def _headline(self, slot_ms: float | None) -> str:
+        said = [self.verdict.describe()]
+        if self.status == "met" and not self.ok:
+            said.append(counted(self.collisions, "collision"))
         if self.carried:
-            return f"{faults}. Of the traffic: " * bool(faults) + self.carried.verdict(slot_ms)
-        return f"{faults or 'no collision, and every link gets its minimum'}."
+            said.append(self.carried.verdict(slot_ms))
+        elif self.ok:
+            said.append("no collision, and every link gets its minimum")
+        elif self.status == "relaxed":
+            said.append("no schedule of this length meets all that is asked")
+        return sentences(said)
+
+    def _describe_lost(self, link: LostLink) -> str:
+        name = f"{link.source} {'->' if self.network.directed else '-'} {link.target}"
+        if self.network.conflicts is not None:
+            return str(link.source)
+        if not (self.carried and link.flows):
+            return name
+        flows = [self.carried.traffic.describe_flow(flow) for flow in link.flows[:_CULPRITS]]
+        return f"{name}, which carried {listed(flows, len(link.flows))}"
 
     def _failures(self) -> Iterator[Collision]:
         sent, interference, network = self.transmissions, self.interference, self.network
@@ -141,8 +211,8 @@ def check(
 ) -> CheckResult:
     """Verify a schedule against a network's interference and minimums.
 
-    With `flows`, its packets are also replayed: on `routes`, or else on the best that
-    its cells allow. `seed` draws the arrivals and the losses.
+    With `flows`, its packets are also replayed: on `routes`, or else on the schedule's own moves,
+    or else on the best routes that its cells allow. `seed` draws the arrivals and the losses.
     """
     slots = check_slots(network, transmissions.slots)
     shares = resolve_shares(network, min_share, unset=ONCE * (flows is None))
@@ -172,16 +242,70 @@ def check(
             )
     trace = checked_trace("rates", rates, network, slots)
     scored = score(interference, transmissions, rates=trace)
-    carried = None
+    carried, vanished = None, _lost_links(network, transmissions.vanished)
     if flows is not None:
         traffic = Traffic(interference, flows, shares)
         traffic.allow_for(trace)
-        given = None if routes is None else list(routes)
-        carried = replay_frame(
-            traffic, given, transmissions, seed=check_option("seed", seed), rates=trace
-        )
+        seed = check_option("seed", seed)
+        carried, vanished = _replay(traffic, transmissions, scored, routes, seed, trace)
     elif routes is not None:
         raise InputError("Routes need the traffic that takes them. Add the flows.")
     return CheckResult(
-        interference, transmissions, scored, min_share=shares, max_wait=max_wait, carried=carried
+        Brief(interference, basic_groups(interference), reserved=transmissions.reserved),
+        transmissions,
+        scored,
+        min_share=shares,
+        max_wait=max_wait,
+        carried=carried,
+        vanished=vanished,
     )
+
+
+def _replay(
+    traffic: Traffic,
+    sent: Transmissions,
+    scored: Score,
+    listed_routes: Iterable[Route] | None,
+    seed: int,
+    rates: Floats | None,
+) -> tuple[Carried, tuple[LostLink, ...]]:
+    shares = arc_shares(traffic, sent, scored.succeeded, rates)
+    moves, gone = sent.moves, list(sent.vanished)
+    if listed_routes is not None:
+        moves, without_link = moves_of(traffic, listed_routes, shares)
+        gone += without_link
+        if not (without_link or _suits(traffic, moves)):
+            raise InputError(
+                "No route leads to a flow's target. For the gateways, that target is *."
+            )
+    elif moves is not None and len(moves.arc) and not _suits(traffic, moves):
+        moves = None  # they are those of other traffic
+    lost = _lost_links(
+        traffic.interference.network,
+        gone,
+        lambda link: [] if moves is None else flows_over(traffic, link, moves, gone),
+    )
+    if moves is not None and moves.slot is not None and not sent.repeats:
+        return replay_run(traffic, moves, sent, seed=seed, rates=rates), lost
+    has_routes = moves is not None and moves.slot is None
+    routes = routes_of(traffic, moves) if moves and has_routes else traffic.routes_within(shares)
+    replay = replay_frame if sent.repeats else replay_run
+    return replay(traffic, routes, sent, seed=seed, rates=rates), lost
+
+
+def _suits(traffic: Traffic, moves: Moves) -> bool:
+    return bool((own_destinations(traffic, moves) >= 0).any())
+
+
+def _lost_links(
+    network: Network,
+    gone: Iterable[Vanished],
+    flows_of: Callable[[Vanished], list[int]] = lambda _: [],
+) -> tuple[LostLink, ...]:
+    """Name each link once, in the direction in which it first comes."""
+    found: dict[Hashable, LostLink] = {}
+    for each in gone:
+        ends = each.source, each.target
+        link = found.setdefault(ends if network.directed else frozenset(ends), LostLink(*ends, []))
+        link.flows[:] = sorted({*link.flows, *flows_of(each)})
+    return tuple(found.values())

@@ -17,7 +17,7 @@ from wavefair.links.planning.frames import Brief
 from wavefair.links.planning.lateness import MARGIN
 from wavefair.links.planning.lengths import Lengths
 from wavefair.links.planning.timing import Timing, can_be_timed
-from wavefair.links.results.carried import replay_frame
+from wavefair.links.results.replay import replay_frame
 from wavefair.links.traffic.routes import Routes
 from wavefair.links.traffic.traffic import Traffic
 
@@ -78,7 +78,7 @@ def _resized(
             traffic, model.routes, sent, seed=brief.seed + 1 + number, effort=effort
         )
         worst = trial.delivery.worst_delay((1 - traffic.table.reliability) / SAFETY)
-        lateness = np.nan_to_num(worst / deadline, nan=0.9, posinf=0) * np.isfinite(deadline)
+        lateness = np.nan_to_num(worst / deadline, nan=0.9, posinf=0) * traffic.is_timed
         excess = round(max(lateness.max() - 1, 0), 1)
         yield (trial.is_failing.sum(), excess, len(sent) / sent.slots), sent, model.routes
         if brief.is_out_of_time:
@@ -95,7 +95,8 @@ def _sized(
     """Return a frame with the model's cells, spread evenly."""
     shares = with_floor(model.solve(30).shares, with_waits(traffic.floor, max_wait))
     length = slots or _length_for(brief, traffic, shares)
-    shares = _within(brief, shares, traffic.program.airtime(model.routes), length)
+    load = traffic.arcs.by_link(traffic.program.airtime(model.routes))
+    shares = _within(brief, shares, load, length)
     frame = Lengths(brief, shares).covered(length)
     return finished(frame, required_slots(shares, length), traffic.floor, max_wait)
 
@@ -103,7 +104,7 @@ def _sized(
 def _length_for(brief: Brief, traffic: Traffic, shares: Floats) -> int:
     """Return a length that rounds the shares finely, and within the cells that a node can hold."""
     deadline = traffic.table.deadline
-    wish = min(deadline.min() / 2, _LONGEST)
+    wish = min(deadline[traffic.is_timed].min() / 2, _LONGEST)
     at_node = brief.interference.links.at_node
     while (
         wish > 2
@@ -116,7 +117,7 @@ def _length_for(brief: Brief, traffic: Traffic, shares: Floats) -> int:
 
 def _within(brief: Brief, shares: Floats, load: Floats, length: int) -> Floats:
     """Round shares to the nearest cell that carries the load, and trim the groups that overflow."""
-    least = required_slots(1.05 * load.reshape(2, -1), length)
+    least = required_slots(1.05 * load, length)
     cells = np.maximum(np.ceil(shares * length - 0.3), least)
     members = brief.groups.members
     for group in np.flatnonzero(

@@ -35,12 +35,12 @@ from wavefair.links.planning.throughput import maximise
 from wavefair.links.proofs.bound import pooled_bound
 from wavefair.links.proofs.capacity import basic_groups
 from wavefair.links.radio.interference import RadioOptions
-from wavefair.links.results.carried import replay_frame
-from wavefair.links.results.diagnosis import Diagnosis
+from wavefair.links.results.replay import replay_frame
 from wavefair.links.results.result import LinkResult, Scored
 from wavefair.links.results.score import score
 from wavefair.links.results.upgrades import single_failures
 from wavefair.links.traffic.flows import Flows
+from wavefair.links.traffic.next_hops import moves_along, routes_of
 from wavefair.links.traffic.traffic import Traffic
 from wavefair.links.verbs.traffic_plan import plan_traffic
 
@@ -81,7 +81,8 @@ def plan(
     time_limit_s
         Stop improving after about this long. The result then depends on the machine's speed.
     reserved_slots
-        Leave the first slots empty. They count in the frame's length, and so in the shares.
+        Leave the first slots to a shared cell. They count in the frame's length, and so in the
+        shares, and every radio listens in them.
     coprime_with
         A length that is chosen for you shares no factor with this, such as a hopping length.
     max_cells
@@ -128,15 +129,19 @@ def plan(
         brief = replace(brief, coprime_with=math.lcm(coprime_with, traffic.arcs.delivery.shape[1]))
         outages = single_failures(traffic) if failures else None
         sent, routes = plan_traffic(brief, traffic, slots, max_wait, start)
-        carried = replace(replay_frame(traffic, routes, sent, seed=seed), failures=outages)
+        # The verdict is on what a file of this frame holds, so that `check` finds the same.
+        moves = moves_along(traffic, routes)
+        sent = replace(sent, reserved=reserved, moves=moves)
+        carried = replay_frame(traffic, routes_of(traffic, moves), sent, seed=seed)
+        carried = replace(carried, failures=outages)
 
     if brief.is_out_of_time:
         _log.info("The time limit ended the search. A longer one may give a better frame.")
     report("scoring")
-    sent = sent.on_radios(assignment(interference.network))
+    sent = replace(sent, radios=assignment(interference.network), reserved=reserved)
     scored, required = score(interference, sent), required_slots(needed, sent.slots)
     return LinkResult(
-        interference,
+        brief,
         sent,
         scored,
         min_share=shares,
@@ -145,9 +150,6 @@ def plan(
         policy="plan",
         seed=seed,
         granted=np.minimum(scored.successes, required),
-        diagnosis=Diagnosis(
-            brief, needed, slots=sent.slots, suspects=np.flatnonzero(scored.successes < required)
-        ),
         decision_time_s=(cpu_time_s() - started_s) / sent.slots,
         upper_bound=None if bound is None else max(bound / sent.slots, scored.throughput),
         least_slots=least if (scored.successes >= required).all() else None,

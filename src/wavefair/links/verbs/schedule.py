@@ -2,15 +2,17 @@
 
 import logging
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
 from itertools import islice
-from typing import Unpack
+from typing import NamedTuple, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from wavefair.core.files import FilePath
-from wavefair.core.limits import MAX_FLOWS, MAX_SLOTS
+from wavefair.core.limits import MAX_LINK_SLOTS, MAX_SLOTS
 from wavefair.core.policies import name_of
 from wavefair.core.progress import report
 from wavefair.core.recording import Recorder
@@ -37,20 +39,32 @@ from wavefair.links.proofs.capacity import basic_groups
 from wavefair.links.proofs.relaxation import grant
 from wavefair.links.radio.interference import RadioOptions
 from wavefair.links.results.carried import Carried
-from wavefair.links.results.delivery import grace
-from wavefair.links.results.diagnosis import Diagnosis
+from wavefair.links.results.delivery import Delivery, grace
+from wavefair.links.results.evidence import Evidence, slots_to_show
+from wavefair.links.results.replay import cycle_for
 from wavefair.links.results.result import LinkResult
 from wavefair.links.results.score import Scorer, checked_trace
-from wavefair.links.traffic.arrivals import checked_arrivals
 from wavefair.links.traffic.flows import Flows
 from wavefair.links.traffic.traffic import Traffic
 from wavefair.models.store import Model
 
-_TRAFFIC_SLOTS = 1000
 _AT_ONCE = 1_000_000  # links times slots
 _KEPT_WITH_FLOWS = 500_000
+_GROWTH = 4  # of a run that was too short to tell
+_SLOT_COST = 500  # what a slot takes beside its links, in links
+_MOST_WORK = 300_000_000  # links times slots that a run grows to: about half a minute
 
 _log = logging.getLogger("wavefair")
+
+
+class _Traces(NamedTuple):
+    rates: Floats | None
+    available: Floats | None
+
+
+class _Run(NamedTuple):
+    result: LinkResult
+    decided_slots: int
 
 
 def schedule(
@@ -76,7 +90,8 @@ def schedule(
     Parameters
     ----------
     slots
-        The horizon: by default the length of the traces; else 200, or 1,000 with flows.
+        The horizon: by default the length of the traces, or else 200. With flows it is 1,000,
+        or as many as it takes to tell whether they keep their reliability.
     flows
         Route and schedule these packets from their queues. Links then need no minimum.
     keep_moves
@@ -86,22 +101,24 @@ def schedule(
         What `Scheduler.step` is handed in each slot.
     """
     if slots is None:
-        given = [np.shape(trace)[:1] for trace in (rates, available) if trace is not None]
-        slots = min(
-            (shape[0] for shape in given if shape),
-            default=PERIOD if flows is None else _slots_for(flows),
-        )
-    slots = check_slots(network, slots)
-    rate_trace = checked_trace("rates", rates, network, slots)
-    up_trace = checked_trace("available", available, network, slots)
+        shapes = [np.shape(trace) for trace in (rates, available) if trace is not None]
+        slots = min((shape[0] for shape in shapes if shape), default=None)
+    traffic = None
     if flows is not None:
         floor = resolve_shares(network, min_share, unset=0.0)
-        network = interference_for(network, floor, flows, radio).network
-    scheduler = Scheduler(
+        traffic = Traffic(interference_for(network, floor, flows, radio), flows, floor)
+        network = traffic.interference.network
+        min_share = 0 if min_share is None else min_share
+    horizon = check_slots(network, _usual_slots(traffic) if slots is None else slots)
+    traces = _Traces(
+        checked_trace("rates", rates, network, horizon),
+        checked_trace("available", available, network, horizon),
+    )
+    new_scheduler = partial(
+        Scheduler,
         network,
-        min_share=0 if flows is not None and min_share is None else min_share,
+        min_share=min_share,
         max_wait=max_wait,
-        slots=slots,
         seed=seed,
         policy=policy,
         model=model,
@@ -110,61 +127,112 @@ def schedule(
         message_loss=message_loss,
         **radio,
     )
+
+    def run(length: int) -> _Run:
+        return _run(
+            new_scheduler(slots=length), length, traffic, traces, seed, max_wait, keep_moves
+        )
+
+    result = run(horizon).result if slots is not None else _until_it_can_tell(run, horizon)
+    return replace(
+        result, policy=name_of(policy), local_rounds=local_rounds, message_loss=message_loss
+    )
+
+
+def _usual_slots(traffic: Traffic | None) -> int:
+    """Cover every round of a trace, and run until the last listed arrival can be judged."""
+    if traffic is None:
+        return PERIOD
+    end = 0 if traffic.arrivals is None else int(traffic.arrivals[:, 0].max(initial=0)) + 1
+    return max(cycle_for(traffic), min(end + grace(2 * end), MAX_SLOTS))
+
+
+def _until_it_can_tell(run: Callable[[int], _Run], slots: int) -> LinkResult:
+    """Start over with a longer horizon, by which the minimums then fall due."""
+    while True:
+        result, decided_slots = run(slots)
+        carried, links = result.carried, result.network.num_links
+        if carried is None or carried.traffic.arrivals is not None or carried.traffic.is_overloaded:
+            return result
+        traffic, delivery = carried.traffic, carried.delivery
+        if delivery.arrived.any() and not Evidence.of(traffic, delivery).needs_more():
+            return result
+        affordable = _MOST_WORK / (links + _SLOT_COST) * slots / decided_slots
+        most = min(affordable, MAX_SLOTS, MAX_LINK_SLOTS / links)
+        least = max(slots_to_show(traffic), 2 * slots)
+        cycle = cycle_for(traffic)
+        if least + cycle > most:
+            return result
+        slots = cycle * math.ceil(min(max(least, _GROWTH * slots), most - cycle) / cycle)
+
+
+def _run(
+    scheduler: Scheduler,
+    slots: int,
+    traffic: Traffic | None,
+    traces: _Traces,
+    seed: int,
+    max_wait: int | None,
+    keep_moves: bool,
+) -> _Run:
     interference, shares, ledger = scheduler.interference, scheduler.shares, scheduler.ledger
-    packets = None if flows is None else _packets_for(scheduler, flows, slots, seed, keep_moves)
-    if packets is not None:
-        packets.traffic.allow_for(rate_trace)
-    recorder = Recorder(range(slots), network.num_links, lambda: scheduler.multipliers)
-    scorer, kept, room = Scorer(interference, rate_trace), [], math.inf
-    if packets is not None and not keep_moves:
-        room = _KEPT_WITH_FLOWS
-    for sent in _stretches(scheduler, packets, recorder, (rate_trace, up_trace)):
+    packets = None
+    if traffic is not None:
+        traffic.allow_for(traces.rates)
+        packets = _packets_for(scheduler, traffic, slots, seed)
+    recorder = Recorder(range(slots), len(shares), lambda: scheduler.multipliers)
+    scorer, kept = Scorer(interference, traces.rates), []
+    room = math.inf if packets is None or keep_moves else _KEPT_WITH_FLOWS
+    for sent in _stretches(scheduler, slots, packets, recorder, traces):
         succeeded = scorer.add(sent)
         if room > 0:
             kept.append((sent, succeeded))
         room -= len(sent)
+        if packets is not None and room <= 0:
+            packets.queues.keep_log(False)
     report("scoring")
-    transmissions = Transmissions.joined([sent for sent, _ in kept])
-    transmissions = transmissions.on_radios(assignment(interference.network))
-    scored = scorer.total(np.concatenate([succeeded for _, succeeded in kept]), repeats=False)
-    needed = with_waits(shares, max_wait, slots)
-    required = required_slots(needed, slots)
-    is_local = isinstance(ledger, LocalLedger)
-    granted, groups = (
-        (required, basic_groups(interference)) if is_local else (ledger.granted, ledger.proven)
+    transmissions = replace(
+        Transmissions.joined([sent for sent, _ in kept]),
+        radios=assignment(interference.network),
+        moves=None if packets is None else packets.moves(),
     )
-    short = np.flatnonzero(scored.successes < required)
-    if short.size and not ledger.relaxes:
+    scored = scorer.total(np.concatenate([succeeded for _, succeeded in kept]), repeats=False)
+    required = required_slots(with_waits(shares, max_wait, slots), slots)
+    if isinstance(ledger, LocalLedger):
+        granted, groups = required, basic_groups(interference)
+    else:
+        granted, groups = ledger.granted, ledger.proven
+    if (scored.successes < required).any() and not ledger.relaxes:
         granted, groups = grant(interference, groups, required, slots)
-    return LinkResult(
-        interference,
+    carried = None
+    if packets is not None:
+        is_gateway = packets.traffic.table.is_gateway
+        carried = Carried(
+            packets.traffic, Delivery.of(packets.queues, is_gateway, has_moves=keep_moves)
+        )
+    result = LinkResult(
+        Brief(interference, groups),
         transmissions,
         scored,
         min_share=shares,
         max_wait=max_wait,
-        carried=None if packets is None else Carried.of(packets.traffic, packets.queues),
-        policy=name_of(policy),
+        carried=carried,
+        policy=name_of(scheduler.policy),
         seed=seed,
-        local_rounds=local_rounds,
-        message_loss=message_loss,
         granted=granted,
-        diagnosis=Diagnosis(Brief(interference, groups), needed, slots=slots, suspects=short),
         decision_time_s=recorder.slot_time_s,
         multiplier_history=recorder.history(),
     )
+    return _Run(result, recorder.decided)
 
 
-def _packets_for(
-    scheduler: Scheduler, flows: Flows, slots: int, seed: int, keeps_moves: bool
-) -> PacketDemand:
+def _packets_for(scheduler: Scheduler, traffic: Traffic, slots: int, seed: int) -> PacketDemand:
     """Hand the scheduler the flows' queues as its demand."""
-    traffic = Traffic(scheduler.interference, flows, scheduler.shares)
     if traffic.arrivals is not None and (traffic.arrivals[:, 0] >= slots).any():
         _log.warning("Left out the arrivals from slot %d on, where the run ends.", slots)
     rule = getattr(scheduler.policy, "packet_rule", PROGRESS)
-    queues = traffic.queues(
-        open_routes(traffic, rule), slots=slots, seed=seed, keeps_moves=keeps_moves
-    )
+    queues = traffic.queues(open_routes(traffic, rule), seed=seed, cycle=cycle_for(traffic, slots))
+    queues.keep_log(True)
     minimums = scheduler.ledger if scheduler.shares.any() else None
     scheduler.demand = packets = PacketDemand(traffic, queues, rule, minimums)
     return packets
@@ -172,30 +240,29 @@ def _packets_for(
 
 def _stretches(
     scheduler: Scheduler,
+    slots: int,
     packets: PacketDemand | None,
-    slots: Iterable[int],
-    traces: tuple[Floats | None, ...],
+    recorder: Recorder,
+    traces: _Traces,
 ) -> Iterator[Transmissions]:
     """Decide the slots, and yield their transmissions some slots at a time."""
-    length, slots = max(1, _AT_ONCE // scheduler.network.num_links), iter(slots)
-    while True:
-        rows, is_reversed = [], []
-        for slot in islice(slots, length):
+    length, to_decide = max(1, _AT_ONCE // scheduler.network.num_links), iter(recorder)
+    while (start := scheduler.slot) < slots:
+        decided, rows, is_reversed = [], [], []
+        for slot in islice(to_decide, length):
+            decided.append(slot - start)
             rows.append(
                 scheduler.step(*(None if each is None else each[slot] for each in traces)).channel
             )
             if packets is not None:
-                is_reversed.append(
-                    packets.send(rows[-1], scheduler.interference.successes(rows[-1]))
-                )
-        if not rows:
-            return
+                succeeded = scheduler.interference.successes(rows[-1])
+                is_reversed.append(packets.send(rows[-1], succeeded))
+                if (following := packets.skip_idle_slots(slots)) > slot + 1:
+                    scheduler.skip_to(following)
+                    recorder.skip_to(following)
         sent = Transmissions.from_channels(rows)
-        yield sent.reversing(np.concatenate(is_reversed)) if is_reversed else sent
-
-
-def _slots_for(flows: Flows) -> int:
-    """Run until the last of the given arrivals can be judged."""
-    rows = checked_arrivals(() if flows.arrivals is None else flows.arrivals, MAX_FLOWS)
-    end = int(rows[:, 0].max(initial=0)) + 1
-    return max(_TRAFFIC_SLOTS, min(end + grace(2 * end), MAX_SLOTS))
+        if is_reversed:
+            in_slot = np.array(decided, np.int32)[sent.slot]
+            sent = replace(sent, slot=in_slot, is_reversed=np.concatenate(is_reversed))
+        yield sent.lasting(scheduler.slot - start)
+    next(to_decide, None)  # so that the recorder notes the last slot

@@ -10,7 +10,7 @@ from wavefair.links.planning.carrying import (
 )
 from wavefair.links.planning.frames import Brief
 from wavefair.links.planning.repair import Start, start_length
-from wavefair.links.results.carried import replay_frame
+from wavefair.links.results.replay import replay_frame
 from wavefair.links.traffic.routes import Routes
 from wavefair.links.traffic.traffic import Traffic
 from wavefair.links.verbs.deadline_plan import plan_deadlines
@@ -24,15 +24,14 @@ def plan_traffic(
         for sent, routes in mended(brief, traffic, start, max_wait):
             is_failing = replay_frame(traffic, routes, sent, seed=brief.seed + 1).is_failing
             fits = _most_cells(brief, sent) < brief.max_cells
-            if fits and not (is_failing > traffic.is_stranded).any():
+            if fits and not (is_failing > (traffic.is_stranded | traffic.is_cut_off)).any():
                 return sent, routes
     if not traffic.largest_demand and not traffic.floor.any():
         silence = np.full((slots or brief.reserved + 1, 1), IDLE)
         return Transmissions.from_channels(silence), traffic.routes
     if (collected := _collection(brief, traffic, slots)) is not None:
         return collected, traffic.routes
-    is_timed = np.isfinite(traffic.table.deadline) & traffic.program.is_routed
-    if is_timed.any() and traffic.program.scale_of(traffic.routes) > 1:
+    if traffic.is_timed.any() and traffic.program.scale_of(traffic.routes) > 1:
         return plan_deadlines(brief, traffic, slots, max_wait)
     return _within_cells(brief, traffic, slots, max_wait), traffic.routes
 
@@ -61,7 +60,7 @@ def _most_cells(brief: Brief, sent: Transmissions) -> int:
 def _collection(brief: Brief, traffic: Traffic, slots: int | None) -> Transmissions | None:
     """Where each frame gathers one round of packets, order its hops so that none waits."""
     table, arrivals = traffic.table, traffic.arrivals
-    if traffic.floor.any() or (traffic.arcs.delivery[traffic.airtime.ravel() > 0] < 1).any():
+    if traffic.floor.any() or traffic.uses_lossy_arcs:
         return None
     if arrivals is not None:
         first = arrivals[arrivals[:, 0] == 0]

@@ -112,11 +112,10 @@ class Tsch:
         available = np.broadcast_to(after_first, (slots, network.num_links))
         rates = None if rates is None else np.asarray(rates)[:slots]
         result = schedule(network, slots=slots, rates=rates, available=available, **options)
-        brief = replace(result.diagnosis.brief, reserved=1, coprime_with=self.hopping_length)
-        diagnosis = replace(result.diagnosis, brief=brief)
-        sent = replace(result.transmissions, repeats=True)
+        brief = replace(result.brief, reserved=1, coprime_with=self.hopping_length)
+        sent = replace(result.transmissions, repeats=True, reserved=1)
         scored = score(result.interference, sent, rates=rates)
-        result = replace(result, diagnosis=diagnosis, transmissions=sent, score=scored)
+        result = replace(result, brief=brief, transmissions=sent, score=scored)
         return self._trimmed(result, rates)
 
     def slotframe(self, result: Scored) -> Slotframe:
@@ -151,6 +150,8 @@ class Tsch:
         routes: dict[Hashable, list[Route]] = {node: [] for node in network.nodes}
         for route in result.carried.next_hops if result.carried else ():
             routes[route.node].append(route)
+        if result.carried and result.carried.uses_wires:
+            _log.warning("Some next hops are over wires. Your firmware must forward over those.")
         gateways = set(result.carried.traffic.flows.gateways if result.carried else ())
         return Slotframe(sent.slots, self.hopping_length, cells, routes, gateways)
 

@@ -1,0 +1,137 @@
+"""Packets replayed on a finished schedule: a frame over and over, or a run once."""
+
+import math
+
+import numpy as np
+
+from wavefair.core.types import Bools, Floats, Ints
+from wavefair.links.model.transmissions import Moves, Transmissions
+from wavefair.links.online.hop_values import PROGRESS
+from wavefair.links.online.packets import capacities, open_routes
+from wavefair.links.results.carried import Carried
+from wavefair.links.results.delivery import Delivery
+from wavefair.links.results.evidence import ENOUGH, Evidence, is_sampled, slots_for
+from wavefair.links.results.score import score
+from wavefair.links.traffic.next_hops import own_destinations
+from wavefair.links.traffic.queues import Orders, Sends, orders_of
+from wavefair.links.traffic.routes import Routes, build_routes
+from wavefair.links.traffic.traffic import Traffic
+
+RUN_SLOTS = 1000
+"""What a run gives each round of a trace, or a network without one, unless it is told."""
+
+_LONGEST_CYCLE = 200_000  # slots, over which a run spreads the rounds of a long trace
+_REPEATS, _LEAST_SLOTS = 40, 4000  # of a frame's replay
+_ROUND_REPEATS = 10  # of a frame, in each round of a trace
+_PACKETS = 20  # of the slowest flow, where none can be late or dropped
+_USUAL_WORK, _MOST_WORK = 90_000_000, 1_000_000_000  # cells; the most takes some seconds
+_SURE = 1000  # clumps allowed: a flow that is still open then is within 8% of its limit
+
+
+def cycle_for(traffic: Traffic, slots: float = math.inf) -> int:
+    """Return the slots in which a run of this length passes through a trace's rounds."""
+    return int(min(RUN_SLOTS * len(traffic.arcs.history.parts), _LONGEST_CYCLE, slots))
+
+
+def arc_shares(
+    traffic: Traffic, sent: Transmissions, succeeded: Bools, rates: Floats | None = None
+) -> Floats:
+    """Return each arc's share of the slots, at its own rate."""
+    arcs, sends = traffic.measured, _sends(traffic, sent, succeeded, rates)
+    carried = np.bincount(sends.arc, sends.packets * succeeded, len(arcs.rate))
+    return arcs.with_wires(arcs.by_link(carried / np.maximum(arcs.rate, 1) / sent.slots))
+
+
+def replay_frame(
+    traffic: Traffic,
+    routes: Routes,
+    sent: Transmissions,
+    *,
+    seed: int,
+    rates: Floats | None = None,
+    effort: float | None = None,
+) -> Carried:
+    """Repeat a frame until each flow's reliability shows, then let the last packets through.
+
+    A search that gives an `effort` gets that part of the usual replay, whatever it shows.
+    """
+    succeeded = score(traffic.interference, sent, rates=rates).succeeded
+    sends, period = _sends(traffic, sent, succeeded, rates), sent.slots
+    slots = _usual_slots(traffic, routes, sent, effort or 1)
+    pause = max(period, slots // _REPEATS // 4)
+    every = period * (math.ceil(slots / period) + _REPEATS)
+    queues = traffic.queues(routes, seed=seed, cycle=slots, repeats_every=every)
+
+    def delivery() -> Delivery:
+        return Delivery.of(queues, traffic.table.is_gateway, reserved=sent.reserved / period)
+
+    queues.replay(sends, slots)
+    while effort is None and 2 * queues.work < _MOST_WORK and queues.slot < 2**40:
+        if not Evidence.of(traffic, delivery()).needs_more(_SURE):
+            break
+        queues.replay(sends, 2 * queues.slot)
+    queues.close()
+    for _ in range(_REPEATS):  # as long as a route may be, in frames
+        if not queues.is_empty:
+            queues.replay(sends, queues.slot + pause)
+    shares = traffic.arcs.by_link(arc_shares(traffic, sent, succeeded, rates))
+    return Carried(traffic, delivery(), routes, shares)
+
+
+def replay_run(
+    traffic: Traffic,
+    way: Routes | Moves,
+    sent: Transmissions,
+    *,
+    seed: int,
+    rates: Floats | None = None,
+) -> Carried:
+    """Replay a schedule once: on fixed routes, or move by move as its run sent the packets."""
+    routes, orders = (way, None) if isinstance(way, Routes) else _orders(traffic, way)
+    succeeded = score(traffic.interference, sent, rates=rates).succeeded
+    queues = traffic.queues(routes, seed=seed, cycle=cycle_for(traffic, sent.slots))
+    queues.replay(_sends(traffic, sent, succeeded, rates), sent.slots, orders)
+    return Carried(traffic, Delivery.of(queues, traffic.table.is_gateway))
+
+
+def _sends(traffic: Traffic, sent: Transmissions, succeeded: Bools, rates: Floats | None) -> Sends:
+    arc = sent.arcs(traffic.arcs.num_links)
+    packets = traffic.measured.rate[arc]
+    if rates is not None:
+        packets = capacities(traffic, arc, rates[sent.slot, sent.link])
+    return Sends(sent.slot_starts(), arc, sent.channel.astype(np.int8), packets, succeeded)
+
+
+def _usual_slots(traffic: Traffic, routes: Routes, sent: Transmissions, effort: float) -> int:
+    rounds = len(traffic.arcs.history.parts)
+    if traffic.arrivals is not None:
+        return max(int(traffic.arrivals[:, 0].max(initial=0)) + 1, rounds)
+    rate = traffic.table.demand / traffic.arcs.packet
+    wanted = _PACKETS / rate[rate > 0].min()
+    if is_sampled(traffic).any():
+        wanted = slots_for(traffic, ENOUGH).max()
+    least = max(_LEAST_SLOTS, sent.slots * max(_REPEATS, _ROUND_REPEATS * rounds))
+    work = 1 + len(sent) / sent.slots + np.minimum(routes.hop_loads(rate), 1).sum()
+    return int(effort * min(max(wanted, least), max(_USUAL_WORK / work, 10 * sent.slots)))
+
+
+def _orders(traffic: Traffic, moves: Moves) -> tuple[Routes, Orders]:
+    """Return routes with every hop that a policy may take, and the moves as orders on them."""
+    assert moves.slot is not None
+    num_arcs = len(traffic.arcs.tail)
+
+    def keys_of(routes: Routes) -> Ints:
+        return routes.destination[routes.origin].astype(np.int64) * num_arcs + routes.arc
+
+    destination = own_destinations(traffic, moves)
+    wanted = destination * num_arcs + moves.arc
+    known = [keys_of(open_routes(traffic, PROGRESS)), keys_of(traffic.program.shortest)]
+    keys = np.unique(np.concatenate([*known, wanted[destination >= 0]]))
+    routes = build_routes(
+        traffic.table, traffic.arcs, *np.divmod(keys, num_arcs), np.ones(len(keys))
+    )
+    hop_keys = keys_of(routes)
+    is_known = np.isin(wanted, hop_keys)
+    by_key = np.argsort(hop_keys)
+    hop = by_key[np.searchsorted(hop_keys[by_key], wanted[is_known])]
+    return routes, orders_of(moves.slot[is_known], hop, moves.amount[is_known], len(hop_keys))
