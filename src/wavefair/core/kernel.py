@@ -8,12 +8,12 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from tempfile import TemporaryFile
-from typing import Any, TypeVar, cast
+from typing import Any, Self, TypeVar, cast
+from uuid import uuid4
 
 import numba
 from numba.core import event
-from numba.core.caching import FunctionCache
+from numba.core.caching import CompileResultCacheImpl, FunctionCache
 from numba.extending import is_jitted
 from platformdirs import user_cache_path
 
@@ -52,8 +52,39 @@ def _for_kernels(function: Function, **options: Any) -> Function:
     return cast(Function, numba.njit(error_model="numpy", **options)(function))
 
 
+class _Locator:
+    """Tells Numba where a kernel is cached. Its own locators search and probe folders again."""
+
+    def __init__(self, function: Callable[..., Any], source_file: str) -> None:
+        self._function = function
+        self._py_file = source_file  # Numba's warnings read this
+
+    @classmethod
+    def from_function(cls, function: Callable[..., Any], source_file: str) -> Self:
+        return cls(function, source_file)
+
+    def get_source_stamp(self) -> str:
+        return _fingerprint(self._function.__module__)
+
+    def get_disambiguator(self) -> str:
+        return str(self._function.__code__.co_firstlineno)
+
+    def get_cache_path(self) -> str:
+        # A folder for each version of the source, so that installs can share a root.
+        return str(cast(Path, _cache_root()) / self.get_source_stamp())
+
+    def ensure_cache_path(self) -> None:
+        Path(self.get_cache_path()).mkdir(parents=True, exist_ok=True)
+
+
+class _LocatedResults(CompileResultCacheImpl):
+    _locator_classes = (_Locator,)
+
+
 class _ExpendableCache(FunctionCache):
     """A cache that is damaged, or cannot be written, only costs a compilation."""
+
+    _impl_class = _LocatedResults
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         try:
@@ -69,40 +100,46 @@ class _ExpendableCache(FunctionCache):
 
 
 def _cached(function: Function, **options: Any) -> Function:
-    root = _cache_root()
-    config: Any = numba.config
-    users_folder = config.CACHE_DIR
-    if root is not None:
-        # Numba notices edits to a kernel's own file only, so the folder names its callees too.
-        config.CACHE_DIR = str(root / _fingerprint(function.__module__))
-    try:
-        options |= {"error_model": "numpy", "nogil": True, "no_cfunc_wrapper": True}
-        compiled: Any = numba.njit(**options)(function)
-        if root is not None:
-            compiled._cache = _ExpendableCache(function)
-        return cast(Function, compiled)
-    finally:
-        config.CACHE_DIR = users_folder
+    options |= {"error_model": "numpy", "nogil": True, "no_cfunc_wrapper": True}
+    compiled: Any = numba.njit(**options)(function)
+    if _cache_root() is not None:
+        compiled._cache = _ExpendableCache(function)
+    return cast(Function, compiled)
 
 
 @cache
 def _cache_root() -> Path | None:
-    chosen = os.environ.get("NUMBA_CACHE_DIR")
-    beside_code = Path(__file__).parents[1] / "__pycache__"
+    if chosen := os.environ.get("NUMBA_CACHE_DIR"):
+        return _writable(Path(chosen))
+    if beside_code := _writable(Path(__file__).parents[1] / "__pycache__"):
+        return beside_code
     # No shared temporary folder: another user could plant code there.
-    for folder in [Path(chosen)] if chosen else [beside_code, user_cache_path("wavefair")]:
-        with suppress(OSError):
-            folder.mkdir(parents=True, exist_ok=True)
-            TemporaryFile(dir=folder).close()
-            return folder / "kernels"
-    return None
+    try:
+        return _writable(user_cache_path("wavefair").expanduser())
+    except RuntimeError:  # there is no home folder
+        return None
+
+
+def _writable(parent: Path) -> Path | None:
+    """Return the kernels' folder in `parent`, if a file can be made there."""
+    folder = parent / "kernels"
+    # One try: on Windows, `tempfile` answers a refusal by trying name after name.
+    probe = folder / uuid4().hex
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        probe.touch()
+        probe.unlink()
+    except OSError:
+        return None
+    return folder
 
 
 @cache
 def _fingerprint(module_name: str) -> str:
-    """Hash a module's source with that of every module whose kernels it imports."""
+    """Hash a module with every module whose kernels it imports, since those are compiled in."""
     module = sys.modules[module_name]
-    digest = hashlib.sha256(Path(str(module.__file__)).read_bytes())
+    digest = hashlib.sha256(module_name.encode())
+    digest.update(Path(str(module.__file__)).read_bytes())
     callees = {value.__module__ for value in vars(module).values() if is_jitted(value)}
     for callee in sorted(callees - {module_name}):
         digest.update(_fingerprint(callee).encode())
