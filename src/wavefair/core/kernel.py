@@ -78,7 +78,7 @@ class _Locator:
 
 
 class _LocatedResults(CompileResultCacheImpl):
-    _locator_classes = (_Locator,)
+    _locator_classes = [_Locator]  # noqa: RUF012
 
 
 class _ExpendableCache(FunctionCache):
