@@ -1,3 +1,6 @@
+import re
+from dataclasses import replace
+
 import networkx as nx
 import numpy as np
 import pytest
@@ -117,3 +120,93 @@ def test_what_pygs_own_from_networkx_stores_is_read():
     graph.add_edge(1, 2, weight=54.0, min_share=0.3)
     network = graphs.from_pyg(from_networkx(graph))
     assert (network.weights.tolist(), network.min_share.tolist()) == ([6, 54], [0.1, 0.3])
+
+
+def pyg_data(edges, num_nodes, **attributes):
+    torch = pytest.importorskip("torch")
+    data = pytest.importorskip("torch_geometric.data")
+    tensors = {name: torch.tensor(values) for name, values in attributes.items()}
+    return data.Data(edge_index=torch.tensor(edges).T, num_nodes=num_nodes, **tensors)
+
+
+def pasted(data, remedy):
+    """Convert after following one of the remedies that the refusal offers."""
+    with pytest.raises(InputError) as refusal:
+        graphs.from_pyg(data)
+    exec(re.findall("`(.+?)`", str(refusal.value))[remedy], {"data": data})
+    return graphs.from_pyg(data)
+
+
+RING = [(0, 1), (1, 2), (2, 0)]
+LINE = [(0, 1), (1, 2)]
+
+
+@pytest.mark.parametrize(("name", "field"), [("weight", "weights"), ("min_share", "min_share")])
+def test_with_as_many_edges_as_nodes_the_user_says_whose_an_attribute_is(name, field):
+    values = [0.125, 0.25, 0.5]
+    as_links = pasted(pyg_data(RING, 3, **{name: values}), remedy=0)
+    assert getattr(as_links, field).tolist() == values
+    as_nodes = pasted(pyg_data(RING, 3, **{name: values}), remedy=1)
+    assert by_link(as_nodes) == by_link(Network.from_links(RING))
+
+
+def test_an_attribute_of_what_is_not_a_link_is_left_alone():
+    of_nodes = pyg_data(LINE, 3, weight=[5, 6, 7], min_share=[0.1, 0.2, 0.3])
+    assert by_link(graphs.from_pyg(of_nodes)) == by_link(Network.from_links(LINE))
+    of_conflicts = pyg_data(LINE, 3, weight=[5, 6], edge_weight=[5, 6], edge_attr=[5, 6])
+    assert graphs.from_pyg(of_conflicts, vertices="links").weights.tolist() == [1, 1, 1]
+
+
+@pytest.mark.parametrize(
+    "attributes",
+    [
+        {"edge_attr": [6, 54]},
+        {"edge_attr": [[6], [54]], "weight": [1, 2, 3]},
+        {"edge_weight": [[6], [54]], "edge_attr": [[1, 2], [3, 4]]},
+    ],
+)
+def test_a_column_of_edge_values_gives_the_weights(attributes):
+    assert graphs.from_pyg(pyg_data(LINE, 3, **attributes)).weights.tolist() == [6, 54]
+
+
+def test_of_several_edge_features_the_user_chooses_the_weight():
+    features = [[6, 0.1], [54, 0.2]]
+    assert pasted(pyg_data(LINE, 3, edge_attr=features), remedy=0).weights.tolist() == [6, 54]
+    assert pasted(pyg_data(LINE, 3, edge_attr=features), remedy=1).weights.tolist() == [1, 1]
+    data = pyg_data(LINE, 3, edge_attr=features, rate=[2, 3])
+    assert graphs.from_pyg(data, weight=None).weights.tolist() == [1, 1]
+    assert graphs.from_pyg(data, weight="rate").weights.tolist() == [2, 3]
+    with pytest.raises(InputError, match="attribute 'capacity'"):
+        graphs.from_pyg(data, weight="capacity")
+
+
+def test_an_attribute_of_no_fitting_length_is_refused():
+    with pytest.raises(InputError, match=r"weight has shape \(4,\); give 2 values"):
+        graphs.from_pyg(pyg_data(LINE, 3, weight=[1, 2, 3, 4]))
+
+
+def test_names_in_a_tensor_become_plain_ids():
+    assert graphs.from_pyg(pyg_data(LINE, 3, names=[7, 8, 9])).link_ids == ((7, 8), (8, 9))
+
+
+@pytest.mark.parametrize(
+    "network",
+    [
+        Network.from_links([("a", "b")], weights=6, min_share=0.1),
+        Network.from_links(RING, weights=[6, 12, 54], min_share=0.1, directed=True),
+        Network.from_conflicts("ab", [(0, 1)], weights=[6, 54], min_share=0.1),
+        Network.from_conflicts("a", [], weights=6),
+    ],
+)
+def test_a_round_trip_keeps_the_unit_and_survives_equal_counts(library, network):
+    there, back = library
+    again = back(there(replace(network, rate_unit="Mbps")))
+    assert (by_link(again), again.rate_unit) == (by_link(network), "Mbps")
+    assert back(there(again), weight=None).rate_unit == ""
+
+
+def test_links_on_different_radios_of_two_nodes_are_parallel_edges():
+    radios = [("north", "north"), ("south", "south")]
+    network = Network.from_links([("a", "b"), ("b", "a")], weights=[6, 54], radios=radios)
+    edges = graphs.to_networkx(network).edges(data="weight")
+    assert sorted(weight for *_, weight in edges) == [6, 54]

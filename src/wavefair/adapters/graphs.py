@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Unpack
 import numpy as np
 from numpy.typing import ArrayLike
 
+from wavefair.adapters.tensors import as_array
 from wavefair.core.errors import InputError, check_choice
 from wavefair.core.types import Floats, Ints
 from wavefair.formats.networks.conflicts import conflict_graph
@@ -41,19 +42,22 @@ def from_networkx(
     Each link's rate is the attribute `weight` (None gives all links 1), and its minimum is
     `min_share`. A node's position [m] is `pos`. By default, vertices are nodes.
     """
+    unit = graph.graph.get("rate_unit", "")
     if _are_links(vertices or graph.graph.get("vertices", "nodes")):
         index = {link: place for place, link in enumerate(graph)}
         pairs = [(index[first], index[second]) for first, second in graph.edges()]
         records = [values for _, values in graph.nodes(data=True)]
-        return Network.from_conflicts(list(graph), pairs, **_link_values(records, weight))
+        network = Network.from_conflicts(list(graph), pairs, **_link_values(records, weight))
+        return _with_unit(network, unit, weight)
     positions_m = {node: at for node, at in graph.nodes(data="pos") if at is not None}
-    return Network.from_links(
+    network = Network.from_links(
         graph.edges(),
         directed=graph.is_directed(),
         nodes=graph,
         positions_m=positions_m or None,
         **_link_values([values for *_, values in graph.edges(data=True)], weight),
     )
+    return _with_unit(network, unit, weight)
 
 
 def to_networkx(
@@ -63,7 +67,12 @@ def to_networkx(
     import networkx
 
     view = _view(network, vertices, radio)
-    graph = (networkx.DiGraph if view.directed else networkx.Graph)(vertices=view.vertices)
+    pairs = view.edges if view.directed else np.sort(view.edges, axis=1)
+    if len(np.unique(pairs, axis=0)) < len(pairs):  # two nodes are joined by several radios
+        graph = networkx.MultiDiGraph() if view.directed else networkx.MultiGraph()
+    else:
+        graph = networkx.DiGraph() if view.directed else networkx.Graph()
+    graph.graph.update(vertices=view.vertices, rate_unit=network.rate_unit)
     records = [
         {"weight": weight} | ({} if np.isnan(share) else {"min_share": share})
         for weight, share in zip(network.weights.tolist(), network.min_share.tolist(), strict=True)
@@ -112,34 +121,54 @@ def to_scipy(
     return csr_array((values, tuple(edges.T)), shape=(len(view.names),) * 2)
 
 
-def from_pyg(data: Any, *, vertices: str | None = None, directed: bool | None = None) -> Network:
+def from_pyg(
+    data: Any,
+    *,
+    vertices: str | None = None,
+    directed: bool | None = None,
+    weight: str | None = "weight",
+) -> Network:
     """Convert a PyTorch Geometric `Data`, with the attributes that `to_pyg` writes.
+
+    Each link's rate is the attribute `weight` (None gives all links 1), and its minimum is
+    `min_share`. Where edges are links, either may have the prefix ``edge_``, and the default
+    `weight` falls back on an `edge_attr` of one column.
 
     Without `names`, ids are the vertex numbers. By default, vertices are nodes and links have no
     direction, so that an edge and its reverse are one link.
     """
     if getattr(data, "edge_index", None) is None:
         raise InputError("The data has no edge_index. Give a torch_geometric.data.Data with one.")
+    names = getattr(data, "names", range(data.num_nodes))
+    if hasattr(names, "tolist"):  # a tensor's items are not equal to the ids that they hold
+        names = names.tolist()
+    if len(names) != data.num_nodes:
+        raise InputError(
+            f"The data has {len(names)} names for {data.num_nodes} vertices. "
+            "Give a name for each; of a batch, give one graph, as in `batch[0]`."
+        )
+    edges = as_array(data.edge_index).T
+    are_links = _are_links(vertices or getattr(data, "vertices", "nodes"))
 
-    def array(name: str, default: Any) -> Any:
-        return data[name].detach().cpu().numpy() if name in data else default
+    weights = None if weight is None else _link_attribute(data, weight, are_links)
+    if weights is None and weight == "weight" and not are_links and "edge_attr" in data:
+        weights = _column(data, "edge_attr", len(edges))
+    if weights is None:
+        _check_optional(weight)
+    min_share = _link_attribute(data, "min_share", are_links)
+    values: dict[str, Any] = {
+        "weights": 1.0 if weights is None else weights,
+        "min_share": np.nan if min_share is None else min_share,
+    }
 
-    def per_edge(name: str, default: float) -> Any:
-        """PyG's `from_networkx` keeps an edge attribute's name, unless a node's has the same."""
-        return array(name, None) if name in data and len(data[name]) == len(edges) else default
-
-    names, edges = getattr(data, "names", range(data.num_nodes)), array("edge_index", None).T
-    if _are_links(vertices or getattr(data, "vertices", "nodes")):
-        values = {"weights": array("weight", 1.0), "min_share": array("min_share", np.nan)}
-        return Network.from_conflicts(names, edges[edges[:, 0] != edges[:, 1]], **values)
-    return _from_edges(
-        names,
-        edges,
-        array("edge_weight", per_edge("weight", 1.0)),
-        array("edge_min_share", per_edge("min_share", np.nan)),
-        bool(getattr(data, "directed", False) if directed is None else directed),
-        array("pos", None),
-    )
+    if are_links:
+        network = Network.from_conflicts(names, edges[edges[:, 0] != edges[:, 1]], **values)
+    else:
+        if directed is None:
+            directed = bool(getattr(data, "directed", False))
+        positions_m = as_array(data.pos) if "pos" in data else None
+        network = _from_edges(names, edges, directed=directed, positions_m=positions_m, **values)
+    return _with_unit(network, getattr(data, "rate_unit", ""), weight)
 
 
 def to_pyg(network: Network, *, vertices: str | None = None, **radio: Unpack[RadioOptions]) -> Any:
@@ -156,9 +185,13 @@ def to_pyg(network: Network, *, vertices: str | None = None, **radio: Unpack[Rad
     data = Data(edge_index=torch.tensor(edges.T, dtype=torch.int64).contiguous())
     data.update({"num_nodes": len(view.names), "names": list(view.names)})
     data.update({"vertices": view.vertices, "directed": view.directed})
-    prefix, rows = ("", slice(None)) if _are_links(view.vertices) else ("edge_", origin)
-    data[f"{prefix}weight"] = torch.tensor(network.weights[rows], dtype=torch.float32)
-    data[f"{prefix}min_share"] = torch.tensor(network.min_share[rows])
+    data.rate_unit = network.rate_unit
+    if _are_links(view.vertices):
+        data.weight = torch.tensor(network.weights, dtype=torch.float32)
+        data.min_share = torch.tensor(network.min_share)
+    else:
+        data.edge_weight = torch.tensor(network.weights[origin], dtype=torch.float32)
+        data.edge_min_share = torch.tensor(network.min_share[origin])
     if view.positions_m is not None:
         data.pos = torch.tensor(view.positions_m, dtype=torch.float32)
     return data
@@ -168,9 +201,62 @@ def _are_links(vertices: str) -> bool:
     return check_choice("vertices", vertices, _VERTICES) == "links"
 
 
-def _link_values(records: list[dict[str, Any]], weight: str | None) -> dict[str, Any]:
-    if weight not in (None, "weight") and not any(weight in record for record in records):
+def _link_attribute(data: Any, name: str, are_links: bool) -> Floats | None:
+    """Return each link's value, or None if the attribute is absent or is not the links'.
+
+    A `Data` does not record whose an attribute is. PyG goes by its length, and where there are as
+    many edges as vertices, takes it for the vertices' unless "edge" is in its name.
+    """
+    if not are_links and f"edge_{name}" in data:
+        return _column(data, f"edge_{name}", data.num_edges)
+    if name not in data:
+        return None
+    num_links = data.num_nodes if are_links else data.num_edges
+    num_others = data.num_edges if are_links else data.num_nodes
+    if as_array(data[name]).shape[:1] != (num_others,):
+        return _column(data, name, num_links)
+    if num_links != num_others:
+        return None
+    if are_links or "edge" in name:
+        return _column(data, name, num_links)
+    # PyG's own `from_networkx` stores an edge's attribute under such a name too.
+    raise InputError(
+        f"The data has {num_links} nodes and {num_links} edges, so {name} may belong to either. "
+        f"If it is the links', set `data.edge_{name} = data.{name}`. "
+        f"If it is the nodes', `del data.{name}`."
+    )
+
+
+def _column(data: Any, name: str, num_links: int) -> Floats:
+    """Return an attribute that has one number for each link, or one for all."""
+    values = as_array(data[name])
+    if values.shape in ((), (num_links,), (num_links, 1)):
+        return values.squeeze()
+    if values.ndim == 2 and len(values) == num_links:
+        target = "edge_weight" if name == "edge_attr" else name
+        raise InputError(
+            f"{name} has {values.shape[1]} columns. Choose one, as in "
+            f"`data.{target} = data.{name}[:, 0]`, or `del data.{name}`."
+        )
+    raise InputError(f"{name} has shape {values.shape}; give {num_links} values, one for each.")
+
+
+def _check_optional(weight: str | None) -> None:
+    """Only the default attribute may be absent."""
+    if weight not in (None, "weight"):
         raise InputError(f"No link has the attribute {weight!r}. Name another, or weight=None.")
+
+
+def _with_unit(network: Network, rate_unit: str, weight: str | None) -> Network:
+    """A graph's `rate_unit` is that of `weight`, and says nothing of another attribute."""
+    if rate_unit and weight == "weight":
+        return replace(network, rate_unit=rate_unit)
+    return network
+
+
+def _link_values(records: list[dict[str, Any]], weight: str | None) -> dict[str, Any]:
+    if not any(weight in record for record in records):
+        _check_optional(weight)
     return {
         "weights": 1.0 if weight is None else [record.get(weight, 1.0) for record in records],
         "min_share": [record.get("min_share", np.nan) for record in records],
