@@ -53,6 +53,11 @@ class Simulation:
         interference = np.einsum("ta,tau->tu", ap_power, gain * ~self.cells)
         return tx_power * (gain * self.cells).sum(axis=1) / (interference + NOISE_W / TONES)
 
+    def user_power(self, is_scheduled, tx_power):
+        """Return the (tones, users) power [W] from one slot of what `to_sionna` returns."""
+        ap_power = tx_power[:, :, 0].sum(axis=1).T  # (tones, APs); an AP sends one stream at a time
+        return is_scheduled[0, :, :, 0] * (ap_power @ self.cells)
+
     def decoded(self, sinr):
         """Return each user's rate [bit/s/Hz]."""
         sinr = torch.tensor(sinr, dtype=torch.float32).reshape(SUBBANDS, 1, -1, sinr.shape[1], 1)
@@ -74,8 +79,11 @@ def run_wavefair(simulation, delivered, **options):
         **options,
     )
     for slot, gain in enumerate(channels.gain):
-        _is_scheduled, tx_power = wf.to_sionna(allocator.step(gain), subcarriers=TONES)
-        rates.append(delivered(simulation.sinr(slot, tx_power[0, :, :, 0])))
+        is_scheduled, tx_power = wf.to_sionna(
+            allocator.step(gain), association=channels.serving_ap, subcarriers=TONES
+        )
+        power_w = simulation.user_power(is_scheduled, tx_power[0])
+        rates.append(delivered(simulation.sinr(slot, power_w)))
         allocator.feedback(rates[-1])
     return np.array(rates)
 

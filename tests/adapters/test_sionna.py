@@ -65,8 +65,10 @@ def test_a_frequency_response_keeps_its_subcarriers():
 def test_joined_subcarriers_never_overstate_a_rate(subbands):
     tones, joined = (from_sionna(response(), subbands=each, **RADIO) for each in (None, subbands))
     result = wf.allocate(joined)
-    is_scheduled, power = (each[:, 0, :, :, 0] for each in to_sionna(result, subcarriers=12))
+    is_scheduled, tx_power = to_sionna(result, subcarriers=12)
+    is_scheduled = is_scheduled[:, 0, :, :, 0]
     cells = joined.serving_ap == np.arange(2)[:, None]
+    power = is_scheduled * np.einsum("sakt,au->stu", tx_power[:, :, :, 0], cells)
     assert (power.sum(axis=1) @ cells.T).max() <= 0.1001 and (
         is_scheduled @ (1 * cells.T)
     ).max() == 1
@@ -74,6 +76,76 @@ def test_joined_subcarriers_never_overstate_a_rate(subbands):
     rates = np.log2(1 + power * (tones.gain * cells).sum(axis=2) / noise).mean(axis=(0, 1))
     assert (rates >= result.rates * (1 - 1e-5)).all()
     assert subbands < 12 or rates == pytest.approx(result.rates, rel=1e-5)
+
+
+def precoded_sinr(precoder, h, tx_power, association, **options):
+    """Return Sionna's (slots, symbols, subcarriers, users, streams) SINRs."""
+    torch = pytest.importorskip("torch")
+    phy = pytest.importorskip("sionna.phy")
+    _, aps, streams, symbols, subcarriers = tx_power.shape
+    grid = phy.ofdm.ResourceGrid(symbols, subcarriers, 15e3, num_tx=aps, num_streams_per_tx=streams)
+    management = phy.mimo.StreamManagement(association, streams)
+    channel = getattr(phy.ofdm, precoder)(grid, management)
+    effective = channel(torch.tensor(h, dtype=torch.complex64), tx_power, **options)
+    equalizer = phy.ofdm.LMMSEPostEqualizationSINR(grid, management)
+    # With whitening, Sionna 2.2 counts the interference twice.
+    noise_w = RADIO["noise_w"] / subcarriers
+    return equalizer(effective, noise_w, interference_whitening=False).numpy()
+
+
+def stacked_response(users, user_antennas, ap_antennas):
+    """Five slots of two APs, constant over 3 symbols, on 4 subcarriers."""
+    rng = np.random.default_rng(0)
+    shape = (5, users, user_antennas, 2, ap_antennas, 1, 4)
+    return (rng.normal(size=shape) + 1j * rng.normal(size=shape)).repeat(3, axis=5) * 1e-5
+
+
+@pytest.mark.parametrize(
+    ("precoder", "serving_ap", "options"),
+    [
+        ("EyePrecodedChannel", [1, 0], {}),
+        ("CBFPrecodedChannel", [0, 0, 0, 1, 1, 1], {}),
+        ("CBFPrecodedChannel", [1, 0, 0, 1, 0, 1], {}),
+        ("RZFPrecodedChannel", [1, 0, 0, 1, 0, 1], {"alpha": 1e-9}),
+    ],
+)
+@pytest.mark.parametrize("policy", ["full-reuse", "wmmse"])
+def test_sionnas_precoders_deliver_the_rates_of_a_result(precoder, serving_ap, options, policy):
+    association = np.eye(2, dtype=int)[serving_ap]
+    h = stacked_response(len(serving_ap), 1, 1)
+    channels = from_sionna(h, association=association, slot_axis="first", **RADIO)
+    result = wf.allocate(channels, policy=policy)
+    is_scheduled, tx_power = to_sionna(result, symbols=3)
+    sinr = precoded_sinr(precoder, h, tx_power, association, **options)
+    assert np.array_equal(sinr > 1e-6, is_scheduled)
+    assert np.log2(1 + sinr).mean(axis=(0, 1, 2, 4)) == pytest.approx(result.rates, rel=1e-3)
+
+
+def test_one_step_goes_into_a_precoder_with_a_stream_for_each_antenna():
+    association = np.eye(2, dtype=int)[[1, 0, 0, 1]]
+    h = stacked_response(4, 2, 4)[:1]
+    channels = from_sionna(h, association=association, subbands=2, **RADIO)
+    allocator = wf.Allocator(p_max_w=0.1, noise_w=1e-13, serving_ap=channels.serving_ap)
+    step = allocator.step(channels.gain[0])
+    with pytest.raises(InputError, match=r"`association=allocator\.serving_ap`"):
+        to_sionna(step)
+    with pytest.raises(InputError, match="not in association"):
+        to_sionna(step, association=1 - association)
+    is_scheduled, tx_power = to_sionna(
+        step, association=allocator.serving_ap, subcarriers=4, symbols=3, streams=2
+    )
+    assert tx_power[0, :, :, 0].sum(axis=(1, 2)) == pytest.approx(step.power_w.sum(axis=0))
+    sinr = precoded_sinr("RZFPrecodedChannel", h, tx_power, association)
+    assert np.array_equal(sinr[0] > 1e-6, is_scheduled)
+
+
+def test_a_user_that_is_handed_over_has_a_stream_at_each_of_its_aps():
+    gain = np.full((200, 2, 1), 1e-14)
+    gain[:100, 0] = 1e-9
+    gain[100:, 1] = 1e-7
+    result = wf.allocate(wf.Channels(gain, 0.1, 1e-13))
+    assert result.user[[0, -1]].tolist() == [[0, -1], [-1, 0]]
+    assert to_sionna(result)[1][:, :, 0, 0, 0] == pytest.approx(result.power_w)
 
 
 def test_the_example_beats_sionnas_scheduler_on_its_own_phy():

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from wavefair.adapters.tensors import as_array
 from wavefair.cells.model.channels import Channels, check_power, strongest_ap, watts
 from wavefair.cells.online.radios import Allocation
 from wavefair.cells.results.result import CellResult
@@ -38,7 +39,8 @@ def from_sionna(
     p_max_dbm, noise_w
         Over the whole band: one number, or one for each AP or user.
     association : (num_users, num_aps)
-        1 where the AP serves the user. By default, each user joins its strongest AP.
+        1 where the AP serves the user; or a `serving_ap`, with each user's AP. By default, each
+        user joins its strongest AP.
     slot_axis
         ``"symbols"`` makes each symbol a slot. ``"first"`` takes slots stacked along the first
         axis, and averages the gain over each one's symbols. Any other axis must have length 1.
@@ -47,7 +49,7 @@ def from_sionna(
         A subband takes the geometric mean of a user's signal and the mean of its interference,
         so that its Shannon rate is never more than that of its subcarriers.
     """
-    given = _array(pathloss[0] if isinstance(pathloss, tuple) else pathloss)
+    given = as_array(pathloss[0] if isinstance(pathloss, tuple) else pathloss)
     is_stacked = check_choice("slot_axis", slot_axis, ("symbols", "first")) == "first"
     is_response = given.dtype.kind == "c"
     axes = 6 if is_response else 3
@@ -64,9 +66,10 @@ def from_sionna(
     given = given.reshape(-1, *given.shape[-axes:])
     gain = (given.real**2 + given.imag**2).mean(axis=(2, 4)) if is_response else _inverse(given)
     gain = gain.mean(axis=3).transpose(0, 3, 2, 1) if is_stacked else gain[0].transpose(2, 3, 1, 0)
-    serving_ap = None if association is None else _serving(_array(association), gain.shape[:1:-1])
-    p_max_w = check_power("p_max_dbm", watts(_array(p_max_dbm).astype(float)))
-    channels = Channels(np.ascontiguousarray(gain), p_max_w, _array(noise_w), serving_ap)
+    num_aps, num_users = gain.shape[2:]
+    serving_ap = None if association is None else _serving(association, num_users, num_aps)
+    p_max_w = check_power("p_max_dbm", watts(as_array(p_max_dbm).astype(float)))
+    channels = Channels(np.ascontiguousarray(gain), p_max_w, as_array(noise_w), serving_ap)
     if not is_response:
         if subbands not in (None, 1):
             raise InputError("A path loss has no subcarriers. Give the frequency response.")
@@ -75,24 +78,85 @@ def from_sionna(
 
 
 def to_sionna(
-    decided: Allocation | CellResult, *, subcarriers: int | None = None, symbols: int = 1
+    decided: Allocation | CellResult,
+    *,
+    association: Any = None,
+    subcarriers: int | None = None,
+    symbols: int = 1,
+    streams: int = 1,
 ) -> tuple[Bools, Floats]:
-    """Return Sionna's `is_scheduled` and `tx_power` [W] for one slot, or for each of a result.
+    """Return Sionna's `is_scheduled` and `tx_power` for one slot, or for each of a result.
 
-    Both are ([num_slots,] symbols, subcarriers, num_users, 1), with one stream for each user. A
-    subband's power is spread evenly over its subcarriers, which are by default one for each.
+    Parameters
+    ----------
+    association
+        As in `from_sionna`. One slot needs it; a result knows its own.
+    subcarriers
+        A subband's power is spread evenly over its subcarriers, by default one for each.
+    streams
+        How many each user gets, at equal power. Sionna's precoders send one to each antenna.
+
+    Returns
+    -------
+    is_scheduled : ([num_slots,] symbols, subcarriers, num_users, streams)
+        As Sionna's schedulers return it.
+    tx_power : (num_slots, num_aps, num_streams_per_ap, symbols, subcarriers)
+        Power [W] as Sionna's precoders take it, with slots as the batch, even if there is one.
+        An AP's streams go to its users in the order of their numbers, as in `StreamManagement`.
+        An AP with fewer users than another has zeros after theirs.
     """
-    is_run = isinstance(decided, CellResult)
-    users = len(decided.rates if isinstance(decided, CellResult) else decided.rate)
-    shape = len(decided.user) if is_run else 1, -1, decided.user.shape[-1]
-    user, power_w = decided.user.reshape(shape), decided.power_w.reshape(shape)
-    width = _width(user.shape[1] if subcarriers is None else subcarriers, user.shape[1])
-    found = np.zeros((len(user), 1, user.shape[1], users, 1), np.float32)
-    slot, band, ap = np.nonzero(user >= 0)
-    found[slot, 0, band, user[slot, band, ap], 0] = power_w[slot, band, ap] / width
-    found = found.repeat(check_count("symbols", symbols), axis=1).repeat(width, axis=2)
-    found = found if is_run else found[0]
-    return found > 0, found
+    if isinstance(decided, CellResult):
+        num_slots = len(decided.user)
+        num_users = len(decided.serving_ap)
+    else:
+        num_slots = 1
+        num_users = len(decided.rate)
+    num_aps = decided.user.shape[-1]
+    served = decided.user.reshape(num_slots, -1, num_aps)
+    subbands = served.shape[1]
+    width = _width(subbands if subcarriers is None else subcarriers, subbands)
+    symbols = check_count("symbols", symbols)
+    streams = check_count("streams", streams)
+
+    slot, band, ap = np.nonzero(served >= 0)
+    user = served[slot, band, ap]
+    power_w = decided.power_w.reshape(served.shape)[slot, band, ap]
+    is_member = _cell_members(decided, association, num_users, user, ap)
+    place_in_cell = is_member.cumsum(axis=0) - 1
+
+    is_scheduled = np.zeros((num_slots, 1, subbands, num_users, 1), bool)
+    is_scheduled[slot, 0, band, user, 0] = power_w > 0
+    is_scheduled = is_scheduled.repeat(symbols, 1).repeat(width, 2).repeat(streams, 4)
+
+    tx_power = np.zeros((num_slots, num_aps, place_in_cell.max() + 1, 1, subbands), np.float32)
+    tx_power[slot, ap, place_in_cell[user, ap], 0, band] = power_w / (width * streams)
+    tx_power = tx_power.repeat(streams, 2).repeat(symbols, 3).repeat(width, 4)
+    if isinstance(decided, CellResult):
+        return is_scheduled, tx_power
+    return is_scheduled[0], tx_power
+
+
+def _cell_members(
+    decided: Allocation | CellResult, association: Any, num_users: int, user: Ints, ap: Ints
+) -> Bools:
+    """Return (num_users, num_aps): who has streams where, given that each `ap` served a `user`."""
+    aps = np.arange(decided.user.shape[-1])
+    if association is None:
+        if not isinstance(decided, CellResult):
+            raise InputError(
+                "One slot does not tell which stream is whose. "
+                "Pass `association=allocator.serving_ap`."
+            )
+        is_member = decided.serving_ap[:, None] == aps
+        is_member[user, ap] = True  # a user that was handed over has streams at each of its APs
+        return is_member
+    serving_ap = _serving(association, num_users, len(aps))
+    if (strays := np.flatnonzero(serving_ap[user] != ap)).size:
+        raise InputError(
+            f"AP {ap[strays[0]]} serves user {user[strays[0]]}, but not in association. "
+            "Give the same association to from_sionna, and its `serving_ap` to an Allocator."
+        )
+    return serving_ap[:, None] == aps
 
 
 def _inverse(loss: NDArray[Any]) -> Floats:
@@ -108,7 +172,8 @@ def _joined(channels: Channels, subbands: int) -> Channels:
     gain = channels.gain.reshape(slots, -1, _width(tones, subbands), aps, users)
     if (serving := channels.serving_ap) is None:
         serving = strongest_ap(channels.gain[0].mean(axis=0) * channels.snr_per_gain)
-    joined, own = gain.mean(axis=2), (..., serving, np.arange(users))
+    joined = gain.mean(axis=2)
+    own = (..., serving, np.arange(users))
     with np.errstate(divide="ignore"):
         joined[own] = np.exp(np.log(gain[own]).mean(axis=2))
     return replace(channels, gain=joined, serving_ap=serving)
@@ -122,15 +187,16 @@ def _width(subcarriers: int, subbands: int) -> int:
     return subcarriers // subbands
 
 
-def _serving(association: NDArray[Any], shape: tuple[int, ...]) -> Ints:
-    is_matrix = association.shape == shape and np.isin(association, (0, 1)).all()
-    if not is_matrix or association.sum(axis=1).max() > 1:
+def _serving(association: Any, num_users: int, num_aps: int) -> Ints:
+    """Return each user's AP, or -1, from Sionna's matrix or from such a list."""
+    given = as_array(association)
+    if given.shape == (num_users,) and np.isin(given, range(-1, num_aps)).all():
+        return given.astype(int)
+    is_matrix = given.shape == (num_users, num_aps) and np.isin(given, (0, 1)).all()
+    if not is_matrix or given.sum(axis=1).max() > 1:
         raise InputError(
-            f"association has shape {association.shape}; give a 0/1 matrix of shape {shape}, "
-            "a row for each user, with at most one AP in a row."
+            f"association has shape {given.shape}; give a 0/1 matrix of shape "
+            f"{(num_users, num_aps)}, a row for each user, with at most one AP in a row; "
+            f"or each user's AP, from 0 to {num_aps - 1}."
         )
-    return np.where(association.any(axis=1), association.argmax(axis=1), -1)
-
-
-def _array(values: Any) -> NDArray[Any]:
-    return np.asarray(values.detach().cpu() if hasattr(values, "detach") else values)
+    return np.where(given.any(axis=1), given.argmax(axis=1), -1)
