@@ -76,3 +76,22 @@ def test_each_episode_draws_a_new_network_unless_seeded():
 def test_an_environment_takes_gymnasiums_render_mode_of_none(name):
     env = gymnasium.make(f"wavefair/{name}-v0", render_mode=None)
     assert env.reset(seed=0)[0] in env.observation_space
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("name", ["LinkScheduling", "CellAllocation"])
+def test_an_environment_is_made_as_stable_baselines_makes_it(name):
+    env = gymnasium.make(f"wavefair/{name}-v0", render_mode="rgb_array")
+    env.reset(seed=0)
+    env.step(np.zeros(env.action_space.shape, env.action_space.dtype))
+    assert (env.render()[-1] == 0).all()  # nobody was served, so every bar has risen
+
+
+def test_the_picture_has_a_bar_as_high_as_each_multiplier():
+    env = LinkSchedulingEnv(PATH, min_share=0.5, slots=2, dual_step=1, render_mode="rgb_array")
+    env.reset()
+    env.step([0, 1, 0])
+    heights = (env.render() == 0).mean(axis=(0, 2)).reshape(3, -1).mean(axis=1)
+    assert heights == pytest.approx([0.5, 0, 0.5], abs=0.01)
+    with pytest.raises(InputError, match="Choose from: rgb_array"):
+        LinkSchedulingEnv(PATH, render_mode="ansi")

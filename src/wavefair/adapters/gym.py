@@ -17,7 +17,7 @@ from wavefair.cells.model.generator import generate_channels
 from wavefair.cells.model.state import CellState
 from wavefair.cells.online.allocator import Allocator
 from wavefair.cells.verbs.allocate import combined_minimums
-from wavefair.core.errors import InputError, check_positive
+from wavefair.core.errors import InputError, check_choice, check_positive
 from wavefair.core.multipliers import update_multipliers
 from wavefair.core.types import Floats, Ints
 from wavefair.links.model.generator import generate_network
@@ -34,13 +34,15 @@ from wavefair.links.radio.interference import RadioOptions, build_interference
 Observation = dict[str, Any]
 
 _MOST_SNR_DB = 10 * math.log10(MAX_SNR)
+_PICTURE_SIZE = (240, 480)
 
 
 class _Multipliers:
     """An episode's multipliers, with the bound that its length puts on them."""
 
     def __init__(self, minimums: Floats, slots: int, step: float, slack_cost: float | None) -> None:
-        self.minimums, self.slots = minimums, slots
+        self.minimums = minimums
+        self.slots = slots
         self._step = check_positive("dual_step", step)
         self._cost = math.inf if slack_cost is None else check_positive("slack_cost", slack_cost)
         self.space = spaces.Box(0, 1 + slots * step * minimums.max(), minimums.shape)
@@ -48,7 +50,8 @@ class _Multipliers:
         self.slot = slots  # no step before the first reset
 
     def restart(self) -> None:
-        self.values, self.slot = np.zeros(len(self.minimums)), 0
+        self.values = np.zeros(len(self.minimums))
+        self.slot = 0
 
     def check_running(self) -> None:
         if self.slot == self.slots:
@@ -63,7 +66,32 @@ class _Multipliers:
         return -penalty
 
 
-class LinkSchedulingEnv(gymnasium.Env[Observation, Any]):
+class _LagrangianEnv(gymnasium.Env[Observation, Any]):
+    """What both environments share: their multipliers, and a picture of them."""
+
+    metadata = {"render_modes": ["rgb_array"], "render_fps": 10}  # noqa: RUF012
+    _multipliers: _Multipliers
+
+    def __init__(self, render_mode: str | None) -> None:
+        if render_mode is not None:
+            check_choice("render_mode", render_mode, self.metadata["render_modes"])
+        self.render_mode = render_mode
+
+    def render(self) -> Any:
+        """Return (height, width, 3) bytes: a bar for each multiplier, from 0 to at least 1."""
+        if self.render_mode is None:
+            return None
+        height, width = _PICTURE_SIZE
+        values = self._multipliers.values
+        # Where multipliers outnumber the columns, a column shows the largest of its own.
+        bars = np.maximum.reduceat(values, np.arange(width) * len(values) // width)
+        levels = np.linspace(max(values.max(), 1), 0, height)
+        picture = np.full((height, width, 3), 255, np.uint8)
+        picture[levels[:, None] < bars] = 0
+        return picture
+
+
+class LinkSchedulingEnv(_LagrangianEnv):
     """Choose which links transmit, slot by slot.
 
     An action has, for each link, 0 for silence or 1 plus its channel. The observation has each
@@ -88,10 +116,11 @@ class LinkSchedulingEnv(gymnasium.Env[Observation, Any]):
         render_mode: str | None = None,
         **radio: Unpack[RadioOptions],
     ) -> None:
-        _refuse_rendering(render_mode)
+        super().__init__(render_mode)
         self.network = generate_network() if network is None else network
         self.interference = build_interference(self.network, **radio)
-        slots, count = check_slots(self.network, slots), self.network.num_links
+        slots = check_slots(self.network, slots)
+        count = self.network.num_links
         self._required = required_slots(resolve_shares(self.network, min_share), slots)
         self._multipliers = _Multipliers(self._required / slots, slots, dual_step, slack_cost)
         self._weights = relative_weights(self.network.weights)
@@ -114,7 +143,8 @@ class LinkSchedulingEnv(gymnasium.Env[Observation, Any]):
 
     def step(self, action: ArrayLike) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
         self._multipliers.check_running()
-        choice, channels = np.asarray(action), self.interference.channels
+        choice = np.asarray(action)
+        channels = self.interference.channels
         if choice.shape != self._weights.shape or not np.isin(choice, range(channels + 1)).all():
             raise InputError(f"Give each of {len(self._weights)} links a choice, 0 to {channels}.")
         succeeded = self.interference.successes(choice.astype(np.int8) - 1)
@@ -133,7 +163,7 @@ class LinkSchedulingEnv(gymnasium.Env[Observation, Any]):
         return {name: array.astype(np.float32) for name, array in values.items()}
 
 
-class CellAllocationEnv(gymnasium.Env[Observation, Any]):
+class CellAllocationEnv(_LagrangianEnv):
     """Choose each AP's power and user, slot by slot.
 
     An action is one vector from 0 to 1: each AP's share of full power, then a score for each
@@ -157,7 +187,7 @@ class CellAllocationEnv(gymnasium.Env[Observation, Any]):
         render_mode: str | None = None,
         **generator: Any,
     ) -> None:
-        _refuse_rendering(render_mode)
+        super().__init__(render_mode)
         if channels is not None and generator:
             raise InputError(f"Give channels or {', '.join(generator)}, not both.")
         self._generator = None if channels else generator
@@ -227,13 +257,9 @@ class _Agent:
         self.action: Floats = np.empty(0)
 
     def decide(self, state: CellState) -> tuple[Floats, Ints]:
-        cells, (power, score) = state.cells, np.split(self.action, [self._aps])
+        cells = state.cells
+        power, score = np.split(self.action, [self._aps])
         return power[cells.aps].clip(0, 1), cells.best_users(score[cells.users])
-
-
-def _refuse_rendering(render_mode: str | None) -> None:
-    if render_mode is not None:
-        raise InputError(f"render_mode is {render_mode!r}, but nothing is drawn. Pass None.")
 
 
 gymnasium.register("wavefair/LinkScheduling-v0", entry_point=f"{__name__}:LinkSchedulingEnv")
