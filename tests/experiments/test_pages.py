@@ -1,4 +1,4 @@
-"""The examples in the pages on studies, reports and integrations."""
+"""The examples in the pages on studies and reports."""
 
 import re
 import shlex
@@ -7,10 +7,8 @@ from pathlib import Path
 import pytest
 
 
-@pytest.mark.parametrize("page", ["studies", "reports", "integrations"])
+@pytest.mark.parametrize("page", ["studies", "reports"])
 def test_the_examples_run(wavefair, page):
-    if page == "integrations":
-        pytest.importorskip("gymnasium")
     text = (Path(__file__).parents[2] / "docs" / f"{page}.md").read_text("utf-8")
     blocks = re.findall(r"```(\w+)\n(.*?)```", text, re.DOTALL)
     assert blocks
