@@ -36,11 +36,16 @@ class ChannelReading:
     variable: Annotated[
         str | None, Option(metavar="NAME", help="The array or column that holds the gains.")
     ] = None
+    carrier: Annotated[
+        str | None,
+        Option(metavar="NAME", help="In a survey of several carriers, the EARFCN or channel."),
+    ] = None
     p_max_dbm: Annotated[
         float | None, Option(metavar="X", help="Each AP's full power; else the file's, else 10.")
     ] = None
     noise_dbm: Annotated[
-        float | None, Option(metavar="X", help="Noise power; else the file's, else -104.")
+        float | None,
+        Option(metavar="X", help="Noise power; else the file's, else -104, or -125 for RSRP."),
     ] = None
     column: ColumnChoices = None
 

@@ -61,6 +61,7 @@ class LinkProblem:
 
     def solve(self, network: Network, policy: Any, model: Model | None, **run: Any) -> LinkResult:
         asked = {name: run.pop(name) for name in keywords_of(load_flows) if name in run}
+        slot_ms = asked.pop("slot_ms", None)
         if isinstance(flows := asked.get("flows"), Flows):
             run["flows"] = replace(
                 flows,
@@ -70,9 +71,11 @@ class LinkProblem:
                 },
             )
         else:
-            run["flows"] = load_flows(network, **asked)
+            run["flows"] = load_flows(network, slot_ms=slot_ms, **asked)
         if isinstance(run.get("rates"), Path):
-            run["rates"] = read_rates(run["rates"], network, slots=run.get("slots"))
+            run["rates"] = read_rates(
+                run["rates"], network, slots=run.get("slots"), slot_ms=slot_ms
+            )
         if policy != self.yardstick:
             return schedule(network, policy=policy, model=model, **run)
         if "rates" in run:

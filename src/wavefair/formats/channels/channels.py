@@ -13,6 +13,7 @@ from wavefair.core.files import FilePath, check_ending, suffix_of
 from wavefair.core.limits import MAX_SLOTS
 from wavefair.formats.arrays import SUFFIXES, Arrays, read_arrays, write_arrays
 from wavefair.formats.channels import gain_units as units
+from wavefair.formats.channels.cell_survey import is_rsrp
 from wavefair.formats.channels.gain_matrix import gains_of_matrix
 from wavefair.formats.channels.gain_rows import gains_of_rows
 from wavefair.formats.channels.gain_units import AXES, Gains
@@ -21,7 +22,10 @@ from wavefair.formats.source import read_bytes
 from wavefair.formats.tables.reader import below_header, header_row, read_table, reading
 from wavefair.formats.tables.roles import Columns
 
-_POWERS = {"p_max": model.P_MAX_DBM, "noise": model.NOISE_DBM}
+SUBCARRIER_NOISE_DBM = -125.0
+"""Thermal noise in 15 kHz, with a noise figure of 7 dB."""
+
+_MOST_SUBCARRIER_NOISE_DBM = -110  # in 240 kHz, with a noise figure of 10 dB
 _STATED_AXES = {2: AXES[2:], 3: ("slot", *AXES[2:]), 4: AXES}  # of an array that is named gain
 _ENDS = AXES[2:]
 _PER_USER = ("serving_ap", "min_rate")
@@ -36,6 +40,7 @@ def read_channels(
     axes: str | None = None,
     missing: float | None = None,
     variable: str | None = None,
+    carrier: str | int | None = None,
     p_max_dbm: float | None = None,
     noise_dbm: float | None = None,
     column: Columns = (),
@@ -53,24 +58,19 @@ def read_channels(
         The value that means not heard, besides NaN and empty cells.
     variable
         Which array or column holds the gains, where its name does not tell.
+    carrier
+        In a survey of several carriers or channels, the one to read, such as an EARFCN.
     p_max_dbm, noise_dbm
-        Override the file's. Without either, the slides' values are used, with a note.
+        Override the file's. Without either, the slides' values are used, with a note. RSRP is
+        the power of one subcarrier, so its `noise_dbm` is too: -125 by default.
     column
         Which column holds a role, as in ``{"user": "Spot"}``. The role `ignore` leaves one out.
     """
     is_matlab = suffix_of(path) == ".mat"
     with reading(path, column) as notes:
-        if suffix_of(path) in SUFFIXES:
-            arrays = read_arrays(path, model.MAX_GAINS)
-            gains = _from_arrays(arrays, unit, axes, missing, variable, is_matlab)
-        elif header_row(table := read_table(read_bytes(path), *_ENDS, "gain"), *_ENDS) is not None:
-            gains = gains_of_rows(below_header(table, *_ENDS), unit, missing, variable)
-        elif variable is None:
-            gains = gains_of_matrix(table, unit, axes, missing)
-        else:
-            raise InputError("a matrix has no column of values to choose. Leave out `variable`.")
-        p_max_w = _power(gains, "p_max", p_max_dbm, gains.values.shape[-2])
-        noise_w = _power(gains, "noise", noise_dbm, gains.values.shape[-1])
+        gains = _read_gains(path, unit, axes, missing, variable, carrier)
+        p_max_w = _power(gains, "p_max", p_max_dbm, model.P_MAX_DBM, gains.values.shape[-2])
+        noise_w = _noise(gains, noise_dbm)
         gain = np.ascontiguousarray(units.linear_gain(gains.values, gains.unit, p_max_w, noise_w))
         if gains.unit == "gain":
             _refuse_decibels(gain, np.min(p_max_w) / np.max(noise_w))
@@ -98,6 +98,27 @@ def write_channels(channels: Channels, path: FilePath) -> None:
     write_arrays(path, **arrays)
 
 
+def _read_gains(
+    path: FilePath,
+    unit: str | None,
+    axes: str | None,
+    missing: float | None,
+    variable: str | None,
+    carrier: str | int | None,
+) -> Gains:
+    table = None if suffix_of(path) in SUFFIXES else read_table(read_bytes(path), *_ENDS, "gain")
+    if table is not None and header_row(table, *_ENDS) is not None:
+        return gains_of_rows(below_header(table, *_ENDS), unit, missing, variable, carrier)
+    if carrier is not None:
+        raise InputError("only a row for each reading names its carrier. Leave out `carrier`.")
+    if table is None:
+        arrays = read_arrays(path, model.MAX_GAINS)
+        return _from_arrays(arrays, unit, axes, missing, variable, suffix_of(path) == ".mat")
+    if variable is not None:
+        raise InputError("a matrix has no column of values to choose. Leave out `variable`.")
+    return gains_of_matrix(table, unit, axes, missing)
+
+
 def _from_arrays(
     arrays: Arrays,
     unit: str | None,
@@ -119,7 +140,7 @@ def _from_arrays(
         if axes and "version" not in arrays and values.ndim != 3:
             note(f"Took the axes as {','.join(axes)}; `axes` gives another order.")
     values = units.checked(values, unit, missing, lambda *index: f"{name}{list(map(int, index))}")
-    scalars = [f"{power}_{suffix}" for power in _POWERS for suffix in ("w", "dbm")]
+    scalars = [f"{power}_{suffix}" for power in ("p_max", "noise") for suffix in ("w", "dbm")]
     fields: dict[str, Any] = {k: arrays[k] for k in (*scalars, *_POSITIONS, "slots") if k in arrays}
     # MATLAB has no vectors, only rows and columns.
     fields |= {key: arrays[key].squeeze() for key in _PER_USER if key in arrays}
@@ -131,7 +152,8 @@ def _from_arrays(
     if unused := [key for key in arrays if key not in {*fields, name, "version"}]:
         note(f"Left out the arrays {', '.join(map(repr, unused))}.")
     is_static = "slot" not in units.axis_names(axes)
-    return Gains(units.in_slot_ap_user_order(values, axes), unit, fields, is_static)
+    values = units.in_slot_ap_user_order(values, axes)
+    return Gains(values, unit, fields, is_static, is_per_subcarrier=is_rsrp(name))
 
 
 def _name(stored: object) -> str:
@@ -144,7 +166,8 @@ def _refuse_decibels(gain: NDArray[Any], snr_per_gain: float) -> None:
     if 1 < weakest < np.inf and weakest * snr_per_gain > 1e10:
         raise InputError(
             f"every linear gain is at least {weakest:g}, an SNR above 100 dB, so they are probably "
-            "in dB. Give `unit='path-loss-db'` or snr-db, or the `noise_dbm` that goes with them."
+            "in dB. Give `unit='path-loss-db'` or `unit='snr-db'`, "
+            "or the `noise_dbm` that goes with them."
         )
 
 
@@ -160,13 +183,31 @@ def _gain_array(arrays: Arrays, variable: str | None) -> str:
     return wide[0]
 
 
-def _power(gains: Gains, name: str, option_dbm: float | None, count: int) -> Powers:
-    """Return a power [W] from the option, else the file, else the slides' setting."""
+def _noise(gains: Gains, option_dbm: float | None) -> Powers:
+    """Return the noise [W] in the bandwidth that the values were measured in."""
+    users = gains.values.shape[-1]
+    if not (gains.is_per_subcarrier and gains.unit == "rx-dbm"):
+        return _power(gains, "noise", option_dbm, model.NOISE_DBM, users)
+    noise_w = _power(gains, "noise", option_dbm, SUBCARRIER_NOISE_DBM, users)
+    if np.min(noise_w) > model.watts(_MOST_SUBCARRIER_NOISE_DBM):
+        note(
+            "RSRP is the power of one subcarrier, but this noise looks like a whole band's. "
+            f"Unless it includes interference, pass `noise_dbm={SUBCARRIER_NOISE_DBM:g}`."
+        )
+    else:
+        note("RSRP is the power of one subcarrier, so the noise is taken as one subcarrier's too.")
+    return noise_w
+
+
+def _power(
+    gains: Gains, name: str, option_dbm: float | None, default_dbm: float, count: int
+) -> Powers:
+    """Return a power [W] from the option, else the file, else the default."""
     file_w, file_dbm = gains.fields.pop(f"{name}_w", None), gains.fields.pop(f"{name}_dbm", None)
     if option_dbm is None and file_w is not None:
         return check_power(f"{name}_w", file_w, count)
     if option_dbm is None and file_dbm is None:
-        option_dbm = _POWERS[name]
+        option_dbm = default_dbm
         note(f"Took --{name.replace('_', '-')}-dbm as {option_dbm:g}.")
     levels = np.ravel(file_dbm).tolist() if option_dbm is None else [option_dbm]
     power_dbm = [check_number(f"{name}_dbm", each, least=-300, most=300) for each in levels]

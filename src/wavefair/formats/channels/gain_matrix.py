@@ -12,6 +12,7 @@ from wavefair.core.errors import InputError
 from wavefair.core.types import Floats
 from wavefair.core.words import listed
 from wavefair.formats.channels import gain_units as units
+from wavefair.formats.channels.cell_survey import is_rsrp
 from wavefair.formats.channels.gain_rows import check_one_ap_a_row
 from wavefair.formats.channels.gain_units import Gains
 from wavefair.formats.channels.users import minimums
@@ -24,6 +25,7 @@ from wavefair.formats.tables.table import Table
 from wavefair.formats.tables.writing import unescaped
 
 _BESIDE_GAINS = *"xyz", "latitude", "longitude", "user", "min_rate", "serving_ap", "slot", "subband"
+_BESIDE_GAINS += ("bandwidth",)
 _NO_AP_HAS = {"time", "date", "epoch", "latitude", "longitude", "lat", "lon", "position", "speed"}
 _NO_AP_HAS |= {"id", "index", "distance", "heading", "accuracy", "easting", "northing", "altitude"}
 _NO_AP_HAS |= {"noise", "azimuth", "frequency", "temperature", "magnetic", "eirp"}
@@ -61,14 +63,17 @@ def gains_of_matrix(
         note(f"The APs are {listed(aps[:8], len(aps))}.")
     if row_kind == "user" and roles.fitting(body.header, "min_rate"):
         fields["min_rate"] = minimums(body, np.arange(len(body)), len(body))
-        others.discard(body.find("min_rate"))
+        others -= {body.find("min_rate"), body.find("bandwidth")}
     if all(roles.fitting(body.header, axis) and body.find(axis) not in labels for axis in "xy"):
         fields[f"{row_kind}_xy"] = body.number_block(*"xy")
         others -= set(map(body.find, "xy"))
     if unused := sorted(others - set(labels[:1])):
         shown = ", ".join(repr(body.name(each)) for each in unused)
         note(f"Left out the columns {shown}. To keep one, pass `column='gain=NAME'`.")
-    return Gains(values, unit, fields)
+    above = table.take(table.row_numbers < body.row_numbers[0])  # titles and the header
+    captions = {cell for row in range(len(above)) for cell in above.row(row)}
+    captions -= set(map(body.name, others - set(labels[:1])))
+    return Gains(values, unit, fields, is_per_subcarrier=any(map(is_rsrp, captions)))
 
 
 def _refuse_readings(body: Table, kept: list[int], labels: list[int], *, has_repeats: bool) -> None:
@@ -124,5 +129,7 @@ def _columns_without_gains(header: Sequence[str], row_kind: list[str]) -> set[in
         return not is_numbered and (is_axis or is_place or has_role or is_said)
 
     found = {at for at, own in enumerate(said) if is_other(own)}
+    if any("rsrp" in own for at, own in enumerate(said) if at not in found):
+        found |= {at for at, own in enumerate(said) if "rssi" in own}  # it sums all cells
     chosen = (roles.chosen_columns(header, role) for role in (*_BESIDE_GAINS, "ignore"))
     return (found - set(roles.chosen_columns(header, "gain"))).union(*chosen)

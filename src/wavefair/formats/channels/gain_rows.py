@@ -10,6 +10,7 @@ from wavefair.core.errors import InputError
 from wavefair.core.limits import MAX_SLOTS
 from wavefair.core.types import Ints
 from wavefair.formats.channels import gain_units as units
+from wavefair.formats.channels.cell_survey import is_rsrp, on_one_carrier, with_known_cells
 from wavefair.formats.channels.gain_units import Gains
 from wavefair.formats.channels.users import indices, minimums, per_user
 from wavefair.formats.notes import note, use
@@ -22,12 +23,24 @@ _WITHIN = {"ap": ("ap_site", {"cell", "sector"}), "user": ("floor", {"location",
 
 
 def gains_of_rows(
-    table: Table, unit: str | None, missing: float | None, variable: str | None
+    table: Table,
+    unit: str | None,
+    missing: float | None,
+    variable: str | None,
+    carrier: str | int | None,
 ) -> Gains:
-    values = table.numbers(column := _value_column(table, unit, variable))
-    use(table.name(column))
+    column = _value_column(table, unit, variable)
+    name = table.name(column)
+    use(name)
     check_one_ap_a_row(table.header)
-    unit = units.chosen_unit(unit, values, table.name(column))
+    is_cellular = is_rsrp(name) or bool(roles.fitting(table.header, "pci"))
+    table = on_one_carrier(table, carrier, is_cellular=is_cellular)
+    if is_cellular:
+        table = with_known_cells(table)
+        if "rssi" in roles.words(name):
+            note(f"Took {name!r} as one cell's power, though RSSI sums all cells. Prefer RSRP.")
+    values = table.numbers(column)
+    unit = units.chosen_unit(unit, values, name)
     values = units.checked(values, unit, missing, lambda row: f"row {table.row_numbers[row]}")
     (ap_names, ap), (user_names, user) = _indices(table, "ap"), _indices(table, "user")
     slot = _numbered(table, "slot") if table.has("slot") else np.zeros_like(ap)
@@ -46,9 +59,7 @@ def gains_of_rows(
     if table.has("serving_ap"):
         serving = indices(table, "serving_ap", ap_names, shape[-2])
         fields["serving_ap"] = per_user(table, "serving_ap", serving, user, shape[-1]).astype(int)
-    if table.has("channel"):
-        note("All APs are taken to share one channel. Run each channel's APs on their own.")
-    return Gains(means, unit, fields, is_static=not table.has("slot"))
+    return Gains(means, unit, fields, not table.has("slot"), is_per_subcarrier=is_rsrp(name))
 
 
 def check_one_ap_a_row(header: Sequence[str]) -> None:
@@ -71,6 +82,7 @@ def _value_column(table: Table, unit: str | None, variable: str | None) -> int:
             f"it has AP and user columns but no values among: {', '.join(table.header[:20])}. "
             "Name one rx_dbm, path_loss_db, gain_db, snr_db or gain, or pass `column='gain=NAME'`."
         )
+    columns.sort(key=lambda at: not is_rsrp(table.name(at)))  # the RSSI beside it sums all cells
     if unit is None or variable is not None or roles.chosen_columns(table.header, "gain"):
         return columns[0]
     unit = units.chosen_unit(unit, np.empty(0))

@@ -8,6 +8,7 @@ import numpy as np
 from wavefair.cells.model.channels import Powers, snr_per_gain
 from wavefair.core.errors import InputError, check_choice
 from wavefair.core.types import Bools, Floats
+from wavefair.formats.channels.cell_survey import is_rsrp
 from wavefair.formats.tables.roles import fit, words
 
 AXES = ("slot", "subband", "ap", "user")
@@ -31,6 +32,7 @@ class Gains(NamedTuple):
     unit: str
     fields: dict[str, Any]
     is_static: bool = True
+    is_per_subcarrier: bool = False
 
 
 def units_named(name: str) -> list[str]:
@@ -47,7 +49,8 @@ def chosen_unit(unit: str | None, values: Floats, name: str = "") -> str:
     if unit is not None:
         return check_choice("unit", unit.strip().lower().replace("_", "-"), _UNITS)
     unit = units_named(name)[0]
-    if unit.rpartition("-")[2] in words(name) and fit(" ".join(words(name)), "gain"):
+    is_stated = unit.rpartition("-")[2] in words(name) or is_rsrp(name)  # which has no other unit
+    if is_stated and fit(" ".join(words(name)), "gain"):
         return unit
     finite = values[np.isfinite(values)]
     seen = f" Its values run from {finite.min():g} to {finite.max():g}." if len(finite) else ""
@@ -68,9 +71,10 @@ def checked(values: Floats, unit: str, missing: float | None, place: Callable[..
         index = np.unravel_index(is_bad.argmax(), values.shape)
         # Only one value, among others that are good, can be a marker.
         is_marker = missing is None and (values[is_bad] == values[index]).all() and not is_bad.all()
-        advice = f"If it means not heard, give `missing={values[index]:g}`. " * bool(is_marker)
+        value = str(values[index]).removesuffix(".0")  # every digit, or it would match nothing
+        advice = f"If it means not heard, give `missing={value}`. " if is_marker else ""
         raise InputError(
-            f"{place(*index)}: {unit} {values[index]:g} is {problem}. {advice}"
+            f"{place(*index)}: {unit} {value} is {problem}. {advice}"
             f"Check `unit`, which is one of {', '.join(_UNITS)}."
         )
     return values

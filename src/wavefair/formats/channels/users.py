@@ -15,10 +15,13 @@ from wavefair.core.limits import check_limit
 from wavefair.core.types import Floats, Ints
 from wavefair.formats.tables.ids import look_up
 from wavefair.formats.tables.reader import read_columns, reading
-from wavefair.formats.tables.roles import Columns, column_key
+from wavefair.formats.tables.roles import Columns
 from wavefair.formats.tables.table import Table
+from wavefair.formats.tables.units import parse_unit
+from wavefair.models.radio import shannon
 
-_PER_HERTZ = ("", "bitshz", "bitsshz", "bpshz", "bshz")
+_EFFICIENCY = "bit/s/Hz"
+_ROUNDING_DB = 0.5  # of a threshold that was written in whole decibels
 
 
 def read_min_rates(path: FilePath, channels: Channels, *, column: Columns = ()) -> Floats:
@@ -35,6 +38,11 @@ def read_user_arrivals(path: FilePath, channels: Channels, *, column: Columns = 
     with reading(path, column):
         if not len(table := read_columns(path, "slot", "user", "amount")):
             raise InputError("the table has no arrivals. Export it again.")
+        if (unit := parse_unit(table.unit("amount"))) and unit.name != _EFFICIENCY:
+            raise InputError(
+                f"{table.name('amount')!r} is in {unit.name}. Give bits over the bandwidth in Hz "
+                "and over a slot's length in seconds, with no unit."
+            )
         table.require((amounts := table.numbers("amount")) >= 0, "amount", "give at least 0")
         place = table.counts("slot", slots), indices(table, "user", channels.user_names, users)
     np.add.at(arrivals := np.zeros((slots, users)), place, amounts)
@@ -49,19 +57,21 @@ def read_rate_table(source: FilePath, *, column: Columns = ()) -> RateTable:
                 raise InputError(f"no such rate table. Give a file, {' or '.join(NAMES)}.")
             return standard_table(str(source).lower())
         table = read_columns(source, "sinr_db", "rate", max_rows=100 * MAX_TABLE_ROWS)
-        if (
-            table.unit("sinr_db") not in ("", "db")
-            or column_key(table.unit("rate")) not in _PER_HERTZ
-        ):
-            raise InputError(
-                f"its columns are {table.name('sinr_db')!r} and {table.name('rate')!r}. Give the "
-                "SINR in dB, and the rate in bit/s/Hz: bit/s divided by the bandwidth in Hz."
-            )
+        if table.unit("sinr_db").casefold() not in ("", "db"):
+            raise table.unit_error("sinr_db", "dB")
         table = table.take(np.cumsum(table.numbers("rate") != 0) > 0)  # as CQI 0, out of range
-        columns = table.numbers("sinr_db"), table.numbers("rate")
-        if fault := first_fault(*columns):
+        sinr_db, rates = table.numbers("sinr_db"), _efficiencies(table, "rate")
+        if fault := first_fault(sinr_db, rates):
             raise table.error(*fault) if len(table) else InputError(fault[1])
-        return RateTable(*columns, Path(source).name)
+        limits = shannon(10 ** ((sinr_db + _ROUNDING_DB) / 10))
+        for row in np.flatnonzero(rates > limits)[-1:]:
+            raise table.error(
+                row,
+                f"{rates[row]:g} {_EFFICIENCY} at {sinr_db[row]:g} dB is above Shannon's rate, so "
+                "the rates are in another unit, or for several streams. If they are in Mbit/s, "
+                "name them rate_mbps and add a column bandwidth_mhz.",
+            )
+        return RateTable(sinr_db, rates, Path(source).name)
 
 
 def indices(table: Table, role: str, names: Sequence[str], count: int) -> Ints:
@@ -70,10 +80,26 @@ def indices(table: Table, role: str, names: Sequence[str], count: int) -> Ints:
 
 
 def minimums(table: Table, user: Ints, users: int) -> Floats:
-    if column_key(table.unit("min_rate")) not in _PER_HERTZ:
-        raise InputError(f"give {table.name('min_rate')!r} in bit/s/Hz: bit/s over the bandwidth.")
-    given = table.within("min_rate", 0, 1000, "give 0 to 1000 bit/s/Hz")
+    given = _efficiencies(table, "min_rate")
+    table.require(~((given < 0) | (given > 1000)), "min_rate", f"give 0 to 1000 {_EFFICIENCY}")
     return per_user(table, "min_rate", given, user, users)
+
+
+def _efficiencies(table: Table, role: str) -> Floats:
+    """Return a column in bit/s/Hz. Bit rates are divided by the column `bandwidth`."""
+
+    def bandwidth_hz() -> Floats:
+        if not table.unit("bandwidth"):
+            raise InputError(
+                f"{table.name(role)!r} is in {table.unit(role)}. Add a column bandwidth_mhz, or "
+                f"give it in {_EFFICIENCY}: bit/s divided by the bandwidth in Hz."
+            )
+        found = table.quantities("bandwidth", "Hz")
+        is_good = ~table.is_filled(role) | (np.isfinite(found) & (found > 0))
+        table.require(is_good, "bandwidth", "give a bandwidth above 0")
+        return np.where(found > 0, found, np.nan)
+
+    return table.quantities(role, _EFFICIENCY, {"bit/Hz": bandwidth_hz})
 
 
 def per_user(table: Table, role: str, values: NDArray[np.number], user: Ints, users: int) -> Floats:

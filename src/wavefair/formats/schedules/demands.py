@@ -1,7 +1,7 @@
 """Tables of traffic: what nodes send and receive, flows, and the packets that arrive."""
 
 import math
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import replace
 from itertools import compress
 from typing import Any
@@ -11,15 +11,28 @@ import numpy as np
 from wavefair.core.errors import InputError
 from wavefair.core.files import FilePath
 from wavefair.core.limits import MAX_FLOWS, MAX_PACKETS, MAX_SLOTS
-from wavefair.core.types import Ints
+from wavefair.core.types import Floats, Ints
 from wavefair.formats.networks.link_table import read_node_table
+from wavefair.formats.notes import note
+from wavefair.formats.schedules.amounts import Amounts
+from wavefair.formats.schedules.demand_matrix import flows_of_matrix, matrix_header
 from wavefair.formats.schedules.link_ids import nodes_in
 from wavefair.formats.source import read_bytes
-from wavefair.formats.tables.reader import read_columns, reading
+from wavefair.formats.tables.ids import look_up
+from wavefair.formats.tables.numbers import is_number
+from wavefair.formats.tables.reader import (
+    below_header,
+    header_row,
+    read_columns,
+    read_table,
+    reading,
+)
 from wavefair.formats.tables.roles import Columns
 from wavefair.formats.tables.table import Table
 from wavefair.links.model.network import Network
 from wavefair.links.traffic.flows import ANY_GATEWAY, Flow, Flows, NodeDemand, most_demand
+
+_FLOW_ROLES = "source", "target", "demand or period"
 
 
 def load_flows(
@@ -48,9 +61,9 @@ def load_flows(
         return None
     if pattern and arrivals:
         raise InputError("`arrivals` are not drawn, so leave out `pattern`.")
-    own, flagged = read_demands(demands, network) if demands else ({}, [])
+    own, flagged = read_demands(demands, network, slot_ms=slot_ms) if demands else ({}, [])
     found = Flows(
-        read_flows(flows, network, gateways=flagged + gateways) if flows else (),
+        read_flows(flows, network, gateways=flagged + gateways, slot_ms=slot_ms) if flows else (),
         gateways=flagged + gateways,
         demand=demand or 0.0,
         downlink=downlink or 0.0,
@@ -63,27 +76,33 @@ def load_flows(
     )
     if not arrivals:
         return found
-    return replace(found, arrivals=read_arrivals(arrivals, len(found.on(network).demand)))
+    return replace(found, arrivals=read_arrivals(arrivals, found.on(network).ids))
 
 
 def read_demands(
-    path: FilePath, network: Network | None = None, *, column: Columns = ()
+    path: FilePath,
+    network: Network | None = None,
+    *,
+    slot_ms: float | None = None,
+    column: Columns = (),
 ) -> tuple[dict[Any, NodeDemand | float], list[Any]]:
     """Return the `node_demands` and the `gateways` of `Flows`, from a table of nodes.
 
-    Beside `id` it has any of `demand`, `downlink`, `deadline`, `reliability`, and `gateway`, which
-    holds 1 or 0. Empty cells take the common value. With `network`, unknown nodes are refused.
+    Beside `id` it has any of `demand` (or `period` and `size`), `downlink`, `deadline`,
+    `reliability`, and `gateway`, which holds 1 or 0. Empty cells take the common value.
+    `network` and `slot_ms` serve as in `read_flows`.
     """
     with reading(path, column):
         rows = read_node_table(read_bytes(path))
         names = nodes_in(rows, network, "id")
         rows.require_once(rows.cells("id")[:, 0], "id", "that id")
-        if not any(map(rows.has, ("downlink", "gateway", "deadline"))):
+        if not any(map(rows.has, ("period", "downlink", "gateway", "deadline"))):
             rows.needs("demand")
-        amounts = (
-            _optional(rows, role, 0, most_demand(network)) for role in ("demand", "downlink")
-        )
-        asked = dict(zip(names, map(NodeDemand, *amounts, *_promises(rows)), strict=True))
+        amounts = Amounts(rows, network, slot_ms)
+        uplinks = _optional(_demands(amounts))
+        downlinks = _optional(_in_range(amounts, "downlink", amounts.rates("downlink")))
+        each_asks = map(NodeDemand, uplinks, downlinks, *_promises(amounts))
+        asked = dict(zip(names, each_asks, strict=True))
         gateways = list(compress(names, rows.flags("gateway")))
     return {
         name: each.demand if each.demand is not None and each == NodeDemand(each.demand) else each
@@ -97,40 +116,105 @@ def read_flows(
     network: Network | None = None,
     *,
     gateways: Iterable[Hashable] = (),
+    slot_ms: float | None = None,
     column: Columns = (),
 ) -> list[Flow]:
-    """Read `source`, `target`, `demand`, and optionally `deadline` and `reliability`.
+    """Read a row for each flow, or an origin-destination matrix.
 
-    The node `*` is any gateway. With `network`, unknown nodes are refused.
+    A row has `source`, `target`, and `demand` or else `period` and perhaps `size`; optionally
+    `flow` (its id), `deadline` and `reliability`. The node `*` is any gateway.
+
+    Parameters
+    ----------
+    network
+        Its nodes are the only ones allowed, and demands are converted to its `rate_unit`.
+    slot_ms
+        The length of a slot, for the columns that are in seconds or by the second.
     """
     with reading(path, column):
-        rows = read_columns(path, "source", "target", "demand", max_rows=MAX_FLOWS)
+        rows = _flow_rows(path, network)
         ends = [nodes_in(rows, network, role, or_any_gateway=True) for role in ("source", "target")]
         loops = {frozenset((node, ANY_GATEWAY)) for node in gateways}
         pairs = map(frozenset, zip(*ends, strict=True))
         differs = np.array([len(pair) > 1 and pair not in loops for pair in pairs], bool)
         rows.require(differs, "target", "a flow cannot end where it starts, so give another node")
-        rows.require(~np.isnan(rows.numbers("demand")), "demand", "give the flow a demand")
-        demands = _optional(rows, "demand", 0, most_demand(network))
-        return list(map(Flow, *ends, demands, *_promises(rows)))
+        amounts = Amounts(rows, network, slot_ms)
+        demands = _demands(amounts)
+        stated = "demand" if rows.has("demand") else "period"
+        rows.require(~np.isnan(demands), stated, "give the flow a demand or a period")
+        return list(map(Flow, *ends, demands.tolist(), *_promises(amounts), _flow_ids(rows)))
 
 
-def read_arrivals(path: FilePath, flows: int = MAX_FLOWS, *, column: Columns = ()) -> Ints:
-    """Return rows of `slot`, `flow` and `packets`, for so many flows."""
-    ends = {"slot": MAX_SLOTS, "flow": flows, "packets": MAX_PACKETS}
+def read_arrivals(
+    path: FilePath, flows: int | Sequence[str] = MAX_FLOWS, *, column: Columns = ()
+) -> Ints:
+    """Return rows of slot, the flow's place among all flows, and packets.
+
+    Parameters
+    ----------
+    flows
+        The ids that the column `flow` holds, as in ``flows.on(network).ids``; or how many flows
+        there are, if it counts them from 0.
+    """
     with reading(path, column):
-        rows = read_columns(path, *ends)
-        return np.column_stack([rows.counts(role, end) for role, end in ends.items()])
+        rows = read_columns(path, "slot", "flow", "packets")
+        slots = rows.counts("slot", MAX_SLOTS)
+        places = _flow_places(rows, flows)
+        return np.column_stack([slots, places, rows.counts("packets", MAX_PACKETS)])
 
 
-def _promises(rows: Table) -> tuple[list[Any], list[Any]]:
-    in_slots = rows.unit("deadline") in ("", "slot", "slots")
-    is_good = np.isnan(slots := rows.numbers("deadline")) | (in_slots & (slots == np.floor(slots)))
-    rows.require(is_good, "deadline", "give whole slots, with no unit: time over a slot's length")
-    deadlines = _optional(rows, "deadline", 1, MAX_SLOTS)
-    return [each and int(each) for each in deadlines], _optional(rows, "reliability", 0, 1)
+def _flow_rows(path: FilePath, network: Network | None) -> Table:
+    table = read_table(read_bytes(path), *_FLOW_ROLES, max_rows=MAX_FLOWS)
+    if header_row(table, *_FLOW_ROLES) is None:
+        nodes = [ANY_GATEWAY, *map(str, network.nodes if network else ())]
+        if (row := matrix_header(table, nodes)) is not None:
+            return flows_of_matrix(table, row)
+    return below_header(table, *_FLOW_ROLES)
 
 
-def _optional(rows: Table, role: str, least: float, most: float) -> list[Any]:
-    """Return a column's numbers, with None for an empty cell or a missing column."""
-    return [None if math.isnan(each) else each for each in rows.within(role, least, most).tolist()]
+def _flow_ids(rows: Table) -> list[str | None]:
+    named = rows.take(rows.is_filled("flow"))
+    named.require_once(named.cells("flow")[:, 0], "flow", "that id")
+    ids, index = rows.ids("flow", may_be_empty=True)
+    return [ids[at] or None for at in index[:, 0].tolist()]
+
+
+def _flow_places(rows: Table, flows: int | Sequence[str]) -> Ints:
+    if not isinstance(flows, Sequence):
+        return rows.counts("flow", flows)
+    own_ids = [name for place, name in enumerate(flows) if name != str(place)]
+    if any(map(is_number, own_ids)) or not rows.select("flow", is_number).all():
+        return look_up(rows, flows, "flow", "flow")[:, 0]
+    if own_ids:  # they are all words, so a number can only be a place
+        note("Took each flow's number as its place among the flows, counted from 0.")
+    return rows.counts("flow", len(flows))
+
+
+def _demands(amounts: Amounts) -> Floats:
+    """Return each row's demand, from its period where it states none."""
+    demands = _in_range(amounts, "demand", amounts.rates("demand"))
+    is_open = np.isnan(demands)
+    if is_open.any() and amounts.rows.has("period"):
+        periodic = replace(amounts, rows=amounts.rows.take(is_open))
+        demands[is_open] = _in_range(periodic, "period", periodic.periodic_rates())
+    return demands
+
+
+def _in_range(amounts: Amounts, role: str, demands: Floats) -> Floats:
+    most = most_demand(amounts.network)
+    remedy = f"give a demand from 0 to {most:g}, in the unit of the weights"
+    amounts.rows.require(~((demands < 0) | (demands > most)), role, remedy)
+    return demands
+
+
+def _promises(amounts: Amounts) -> tuple[list[Any], list[Any]]:
+    """Return each row's deadline and reliability."""
+    rows, slots = amounts.rows, amounts.whole_slots("deadline")
+    is_bad = (slots < 1) | (slots > MAX_SLOTS)
+    rows.require(~is_bad, "deadline", f"give from 1 to {MAX_SLOTS:,} slots")
+    deadlines = [each and int(each) for each in _optional(slots)]
+    return deadlines, _optional(rows.within("reliability", 0, 1))
+
+
+def _optional(numbers: Floats) -> list[Any]:
+    return [None if math.isnan(each) else each for each in numbers.tolist()]

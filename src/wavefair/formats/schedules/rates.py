@@ -7,6 +7,7 @@ from wavefair.core.files import FilePath, suffix_of
 from wavefair.core.limits import MAX_SLOTS, check_limit
 from wavefair.core.types import Floats
 from wavefair.formats.arrays import SUFFIXES, Arrays, read_arrays
+from wavefair.formats.schedules.amounts import Amounts
 from wavefair.formats.schedules.link_ids import arcs_in, link_roles
 from wavefair.formats.tables.reader import read_columns, reading
 from wavefair.formats.tables.roles import Columns
@@ -17,29 +18,37 @@ MAX_TRACE_VALUES = 100_000_000
 
 
 def read_rates(
-    path: FilePath, network: Network, *, slots: int | None = None, column: Columns = ()
+    path: FilePath,
+    network: Network,
+    *,
+    slots: int | None = None,
+    slot_ms: float | None = None,
+    column: Columns = (),
 ) -> Floats:
     """Return (slots, num_links) rates, with 0 where a link is unavailable.
 
     A table has `slot`, `source`, `target` (or `link`), and `rate`, `available` or both. A row
     holds for its slot alone; without one, a link is available at its weight. A `.npy` file
     holds the array itself, and a `.npz` file holds it as `rates`, `available` or both.
-    By default, the slots are read up to the last in the file.
+    By default, the slots are read up to the last in the file. A unit in the name of `rate` is
+    converted to that of the weights, which may need `slot_ms`, the length of a slot.
     """
     slots = None if slots is None else check_count("slots", slots, most=MAX_SLOTS)
     with reading(path, column):
         if suffix_of(path) in SUFFIXES:
             return _from_arrays(read_arrays(path, MAX_TRACE_VALUES), network, slots)
-        return _from_table(read_columns(path, "slot", *link_roles(network)), network, slots)
+        rows = read_columns(path, "slot", *link_roles(network))
+        return _from_table(rows, network, slots, slot_ms)
 
 
-def _from_table(rows: Table, network: Network, slots: int | None) -> Floats:
+def _from_table(rows: Table, network: Network, slots: int | None, slot_ms: float | None) -> Floats:
     if not (len(rows) and (rows.has("rate") or rows.has("available"))):
         raise InputError(
             "a trace needs rows with a rate or available column, or `column='rate=NAME'`."
         )
     slot, link = rows.counts("slot", MAX_SLOTS), arcs_in(rows, network) % network.num_links
-    values = np.where(rows.is_filled("rate"), rows.numbers("rate"), network.weights[link])
+    stated = Amounts(rows, network, slot_ms).rates("rate")
+    values = np.where(rows.is_filled("rate"), stated, network.weights[link])
     rows.require(np.isfinite(values) & (values >= 0), "rate", "give a finite rate of at least 0")
     values *= rows.flags("available", if_empty=True)
     used = np.flatnonzero(slot < len(rates := _steady(network, slots or int(slot.max()) + 1)))

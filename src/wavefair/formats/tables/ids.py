@@ -12,6 +12,7 @@ from wavefair.formats.tables.table import Column, Table
 _INVISIBLE = dict.fromkeys([0xAD, *range(0x200B, 0x2010), 0x2060, 0xFEFF])
 _ALIKE = _INVISIBLE | str.maketrans("\u2018\u2019\u2010\u2011\u2013:", "''----")  # as in a MAC
 _UNKNOWN, _AMBIGUOUS = -1, -2
+_OWNERS = {"node": "the network has", "link": "the network has", "flow": "the traffic has"}
 
 
 def lookalikes(names: Sequence[str]) -> Iterator[tuple[int, int]]:
@@ -19,7 +20,7 @@ def lookalikes(names: Sequence[str]) -> Iterator[tuple[int, int]]:
     text, first = "|".join(names), dict[str, int]()
     is_plain = text.isascii() and text in (text.lower(), text.upper()) and text.split() == [text]
     if not is_plain or (":" in text and "-" in text):
-        for place, name in enumerate(map(_plain, names)):
+        for place, name in enumerate(map(plain_id, names)):
             if first.setdefault(name, place) != place:
                 yield first[name], place
 
@@ -30,13 +31,13 @@ def look_up(rows: Table, names: Sequence[Hashable], kind: str, *columns: Column)
     index = _index(texts)
     places = [index.get(each, _UNKNOWN) for each in ids]
     if unknown := [at for at, place in enumerate(places) if place == _UNKNOWN]:
-        index = _index(list(map(_plain, texts)))
+        index = _index(list(map(plain_id, texts)))
         for at in unknown:  # a table library may have written the number 3 as 3.0
-            places[at] = index.get(_plain(ids[at]).removesuffix(".0"), _UNKNOWN)
+            places[at] = index.get(plain_id(ids[at]).removesuffix(".0"), _UNKNOWN)
         note(f"Took {ids[unknown[0]]!a} as {texts[places[unknown[0]] % len(texts)]!a}.")
     found = np.array(places, np.int32)[indices]
     for row, side in np.argwhere(found < 0)[:1]:
-        owner = "the network has" if kind in ("node", "link") else "the channels have"
+        owner = _OWNERS.get(kind, "the channels have")
         problem = f"no {kind}" if found[row, side] == _UNKNOWN else f"two {kind}s that read as"
         raise rows.error(
             row,
@@ -46,7 +47,8 @@ def look_up(rows: Table, names: Sequence[Hashable], kind: str, *columns: Column)
     return found
 
 
-def _plain(name: str) -> str:
+def plain_id(name: str) -> str:
+    """Return an id without what depends on how it was typed."""
     return "".join(normalize("NFKC", name.translate(_ALIKE)).casefold().split())
 
 

@@ -9,6 +9,7 @@ from wavefair.formats.tables.numbers import is_number
 from wavefair.formats.tables.reader import is_units_row, without_comments, without_footer
 from wavefair.formats.tables.roles import column_key, fit
 from wavefair.formats.tables.table import Table
+from wavefair.formats.tables.units import parse_unit
 from wavefair.formats.tables.workbook import TOP_ROWS
 
 _CORNERS = {"index", "users", "sample", "row", "aps", "userap", "apuser", "slot", "unnamed0"}
@@ -51,6 +52,10 @@ def _header_and_body(table: Table) -> tuple[list[str], Table]:
     body = without_comments(table.take(slice(first, None)))
     header = table.row(above) if above >= 0 else []
     header = header[1:] if header[:1] == ["#"] and table.separator == " " else header
+    if above < first - 1:
+        for at, cell in enumerate(table.row(first - 1)[: len(header)]):
+            if unit := parse_unit(cell.strip("()[]")):  # dBm is none, so an AP keeps its name
+                header[at] += f" ({unit.name})"
     fits = min(width, max(2, width - 1)) <= len(header) <= body.widths.max(initial=0)
     return header if fits else [], body
 

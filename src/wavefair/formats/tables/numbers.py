@@ -49,6 +49,18 @@ def parse_numbers(
     return numbers
 
 
+def without_groups(texts: list[str], *, comma_likely: bool = False) -> list[str]:
+    """Take the marks of thousands out of one column that should hold whole numbers."""
+    for mark in ",." if comma_likely else ",":
+        marked = [text for text in texts if mark in text]
+        is_grouped = re.compile(rf"[-+]?[1-9]\d{{0,2}}([{mark}]\d{{3}})+").fullmatch
+        # Where every number ends in ,000 they may all have been written with three decimals.
+        is_padded = comma_likely and all(text.endswith(f"{mark}000") for text in texts if text)
+        if marked and all(map(is_grouped, marked)) and not is_padded:
+            return [text.replace(mark, "") for text in texts]
+    return texts
+
+
 def is_number(text: str) -> bool:
     """Return whether a cell holds a number, or stands for a missing one."""
     try:

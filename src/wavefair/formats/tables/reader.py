@@ -22,6 +22,7 @@ from wavefair.formats.source import decode, naming, read_bytes
 from wavefair.formats.tables.numbers import is_number
 from wavefair.formats.tables.roles import Columns, choosing, fitting, lacking, watch
 from wavefair.formats.tables.table import MARKS, Table
+from wavefair.formats.tables.units import parse_unit
 from wavefair.formats.tables.workbook import TOP_ROWS, is_workbook, workbook_rows
 
 MAX_ROWS = 50_000_000
@@ -31,10 +32,8 @@ SUMMARIES = {"total", "totals", "sum", "mean", "average", "avg", "median"}
 _SEPARATORS = "\t;|, "  # the rarest inside a cell comes first, and wins a tie
 _END = "\0"  # never part of text that `decode` returns
 _SPACED_DECIMAL_COMMAS = re.compile(r"\d,\d+ +[-+]?\d+,\d")
-_UNIT = re.compile(
-    r"[(\[].*[)\]]|[%°]|[kcm]?m|ft|deg\w*|m?s|slots?|db\w?|m?w|[kmg]?bps|\w+/[sh][\w/]*",
-    re.IGNORECASE,
-)
+_OTHER_UNIT = re.compile(r"[(\[].*[)\]]|[%°]|deg\w*|db\w?|m?w|\w+/[sh][\w/]*", re.IGNORECASE)
+"""Units that are not converted."""
 
 
 @contextmanager
@@ -95,10 +94,17 @@ def header_row(table: Table, *roles: str) -> int | None:
 
 
 def below_header(table: Table, *roles: str) -> Table:
-    """Return the rows below the header, without comments, repeated headers or a row of units."""
+    """Return the rows below the header that has these roles."""
     if (row := header_row(table, *roles)) is None:
         widest = table.row(int(table.filled[:TOP_ROWS].argmax()))
         raise InputError(lacking(widest, roles))
+    body = below_row(table, row)
+    watch(body.header)
+    return body
+
+
+def below_row(table: Table, row: int) -> Table:
+    """Return the rows below this header, without comments, repeated headers or a row of units."""
     header, body = table.row(row), table.take(slice(row + 1, None))
     header += [""] * (table.widths[row] - len(header))
     first = range(min(len(header), 8))
@@ -110,7 +116,6 @@ def below_header(table: Table, *roles: str) -> Table:
         units = zip_longest(header, (each.strip("-:()[]") for each in body.row(0)), fillvalue="")
         header = [f"{name} ({unit})" if unit else name for name, unit in units]
         body = body.take(slice(1, None))
-    watch(header)
     return with_header(body, header)
 
 
@@ -120,7 +125,9 @@ def is_units_row(table: Table, row: int) -> bool:
         return False
     pairs = zip_longest(table.row(row), table.row(row + 1), fillvalue="")
     return all(
-        _UNIT.fullmatch(cell) and is_number(below) for cell, below in pairs if cell.strip("-:")
+        is_number(below) and (_OTHER_UNIT.fullmatch(cell) or parse_unit(cell))
+        for cell, below in pairs
+        if cell.strip("-:")
     )
 
 

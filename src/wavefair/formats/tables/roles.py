@@ -8,6 +8,7 @@ from functools import lru_cache
 
 from wavefair.core.errors import InputError, check_choice
 from wavefair.formats.notes import note, pass_over, use
+from wavefair.formats.tables.units import parse_unit
 
 Columns = str | Iterable[str] | Mapping[str, object]
 """The user's choices, such as ``"source=a_node_name"`` or ``{"source": "a_node_name"}``."""
@@ -16,8 +17,7 @@ _ID = "id node name label address addr mac ieee eui ip host site device station 
 _ID += " idx ext"
 _READING = "link edge avg average mean median last rx received measured value level ratio db dbm"
 _PLACE = "pos position location loc coord coordinate gps node site user ue point deg"
-_PLACE += " m km cm mm ft feet yd in"
-_AMOUNT = "link edge flow node packets slots ms mbps kbps bps"
+_AMOUNT = "link edge flow node packets"
 _SIGNAL = "rssi, rss, rsrp, rsl, rx dbm, rx power dbm, signal dbm, prx dbm"
 
 # A role has names, with weaker ones after each semicolon; words that may stand beside a name,
@@ -59,20 +59,30 @@ ROLES: dict[str, tuple[str, ...]] = {
     "rate": ("rate, spectral efficiency, efficiency; weight", f"{_AMOUNT} phy",
              "bitrate capacity throughput"),
     "available": ("available, up", "is link", "availability"),
-    "demand": ("demand, rate, load, up link, upload, ul; demand up, traffic",
-               f"{_AMOUNT} demand rate load offered"),
+    "demand": ("demand, rate, load, up link, upload, ul; demand up, traffic, pps, "
+               "packets per s, packets per second, packets per slot",
+               f"{_AMOUNT} demand rate load offered packet data bit"),
     "downlink": ("down link, download, dl; demand down", f"{_AMOUNT} demand rate load"),
     "deadline": ("deadline", _AMOUNT, "latency delay"),
+    "period": ("period, interval; cycle, cycle time",
+               f"{_AMOUNT} packet message report reporting send publish update tx"),
+    "size": ("size, payload; bytes, packet length, frame length, message length, packets",
+             f"{_AMOUNT} packet message msg pkt frame payload", "length"),
     "gateway": ("gateway", "is", "gw root sink"),
-    "flow": ("flow", "id index no"),
+    "flow": ("flow; id", "id index no name"),
     "packets": ("packets, count", "num"),
     "next_hop": ("next hop; via, parent", _ID),
-    "ap": ("ap, access point, bssid, bs, cell; sector, pci, base station, enb, gnb, tx", _ID),
+    "ap": ("ap, access point, bssid, bs, cell; cid, eci, nci, sector, pci, physical cell, "
+           "base station, enb, gnb, tx", _ID),
+    "pci": ("pci, physical cell", _ID),
+    "carrier": ("earfcn, nrarfcn, arfcn, uarfcn, carrier; frequency, freq, channel, band",
+                "id index no dl nr lte ssb center centre frequency freq mhz ghz"),
+    "bandwidth": ("bandwidth", "channel carrier"),
     "ap_site": ("enb, gnb, base station, site", _ID),
     "user": ("user, ue, client, station; imsi, rnti, sta, location, point, spot, desk, rx", _ID),
     "floor": ("floor", _ID),
     "gain": (f"{_SIGNAL}, dbm, path loss, loss, snr, gain, signal, value, level",
-             f"{_READING} strength path"),
+             f"{_READING} strength path ss csi lte nr"),
     "serving_ap": ("serving ap, serving cell", _ID),
     "subband": ("sub band, subcarrier, prb, rb, ru", "id index no"),
     "min_rate": ("min rate, minimum rate, minimum", _AMOUNT),
@@ -86,12 +96,27 @@ ENDS = "source", "target"
 _LAST_RESORT = 2
 """The tier of names such as `tx` and `rx`, which as often count bytes as name a link's ends."""
 
+_TIMES = "s", "slot"
+_RATES = "bit", "packet", "bit/Hz", "Hz"
+_MEASURED_IN: dict[str, tuple[str, ...]] = {
+    **dict.fromkeys(["weight", "rate", "demand", "downlink", "min_rate", "amount"], _RATES),
+    **dict.fromkeys(["deadline", "period"], _TIMES),
+    **dict.fromkeys("xyz", ("m", "px")),
+    **dict.fromkeys(["band", "bandwidth"], ("Hz",)),
+    "size": ("bit", "packet"),
+}
+"""The base units that a role's name may hold without brackets: `min` in `min_rate` is no time."""
+
+_UNIT_WORDS = "km cm mm ft feet yd in ms slots bytes bps kbps mbps gbps tbps"
+_LONGEST_UNIT = 6  # words, as in `M Bit per second per Hz`
+
 _RENAMED_OFTEN = ("id", "ap", "user", "ap_site")  # a second name of the same thing is no news
 
 OTHER_WORDS = "time stamp date epoch floor building room space zone area relative phone channel"
 """Words of columns that hold no role, and no gain either."""
 
-_KNOWN = set(re.findall(r"[a-z]{2,}", f"{list(ROLES.values())} {OTHER_WORDS}")) | set("xyz")
+_KNOWN = set(re.findall(r"[a-z]{2,}", f"{list(ROLES.values())} {OTHER_WORDS} {_UNIT_WORDS}"))
+_KNOWN |= set("xyz")
 _KNOWN_WORD = re.compile("|".join(sorted(_KNOWN, key=len, reverse=True)))
 _WORD = re.compile(r"\d+|[A-Z]?[a-z]+(?:B(?:m|(?![a-z])))?|[A-Z]+(?![a-z])|[^\W\d_]+")
 _PERCENT = re.compile(r"%|(?<![a-z])pct|Pct|PCT")
@@ -108,13 +133,21 @@ _chosen: ContextVar[Mapping[tuple[str, str], bool | None]] = ContextVar("chosen"
 @lru_cache(2**14)
 def words(name: str) -> tuple[str, ...]:
     """Split a name at marks, at capitals, and where it is all known words, as `USERID` is."""
-    name = _PERCENT.sub(" percent ", _EUI.sub("eui", name[:200]))
-    parts = [part.casefold() for part in _WORD.findall(name)]
-    known = [_KNOWN_WORD.findall(part) for part in parts]
-    split = (
-        own if "".join(own) == part else [part] for part, own in zip(parts, known, strict=True)
-    )
-    return tuple(word for own in split for word in own)
+    return tuple(word.casefold() for word in _written_words(name))
+
+
+def stated_unit(name: str, role: str) -> str:
+    """Return the unit in a name such as `x (km)` or `demand_mbps`, in its standard spelling.
+
+    Brackets that hold no known unit are returned as they are written.
+    """
+    found = UNIT.search(name)
+    bracketed = found[1].strip() if found else ""
+    if unit := parse_unit(bracketed):
+        return unit.name
+    if words(bracketed) == ("percent",):
+        bracketed = ""
+    return _split_unit(UNIT.sub("", name), role)[1] or bracketed
 
 
 def column_key(name: str) -> str:
@@ -133,10 +166,17 @@ def fit(column: str, role: str) -> _Rank | None:
     """Rank a column for a role: by its name's tier, by its other words, and by its name."""
     fillers, ranks = "".join(ROLES[role][1:2]).split(), []
     bare = UNIT.sub("", column)
-    for said in {frozenset(words(each)) for each in (column, bare, column_key(bare))}:
+    spellings = {(frozenset(words(each)), False) for each in (column, bare, column_key(bare))}
+    if role in _MEASURED_IN:
+        stem, unit = _split_unit(bare, role)
+        spellings.add((stem, bool(unit)))
+    for said, has_unit in spellings:
         for place, (name, tier) in enumerate(_names(role)):
             if name <= said <= name.union(fillers):
-                ranks.append((tier, sorted(map(fillers.index, said - name)), place))
+                beside = sorted(map(fillers.index, said - name))
+                if has_unit:  # it ranks as the last of the words that may stand beside a name
+                    beside.append(len(fillers))
+                ranks.append((tier, beside, place))
     return min(ranks, default=None)
 
 
@@ -146,7 +186,12 @@ def is_plainly(column: str, role: str) -> bool:
 
 
 def fitting(header: Sequence[str], role: str) -> list[int]:
-    """Return the columns that may hold a role, the best first. A link's ends rank as a pair."""
+    """Return the columns that may hold a role, the best first. A link's ends rank as a pair.
+
+    A role such as `demand or period` is held by the columns of either.
+    """
+    if " or " in role:
+        return [at for each in role.split(" or ") for at in fitting(header, each)]
     own = _ranked(header, role)
     if role not in ENDS or len(own) < 2:
         return list(own)
@@ -200,7 +245,7 @@ def watch(header: Sequence[str]) -> None:
 def lacking(header: Sequence[str], roles: Iterable[str]) -> str:
     """Say which of these roles no column holds, and how to name them."""
     absent = [role for role in roles if not fitting(header, role)]
-    options = " ".join(f"`column='{role}=NAME'`" for role in absent)
+    options = " ".join(f"`column='{role.split()[0]}=NAME'`" for role in absent)
     found = ", ".join(name[:40] for name in header[:20]) or "nothing"
     return f"found no {' and no '.join(absent)} among: {found}. Add it, or pass {options}."
 
@@ -241,6 +286,32 @@ def choosing(column: Columns | None, *, strict: bool = True) -> Iterator[None]:
         choice for choice, is_found in choices.items() if is_found is False and strict
     ):
         raise InputError(f"no column is named {name!r}. Correct `column='{role}={name}'`.")
+
+
+def _written_words(name: str) -> list[str]:
+    """Return the words in their own letter case, which tells bytes from bits."""
+    found: list[str] = []
+    for part in _WORD.findall(_PERCENT.sub(" percent ", _EUI.sub("eui", name[:200]))):
+        known = list(_KNOWN_WORD.finditer(part.lower()))
+        if "".join(each[0] for each in known) == part.lower():
+            found += [part[each.start() : each.end()] for each in known]
+        else:
+            found.append(part)
+    return found
+
+
+@lru_cache(2**14)
+def _split_unit(name: str, role: str) -> tuple[frozenset[str], str]:
+    """Return a name's other words, and the longest run of its words that is a unit of the role."""
+    written, said = _written_words(name), words(name)
+    for length in range(min(len(said), _LONGEST_UNIT), 0, -1):
+        for start in reversed(range(len(said) - length + 1)):
+            stop = start + length
+            unit = parse_unit(" ".join(written[start:stop]))
+            is_label = said[start:stop] == ("b",)  # as in rate_A and rate_B
+            if unit and unit.of in _MEASURED_IN.get(role, _RATES) and not is_label:
+                return frozenset(said[:start] + said[stop:]) - {"in"}, unit.name
+    return frozenset(said), ""
 
 
 def _ranked(header: Sequence[str], role: str) -> dict[int, _Rank]:

@@ -13,14 +13,14 @@ from wavefair.core.types import Bools, Floats, Ints
 from wavefair.formats.notes import use
 from wavefair.formats.source import RowError
 from wavefair.formats.tables import roles
-from wavefair.formats.tables.numbers import parse_numbers
+from wavefair.formats.tables.numbers import parse_numbers, without_groups
 from wavefair.formats.tables.texts import coded, distinct_texts
+from wavefair.formats.tables.units import Sizes, factor, parse_unit
 from wavefair.formats.tables.writing import unescaped
 
 Column = int | str
 """A column's place, or its role. A role that no column holds reads as empty cells."""
 
-_UNITS = {"m", "km", "cm", "mm", "ft", "feet", "yd", "in", "px", "ms", "mbps", "kbps", "bps"}
 MARKS = "#%'"  # of comments and of escaped ids
 _ERRORS = {"#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#UNCALCULATED"}
 YES, NO = ("1", "1.0", "true", "yes", "y", "x"), ("0", "0.0", "false", "no", "n")
@@ -86,6 +86,13 @@ class Table:
         codes[places] = code[len(self.texts) + codes[places]]
         return replace(self, texts=texts, codes=codes)
 
+    def with_texts(self, column: Column, texts: Sequence[str]) -> Self:
+        """Give each row's cell in this column a new text. An empty cell stays empty."""
+        distinct, code = distinct_texts([*self.texts, *texts])
+        codes, is_filled = self.codes.copy(), self.is_filled(column)
+        codes[self._places([column])[is_filled, 0]] = code[len(self.texts) :][is_filled]
+        return replace(self, texts=distinct, codes=codes)
+
     def error(self, row: int, problem: str) -> InputError:
         return RowError(f"{self.noun} {self.row_numbers[row]}: {problem}")
 
@@ -113,14 +120,27 @@ class Table:
         return "".join(self.header[place : place + 1]) or f"column {place + 1}"
 
     def unit(self, column: Column) -> str:
-        """Return the unit in a column's name, as in `x (km)` or `x_km`, in lower case."""
-        if found := roles.UNIT.search(name := self.name(column)):
-            return found[1].strip().lower()
-        return next(filter(_UNITS.__contains__, reversed(roles.words(name))), "")
+        """Return the unit in a column's name, spelled as `Mbit/s`, `kB` or `km`; or nothing.
+
+        A column that is given by its place is taken to hold rates.
+        """
+        if self.find(column) is None:
+            return ""
+        return roles.stated_unit(self.name(column), column if isinstance(column, str) else "rate")
+
+    def unit_error(self, column: Column, choices: str) -> InputError:
+        unit = self.unit(column)
+        problem = f"is in {unit}, which cannot be converted" if unit else "names no unit"
+        return InputError(
+            f"{self.name(column)!r} {problem}. Give it in {choices}, with the unit in brackets."
+        )
 
     def cells(self, *columns: Column) -> Ints:
         """Return (num_rows, columns) indices into `texts`; 0 where the cell is empty."""
         return self.codes[self._places(columns)]
+
+    def texts_of(self, column: Column) -> list[str]:
+        return [self.texts[code] for code in self.cells(column)[:, 0].tolist()]
 
     def is_filled(self, column: Column) -> Bools:
         return self.cells(column)[:, 0] > 0
@@ -159,7 +179,9 @@ class Table:
         self.require(yes | no, column, "write 1 or 0")
         return yes
 
-    def number_block(self, *columns: Column, are_percent: bool = False) -> Floats:
+    def number_block(
+        self, *columns: Column, are_percent: bool = False, are_whole: bool = False
+    ) -> Floats:
         """Return (num_rows, columns) numbers that share one decimal mark; NaN if empty or `NA`."""
         texts, indices = self.distinct(*columns)
 
@@ -168,11 +190,25 @@ class Table:
             return self.error(row, f"{self.name(columns[place])} {texts[position]!r} {problem}.")
 
         spelled = [text.removesuffix("%") + "%" for text in texts] if are_percent else texts
-        return parse_numbers(spelled, refuse, comma_likely=self.separator == ";")[indices]
+        comma_likely = self.separator == ";"
+        if are_whole:
+            spelled = without_groups(spelled, comma_likely=comma_likely)
+        return parse_numbers(spelled, refuse, comma_likely=comma_likely)[indices]
 
-    def numbers(self, column: Column) -> Floats:
+    def numbers(self, column: Column, *, are_whole: bool = False) -> Floats:
+        """Return (num_rows,) numbers. If they should be whole, `1,200` is no decimal."""
         are_percent = "percent" in roles.words(self.name(column))
-        return self.number_block(column, are_percent=are_percent)[:, 0]
+        return self.number_block(column, are_percent=are_percent, are_whole=are_whole)[:, 0]
+
+    def quantities(self, column: Column, unit: str, sizes: Sizes | None = None) -> Floats:
+        """Return (num_rows,) numbers in `unit`, converted from any that the column names."""
+        numbers = self.numbers(column)
+        if self.unit(column) in ("", unit) or np.isnan(numbers).all():
+            return numbers
+        stated, wanted = parse_unit(self.unit(column)), parse_unit(unit)
+        if not (stated and wanted) or (scale := factor(stated, wanted, sizes or {})) is None:
+            raise self.unit_error(column, unit)
+        return numbers * scale
 
     def within(self, column: Column, least: float, most: float, remedy: str = "") -> Floats:
         """Like `numbers`, refusing one outside this range."""
@@ -184,7 +220,11 @@ class Table:
     def counts(self, column: Column, below: int, least: int = 0) -> Ints:
         """Return (num_rows,) whole numbers up to, but not including, `below`."""
         self.needs(column)
-        numbers = self.numbers(column)
+        if (unit := parse_unit(self.unit(column))) and unit.name not in ("slots", "packets"):
+            raise InputError(
+                f"{self.name(column)!r} is in {unit.name}. Give a count, with no unit."
+            )
+        numbers = self.numbers(column, are_whole=True)
         is_good = (numbers >= least) & (numbers < below) & (numbers == np.floor(numbers))
         self.require(is_good, column, f"give a whole number from {least} to {below - 1:,}")
         return numbers.astype(np.int32)

@@ -1,6 +1,7 @@
 """Traffic as users state it, and as arrays on one network."""
 
 import math
+from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, NamedTuple
@@ -30,7 +31,8 @@ class Flow(NamedTuple):
     """Packets from `source` to `target`, either of which may be ``"*"`` for any gateway.
 
     The `demand` is in the unit of the weights: with whole weights, packets per slot. The part
-    `reliability` of the packets must arrive within `deadline` slots.
+    `reliability` of the packets must arrive within `deadline` slots. Without an `id`, a flow goes
+    by its number.
     """
 
     source: Hashable
@@ -51,7 +53,10 @@ class NodeDemand(NamedTuple):
 
 
 class FlowTable(NamedTuple):
-    """Each flow's ends as node indices or `GATEWAYS`, and what it asks; `is_gateway` by node."""
+    """Each flow's ends as node indices or `GATEWAYS`, what it asks, and its id.
+
+    `is_gateway` is by node.
+    """
 
     source: Ints
     target: Ints
@@ -80,7 +85,7 @@ class Flows:
         How packets arrive: `even`, `poisson`, or `bursty`, which is ten slots' worth or ten
         packets at a time, whichever is more.
     arrivals : (any, 3)
-        Rows of slot, flow and packets, in place of drawn ones.
+        Rows of slot, the flow's place from 0, and packets, in place of drawn ones.
     queue
         The packets that a node can hold. By default, 1,000 slots of its fastest link.
     tries
@@ -129,7 +134,8 @@ class Flows:
         for number, each in enumerate(self.listed):
             if not isinstance(each, Sequence) or not 3 <= len(each) <= len(Flow._fields):
                 raise InputError(f"Flow {number} is {each!r}; give (source, target, demand).")
-            flow = _checked(Flow(*each), f" of flow {number}", most)
+            flow = Flow(*each)
+            _checked(flow, f" of flow {_first(flow.id, number)}", most)
             rows.append(Flow(find(flow.source), find(flow.target), *flow[2:]))
         own = {find(node): each for node, each in self.node_demands.items()}
         for is_up in (True, False):
@@ -157,8 +163,9 @@ class Flows:
         is_loop = (source == target) | (
             (np.minimum(source, target) == GATEWAYS) & at_gateway[source] & at_gateway[target]
         )
+        ids = _ids(rows)
         for flow in np.flatnonzero(is_loop)[:1]:
-            raise InputError(f"Flow {flow} ends where it starts. Give it another target.")
+            raise InputError(f"Flow {ids[flow]} ends where it starts. Give it another target.")
         return FlowTable(
             source,
             target,
@@ -168,13 +175,29 @@ class Flows:
                 [_first(row.reliability, self.reliability, RELIABILITY) for row in rows], float
             ),
             is_gateway,
-            [_first(row.id, str(number)) for number, row in enumerate(rows)],
+            ids,
         )
 
 
 def most_demand(network: Network | None) -> float:
     """A demand past this is no overload, but a mistake of unit."""
     return MAX_OVERLOAD * (1e12 if network is None else float(network.weights.max()) or 1.0)
+
+
+def _ids(flows: Sequence[Flow]) -> list[str]:
+    """Return each flow's own id, or else its place, or the next number that no flow has."""
+    taken = Counter(str(flow.id) for flow in flows if flow.id is not None)
+    for name, times in taken.most_common(1):
+        if times > 1:
+            raise InputError(f"{times} flows have the id {name!r}. Give each its own.")
+    ids, number = [], -1
+    for place, flow in enumerate(flows):
+        if flow.id is None:
+            number = max(number + 1, place)
+            while str(number) in taken:
+                number += 1
+        ids.append(str(_first(flow.id, number)))
+    return ids
 
 
 def _checked(flow: Flow, owner: str, most: float) -> Flow:
