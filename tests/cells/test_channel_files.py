@@ -62,6 +62,7 @@ def test_a_table_gives_slots_names_and_minimums(tmp_path):
         ("-60,-90\n-80,-50\n", SURVEY | {"axes": "slot,ap,user"}, "Name each axis"),
         ("user,ap,rssi\nu,A,-60\n", {}, "does not state its unit"),
         ("user,ap,gain\nu,North,1\nv,north,1\n", {}, "row 3.*Spell them alike"),
+        ("user,ap,gain\nu,north,1\nv,north.,1\n", {}, "row 3.*Spell them alike"),
         ("ap,rssi_dbm\nA,-60\nA,-70\n", SURVEY, "each reading.*column='user=NAME'"),
         ("user,ap,colour\nu,A,-60\n", {}, "no values"),
         ("slot,user,ap,gain\n0,u,A,1\n2,u,A,1\n", {}, "slot 1 has no row"),

@@ -15,7 +15,7 @@ from wavefair.formats.channels.gain_units import Gains
 from wavefair.formats.channels.users import indices, minimums, per_user
 from wavefair.formats.notes import note, use
 from wavefair.formats.tables import roles
-from wavefair.formats.tables.ids import lookalikes
+from wavefair.formats.tables.ids import plain_id
 from wavefair.formats.tables.table import Table
 
 _WITHIN = {"ap": ("ap_site", {"cell", "sector"}), "user": ("floor", {"location", "spot", "desk"})}
@@ -115,9 +115,11 @@ def _indices(table: Table, role: str) -> tuple[Sequence[str], Ints]:
         if len(pairs) > len(names):  # cell 1 of two sites, or the kitchens of two floors
             note(f"Told each {table.name(role)!r} apart by its {table.name(within)!r}.")
             names, rows = [f"{places[a]}/{names[b]}" for a, b in pairs], pair.reshape(-1, 1)
-    for first, other in lookalikes([name.rstrip(".") for name in names]):  # or they would interfere
-        remedy = f"an earlier row has {names[first]!r}. Spell them alike, or rename one"
-        table.require(rows[:, 0] != other, role, remedy)
+    firsts: dict[str, int] = {}
+    for other, name in enumerate(names):  # two spellings of one AP would interfere
+        if (first := firsts.setdefault(plain_id(name.rstrip(".")), other)) != other:
+            remedy = f"an earlier row has {names[first]!r}. Spell them alike, or rename one"
+            table.require(rows[:, 0] != other, role, remedy)
     if set(names) == set(map(str, range(len(names)))):
         return (), np.array(list(map(int, names)))[rows[:, 0]]
     return names, rows[:, 0]

@@ -7,7 +7,7 @@ import numpy as np
 from wavefair.core.errors import InputError, check_positive
 from wavefair.core.types import Floats
 from wavefair.formats.notes import note
-from wavefair.formats.tables.table import Table
+from wavefair.formats.tables.table import WHOLE_UNITS, Table
 from wavefair.formats.tables.units import Sizes, Unit, factor, parse_unit
 from wavefair.links.model.network import Network
 
@@ -60,7 +60,7 @@ class Amounts:
             raise rows.unit_error("size", "bytes, bits or packets")
         sizes: Floats = np.ones(len(rows))
         if rows.has("size"):
-            sizes = rows.numbers("size")
+            sizes = rows.numbers("size", are_whole=size.name in WHOLE_UNITS)
             rows.require(~is_given | (sizes > 0), "size", "give a size above 0")
         unit = Unit(f"{size.name}/{time.name}", size.scale / time.scale, size.of, time.of)
         return self._in_weights(sizes / periods, unit, "period")

@@ -37,13 +37,14 @@ def flows_of_matrix(table: Table, row: int) -> Table:
     """
     header = table.row(row)
     body = reader.without_footer(reader.below_row(table, row), 0)
-    columns = [at for at in range(1, len(header)) if header[at].lower() not in reader.SUMMARIES]
+    columns = [at for at in range(1, len(header)) if _holds_demands(body, at)]
+    roles.watch([header[at] for at in range(1, len(header)) if at not in columns])
     names = list(map(_without_rate, body.header))
     labels, label = body.ids(0)
     body.require_once(label[:, 0], 0, "that node")
     if len({names[at] for at in columns}) < len(columns):
         raise InputError("two columns name the same node. Merge them.")
-    values = body.number_block(*columns)
+    values = body.number_block(*columns) if columns else np.zeros((0, 0))
     filled = np.argwhere((values != 0) & ~np.isnan(values))
     check_limit("flows", len(filled), MAX_FLOWS + len(body), "Merge some.")
 
@@ -65,6 +66,15 @@ def flows_of_matrix(table: Table, row: int) -> Table:
         flows, "row", (row_role, column_role, f"demand ({unit})" if unit else "demand")
     )
     return replace(found, row_numbers=np.array(row_numbers))
+
+
+def _holds_demands(body: Table, column: int) -> bool:
+    """Whether a column is no total, holds no remarks, and is not left out by choice."""
+    texts = list(filter(None, body.distinct(column)[0]))
+    if texts and not any(is_number(text) or text[0].isdigit() for text in texts):
+        return False
+    is_ignored = column in roles.chosen_columns(body.header, "ignore")
+    return not is_ignored and body.name(column).casefold() not in reader.SUMMARIES
 
 
 def _row_and_column_roles(corner: str) -> tuple[str, str]:

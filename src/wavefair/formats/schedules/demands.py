@@ -21,11 +21,13 @@ from wavefair.formats.source import read_bytes
 from wavefair.formats.tables.ids import look_up
 from wavefair.formats.tables.numbers import is_number
 from wavefair.formats.tables.reader import (
+    SUMMARIES,
     below_header,
     header_row,
     read_columns,
     read_table,
     reading,
+    without_footer,
 )
 from wavefair.formats.tables.roles import Columns
 from wavefair.formats.tables.table import Table
@@ -94,6 +96,8 @@ def read_demands(
     """
     with reading(path, column):
         rows = read_node_table(read_bytes(path))
+        if network and SUMMARIES.isdisjoint(str(node).casefold() for node in network.nodes):
+            rows = without_footer(rows, "id")
         names = nodes_in(rows, network, "id")
         rows.require_once(rows.cells("id")[:, 0], "id", "that id")
         if not any(map(rows.has, ("period", "downlink", "gateway", "deadline"))):
@@ -174,7 +178,7 @@ def _flow_rows(path: FilePath, network: Network | None) -> Table:
 
 def _flow_ids(rows: Table) -> list[str | None]:
     named = rows.take(rows.is_filled("flow"))
-    named.require_once(named.cells("flow")[:, 0], "flow", "that id")
+    named.require_once(named.cells("flow")[:, 0], "flow", "that id", "rename one")
     ids, index = rows.ids("flow", may_be_empty=True)
     return [ids[at] or None for at in index[:, 0].tolist()]
 

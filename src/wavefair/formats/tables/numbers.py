@@ -10,6 +10,7 @@ from wavefair.core.errors import InputError
 from wavefair.core.types import Floats
 
 MISSING = frozenset({"", "-", "--", "na", "n/a", "#n/a", "nan", "null", "none"})
+AMBIGUOUS = "could be a decimal or thousands. Write it as 1234 or 1.2340"
 
 _PLAIN = str.maketrans("\N{MINUS SIGN}\N{EN DASH}", "--", "\N{NO-BREAK SPACE}\u202f\u2009")
 _GROUPED = {
@@ -41,7 +42,7 @@ def parse_numbers(
     numbers = np.empty(len(texts))
     for position, text in enumerate(texts):
         if has_comma and not mark and _EITHER_WAY.fullmatch(text):
-            raise refuse(position, "could be a decimal or thousands. Write it as 1234 or 1.2340")
+            raise refuse(position, AMBIGUOUS)
         try:
             numbers[position] = _parse(text, mark or _decimal_mark(text) or ".")
         except ValueError:
@@ -59,6 +60,15 @@ def without_groups(texts: list[str], *, comma_likely: bool = False) -> list[str]
         if marked and all(map(is_grouped, marked)) and not is_padded:
             return [text.replace(mark, "") for text in texts]
     return texts
+
+
+def doubtful_point(texts: Sequence[str], all_texts: Sequence[str]) -> int | None:
+    """Return the place of a number such as `1.500` if only other columns show a mark: a comma."""
+    doubtful = [at for at, text in enumerate(texts) if "." in text and _EITHER_WAY.fullmatch(text)]
+    if not doubtful or any(map(_decimal_mark, texts)):
+        return None
+    has_commas = any(_decimal_mark(text) == "," and is_number(text) for text in all_texts)
+    return doubtful[0] if has_commas else None
 
 
 def is_number(text: str) -> bool:

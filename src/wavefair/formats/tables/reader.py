@@ -21,7 +21,7 @@ from wavefair.formats.notes import NOTES, Notes, note
 from wavefair.formats.source import decode, naming, read_bytes
 from wavefair.formats.tables.numbers import is_number
 from wavefair.formats.tables.roles import Columns, choosing, fitting, lacking, watch
-from wavefair.formats.tables.table import MARKS, Table
+from wavefair.formats.tables.table import MARKS, Column, Table
 from wavefair.formats.tables.units import parse_unit
 from wavefair.formats.tables.workbook import TOP_ROWS, is_workbook, workbook_rows
 
@@ -155,10 +155,10 @@ def without_comments(table: Table, marks: str = "#") -> Table:
     return table.take(np.delete(np.arange(len(table)), comments)) if len(comments) else table
 
 
-def without_footer(table: Table, label: int) -> Table:
+def without_footer(table: Table, label: Column) -> Table:
     if len(table) < 2 or not table.take([-1]).matches(label, SUMMARIES)[0]:
         return table
-    note(f"Ignored the last row, {table.row(-1)[label]!r}.")
+    note(f"Ignored the last row, {table.take([-1]).texts_of(label)[0]!r}.")
     return table.take(slice(-1))
 
 

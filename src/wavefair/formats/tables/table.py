@@ -13,7 +13,7 @@ from wavefair.core.types import Bools, Floats, Ints
 from wavefair.formats.notes import use
 from wavefair.formats.source import RowError
 from wavefair.formats.tables import roles
-from wavefair.formats.tables.numbers import parse_numbers, without_groups
+from wavefair.formats.tables.numbers import AMBIGUOUS, doubtful_point, parse_numbers, without_groups
 from wavefair.formats.tables.texts import coded, distinct_texts
 from wavefair.formats.tables.units import Sizes, factor, parse_unit
 from wavefair.formats.tables.writing import unescaped
@@ -21,6 +21,7 @@ from wavefair.formats.tables.writing import unescaped
 Column = int | str
 """A column's place, or its role. A role that no column holds reads as empty cells."""
 
+WHOLE_UNITS = "B", "bit"
 MARKS = "#%'"  # of comments and of escaped ids
 _ERRORS = {"#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#UNCALCULATED"}
 YES, NO = ("1", "1.0", "true", "yes", "y", "x"), ("0", "0.0", "false", "no", "n")
@@ -193,6 +194,8 @@ class Table:
         comma_likely = self.separator == ";"
         if are_whole:
             spelled = without_groups(spelled, comma_likely=comma_likely)
+        if comma_likely and (position := doubtful_point(spelled, self.texts)) is not None:
+            raise refuse(position, AMBIGUOUS)
         return parse_numbers(spelled, refuse, comma_likely=comma_likely)[indices]
 
     def numbers(self, column: Column, *, are_whole: bool = False) -> Floats:
@@ -202,7 +205,7 @@ class Table:
 
     def quantities(self, column: Column, unit: str, sizes: Sizes | None = None) -> Floats:
         """Return (num_rows,) numbers in `unit`, converted from any that the column names."""
-        numbers = self.numbers(column)
+        numbers = self.numbers(column, are_whole=self.unit(column) in WHOLE_UNITS)
         if self.unit(column) in ("", unit) or np.isnan(numbers).all():
             return numbers
         stated, wanted = parse_unit(self.unit(column)), parse_unit(unit)
@@ -236,11 +239,13 @@ class Table:
             shown = repr(text) if text else "empty"
             raise self.error(row, f"{self.name(column)} is {shown}; {remedy}.")
 
-    def require_once(self, keys: Ints, column: Column, what: str) -> None:
+    def require_once(
+        self, keys: Ints, column: Column, what: str, remedy: str = "merge the two"
+    ) -> None:
         """Refuse the first row whose key an earlier row has."""
         first, group = first_of_each(keys)
         is_first = first[group] == np.arange(len(self))
-        self.require(is_first, column, f"an earlier row has {what}, so merge the two")
+        self.require(is_first, column, f"an earlier row has {what}, so {remedy}")
 
     def _places(self, columns: Sequence[Column]) -> Ints:
         found = [len(self.codes) if at is None else at for at in map(self.find, columns)]
