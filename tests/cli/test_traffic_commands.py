@@ -120,7 +120,7 @@ def test_a_late_flow_is_never_met(run):
         ("--flows", "source,target,demand\na,gw,1e12\n", "row 2: demand"),
         ("--flows", "source,target,demand\ngw,*,1\n", "row 2: "),
         ("--flows", "source,target,demand,deadline\na,gw,1,2.5\n", "row 2: deadline is '2.5'"),
-        ("--flows", "source,target,demand,deadline (ms)\na,gw,1,500\n", "--slot-ms"),
+        ("--slot-ms 10 --flows", "source,target,demand,deadline_ms\na,gw,1,5\n", "from 1 to"),
         ("--flows", "source,target,demand,reliability\na,gw,1,99\n", "row 2: reliability is '99'"),
         ("--demands", "name,demand\ngw,0\nChruch,1\n", "row 3: the network has no node 'Chruch'"),
         ("--demand 0.1 --arrivals", "slot,flow,packets\n0,2,1\n", "row 2: flow is '2'"),
