@@ -73,7 +73,11 @@ def check(
             keywords |= {"routes": own or None, "flows": Tsch().limited(keywords["flows"])}
         if routes:
             keywords["routes"] = read_routes(routes, run.network)
-        trace = read_rates(rates, run.network, slots=sent.slots) if rates else None
+        trace = (
+            read_rates(rates, run.network, slots=sent.slots, slot_ms=options.slot_ms)
+            if rates
+            else None
+        )
     if once:
         sent = replace(sent, repeats=False)
     if run.tsch:

@@ -55,7 +55,9 @@ def schedule(
     outputs = {"a schedule": out, "a report": report, "packets": packets}
     with choosing(options.reading.column):
         run = prepare(network, options, inputs=[rates, model], outputs=outputs)
-        trace = read_rates(rates, run.network, slots=slots) if rates else None
+        trace = (
+            read_rates(rates, run.network, slots=slots, slot_ms=options.slot_ms) if rates else None
+        )
     result = (run.tsch.schedule if run.tsch else schedule_links)(
         run.network,
         slots=slots,

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from wavefair.core.errors import InputError, check_choice, check_number
+from wavefair.core.errors import InputError, check_number
 from wavefair.core.limits import MAX_LINKS
 from wavefair.core.types import Floats
 from wavefair.core.words import counted
@@ -12,9 +12,6 @@ from wavefair.formats.tables.table import Table
 from wavefair.links.model.nearby import pairs_within
 
 EARTH_RADIUS_M = 6_371_008.8
-
-_METRES = {"m": 1, "metres": 1, "meters": 1, "km": 1000, "cm": 0.01, "mm": 0.001, "ft": 0.3048}
-_METRES |= {"feet": 0.3048, "yd": 0.9144}
 
 
 def positions_of(listing: Listing) -> Floats | None:
@@ -64,7 +61,7 @@ def _row_positions(table: Table) -> Floats | None:
         return None
     plane = []
     for role, most in limits.items():
-        values = table.numbers(role) if is_degrees else _metres(table, role)
+        values = table.numbers(role) if is_degrees else table.quantities(role, "m")
         if table.noun == "row":  # in a mesh's map, one owner's slip only leaves a node unplaced
             table.require(~(abs(values) > most), role, f"give a number from {-most:g} to {most:g}")
         plane.append(np.where(abs(values) <= most, values, np.nan))
@@ -78,7 +75,7 @@ def _row_positions(table: Table) -> Floats | None:
         return None
     if not (is_degrees or table.unit("x")):
         _check_not_degrees(table, np.column_stack(plane)[is_located])
-    if np.isfinite((heights_m := _metres(table, "z"))[is_located]).all():
+    if np.isfinite((heights_m := table.quantities("z", "m"))[is_located]).all():
         plane.append(heights_m)
     elif table.has("z"):
         note(f"Ignored {table.name('z')}, which some nodes lack.")
@@ -101,11 +98,6 @@ def _check_not_degrees(table: Table, points: Floats) -> None:
         if table.noun == "row" and (width < 1 or is_geographic):
             raise InputError(problem)
         note(problem)
-
-
-def _metres(table: Table, role: str) -> Floats:
-    unit = check_choice(f"unit of {table.name(role)}", table.unit(role) or "m", _METRES)
-    return table.numbers(role) * _METRES[unit]
 
 
 def _east_north_up(points: Floats) -> Floats:

@@ -10,6 +10,7 @@ from wavefair.core.errors import InputError
 from wavefair.core.types import Floats
 
 MISSING = frozenset({"", "-", "--", "na", "n/a", "#n/a", "nan", "null", "none"})
+AMBIGUOUS = "could be a decimal or thousands. Write it as 1234 or 1.2340"
 
 _PLAIN = str.maketrans("\N{MINUS SIGN}\N{EN DASH}", "--", "\N{NO-BREAK SPACE}\u202f\u2009")
 _GROUPED = {
@@ -41,12 +42,33 @@ def parse_numbers(
     numbers = np.empty(len(texts))
     for position, text in enumerate(texts):
         if has_comma and not mark and _EITHER_WAY.fullmatch(text):
-            raise refuse(position, "could be a decimal or thousands. Write it as 1234 or 1.2340")
+            raise refuse(position, AMBIGUOUS)
         try:
             numbers[position] = _parse(text, mark or _decimal_mark(text) or ".")
         except ValueError:
             raise refuse(position, "is not a number. Write digits alone, without a unit") from None
     return numbers
+
+
+def without_groups(texts: list[str], *, comma_likely: bool = False) -> list[str]:
+    """Take the marks of thousands out of one column that should hold whole numbers."""
+    for mark in ",." if comma_likely else ",":
+        marked = [text for text in texts if mark in text]
+        is_grouped = re.compile(rf"[-+]?[1-9]\d{{0,2}}([{mark}]\d{{3}})+").fullmatch
+        # Where every number ends in ,000 they may all have been written with three decimals.
+        is_padded = comma_likely and all(text.endswith(f"{mark}000") for text in texts if text)
+        if marked and all(map(is_grouped, marked)) and not is_padded:
+            return [text.replace(mark, "") for text in texts]
+    return texts
+
+
+def doubtful_point(texts: Sequence[str], all_texts: Sequence[str]) -> int | None:
+    """Return the place of a number such as `1.500` if only other columns show a mark: a comma."""
+    doubtful = [at for at, text in enumerate(texts) if "." in text and _EITHER_WAY.fullmatch(text)]
+    if not doubtful or any(map(_decimal_mark, texts)):
+        return None
+    has_commas = any(_decimal_mark(text) == "," and is_number(text) for text in all_texts)
+    return doubtful[0] if has_commas else None
 
 
 def is_number(text: str) -> bool:
