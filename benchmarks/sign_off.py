@@ -7,34 +7,56 @@ All but `collection` need WAVEFAIR_TEST_DATA. Times are CPU time on one thread.
 
 import time
 from dataclasses import replace
+from itertools import product
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 from harness import data_folder, header, row, run_sections, timed
 from packets import largest_part, real_meshes
-from tsch_replay import in_time
+from tsch_replay import in_time, read_rounds
 
 import wavefair as wf
 
 
-def deadlines():
-    header("Sink", "Downlink", "Status", "Flows that meet it", "Worst flow", "Listening", "Time")
-    network = wf.read_network(data_folder() / "real/grenoble.k7.gz")
-    common = {"demand": 1 / 200, "deadline": 50, "reliability": 0.999, "tries": 8, "queue": 16}
-    wf.plan(wf.Network.from_links([(0, 1)]), flows=wf.Flows(gateways=[0], **common))  # compiles
-    for period in 0, 1000:
-        for sink in "0", "5", "12", "25", "40", "45":
-            flows = wf.Flows(gateways=[sink], downlink=period and 1 / period, **common)
-            frame, seconds = timed(wf.plan, network, flows=flows, channels=16)
-            parts = in_time(frame, sink, (200, period), 50, 20_000_000 if period else 8_000_000)
-            row(
-                sink,
-                "yes" if period else "no",
-                frame.status,
-                f"{(parts >= 0.999).sum()} of {len(parts)}",
-                f"{parts.min():.2%}",
-                f"{frame.carried.delivery.nodes.listening.mean():.1%}",
-                f"{seconds:.1f} s",
-            )
+DEAF = 7, 35  # they hear nothing after some hours, so no frame can serve them
+
+
+def deadlines(periods=(0, 1000), sinks=(0, 5, 12, 17, 25, 40, 45)):
+    header(
+        "Sink",
+        "Downlink",
+        "Status",
+        "Living flows that meet it",
+        "Worst of them",
+        "Listening",
+        "Time",
+    )
+    path = data_folder() / "real/grenoble.k7.gz"
+    network, ratios = wf.read_network(path), read_rounds(path)
+    tsch = wf.Tsch(hopping_length=16)
+    common = {"demand": 1 / 200, "deadline": 50, "reliability": 0.999}
+    tsch.plan(wf.Network.from_links([(0, 1)]), flows=wf.Flows(gateways=[0], **common))  # compiles
+    for period, sink in product(periods, sinks):
+        flows = wf.Flows(gateways=[str(sink)], downlink=period and 1 / period, **common)
+        frame, seconds = timed(tsch.plan, network, flows=flows, channels=16)
+        others = [node for node in range(network.num_nodes) if node != sink]
+        rows = [(node, sink, 200) for node in others]
+        rows += [(sink, node, period) for node in others if period]
+        is_living = ~np.isin(np.array(rows)[:, :2], DEAF).any(axis=1)
+        with TemporaryDirectory() as folder:
+            wf.write_tsch(tsch.slotframe(frame), cells := Path(folder, "cells.json"))
+            slots = 76_000_000 if period else 19_000_000
+            parts, listening = in_time(cells, ratios, rows, deadline=50, slots=slots)
+        row(
+            sink,
+            "yes" if period else "no",
+            frame.status,
+            f"{(parts[is_living] >= 0.999).sum()} of {is_living.sum()}",
+            f"{parts[is_living].min():.3%}",
+            f"{listening:.1%}",
+            f"{seconds:.1f} s",
+        )
 
 
 def collection():

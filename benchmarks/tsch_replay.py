@@ -1,78 +1,113 @@
-"""A second replay of TSCH cells, which shares no code with the library's."""
+"""A second replay of exported TSCH cells on a K7 trace. It shares no code with the library.
 
-from collections import defaultdict
+It goes round by round. A packet that gets over is kept once, and its sender goes on trying until
+an acknowledgement comes back on the same channel.
+"""
+
+import csv
+import gzip
+import json
+from collections import Counter, defaultdict
+from datetime import datetime
 
 import numba
 import numpy as np
 
 QUEUE, TRIES = 16, 8
+FLOW, BORN, READY, SENT, IS_OVER = range(5)
+CHANNELS = range(11, 27)
 
 
-def in_time(result, sink, periods, deadline, slots):
-    """Return the part of each flow's packets that arrives in time. `periods` is up and down."""
-    network, sent = result.network, result.transmissions
-    place = {node: number for number, node in enumerate(network.nodes)}
-    count, root = len(place), place[sink]
+def read_rounds(path):
+    """Return ratios by round, sender, receiver and channel, of nodes that are numbered from 0.
+
+    Each node sends one burst on each channel in each round, so its bursts count the rounds.
+    """
+    with gzip.open(path, "rt") as file:
+        count = json.loads(file.readline())["node_count"]
+        rows = list(csv.DictReader(file))
+    bursts, last_s, entries = Counter(), defaultdict(lambda: -np.inf), []
+    for row in rows:
+        burst = int(row["src"]), CHANNELS.index(int(row["channel"]))
+        time_s = datetime.fromisoformat(row["datetime"]).timestamp()
+        bursts[burst] += time_s - last_s[burst] > 600
+        last_s[burst] = time_s
+        entries.append((bursts[burst] - 1, burst[0], int(row["dst"]), burst[1], float(row["pdr"])))
+    ratios = np.zeros((max(bursts.values()), count, count, len(CHANNELS)))
+    for *place, ratio in entries:
+        ratios[tuple(place)] = ratio
+    return ratios
+
+
+def in_time(cells_path, ratios, flows, *, deadline, slots):
+    """Return each flow's part in time, and the part of the slots in which radios listen.
+
+    `flows` are rows of source, target and period. `slots` are spread over the rounds.
+    """
+    exported = json.loads(cells_path.read_text())
+    length, count = exported["slotframe_length"], ratios.shape[1]
+    sink = next(int(node["id"]) for node in exported["nodes"] if node["gateway"])
     next_hop = np.full((count, count), -1)
-    for route in result.carried.next_hops:
-        assert route.share == 1
-        next_hop[place[route.node], place.get(route.target, root)] = place[route.next_hop]
-    by_slot = defaultdict(list)
-    for (slot, link, channel), back in zip(sent, sent.is_reversed.tolist(), strict=True):
-        by_slot[slot].append((*network.ends[link][:: 1 - 2 * back], channel, link, back))
-    cells = np.full((sent.slots, count, 5), -1)
-    for slot, rows in by_slot.items():
-        cells[slot, : len(rows)] = rows
-    others = [node for node in range(count) if node != root]
-    flows = [(node, root, periods[0]) for node in others]
-    flows += [(root, node, periods[1]) for node in others if periods[1]]
-    return _run(
-        cells,
-        next_hop,
-        network.delivery,
-        np.array(flows),
-        deadline,
-        slots,
-        np.random.default_rng(12345),
-    )
+    cells, filled = np.full((length, count, 3), -1), Counter()
+    listening = 0
+    for node in exported["nodes"]:
+        me = int(node["id"])
+        for hop in node["next_hops"]:
+            assert hop["share"] == 1
+            next_hop[me, sink if hop["target"] == "*" else int(hop["target"])] = hop["next_hop"]
+        for cell in node["cells"]:
+            listening += cell["option"] != "TX"
+            if cell["option"] == "TX":
+                slot = cell["slot_offset"]
+                cells[slot, filled[slot]] = me, cell["neighbour"], cell["channel_offset"]
+                filled[slot] += 1
+    sequence = exported["hopping_sequence"]
+    hopped = np.ascontiguousarray(ratios[..., [CHANNELS.index(each) for each in sequence]])
+    rng = np.random.default_rng(12345)
+    parts = _run(cells, next_hop, hopped, np.array(flows), deadline, slots, rng)
+    return parts, listening / length / count
 
 
 @numba.njit
-def _run(cells, next_hop, delivery, flows, deadline, slots, rng):
+def _run(cells, next_hop, ratios, flows, deadline, slots, rng):
     """Each flow sends one packet at a random slot of each of its periods."""
-    queue = np.zeros((len(next_hop), QUEUE, 4), np.int64)  # flow, born, ready, tries
+    queue = np.zeros((len(next_hop), QUEUE, 5), np.int64)
     held = np.zeros(len(next_hop), np.int64)
     made, on_time = np.zeros(len(flows)), np.zeros(len(flows))
     due = np.array([rng.integers(0, period) for period in flows[:, 2]])
 
     def put(node, flow, born, ready):
         if held[node] < QUEUE:
-            queue[node, held[node]] = (flow, born, ready, 0)
+            queue[node, held[node]] = (flow, born, ready, 0, 0)
             held[node] += 1
 
     for slot in range(slots + deadline):
+        now = ratios[min(slot * len(ratios) // slots, len(ratios) - 1)]
         for flow in range(len(flows) if slot < slots else 0):
             if due[flow] == slot:
                 put(flows[flow, 0], flow, slot, slot)
                 made[flow] += 1
                 due[flow] = made[flow] * flows[flow, 2] + rng.integers(0, flows[flow, 2])
-        for sender, receiver, offset, link, back in cells[slot % len(cells)]:
+        for sender, receiver, offset in cells[slot % len(cells)]:
             if sender < 0:
                 break
+            channel = (slot + offset) % now.shape[2]
             for at in range(held[sender]):
-                flow, born, ready, tries = queue[sender, at]
+                flow, born, ready, sent, is_over = queue[sender, at]
                 if ready > slot or next_hop[sender, flows[flow, 1]] != receiver:
                     continue
-                chances = delivery[link, back]
-                arrives = rng.random() < chances[(slot + offset) % len(chances)]
-                queue[sender, at, 3] += 1
-                if arrives or tries + 1 == TRIES:
+                arrives = rng.random() < now[sender, receiver, channel]
+                is_acked = arrives and rng.random() < now[receiver, sender, channel]
+                queue[sender, at, SENT] += 1
+                queue[sender, at, IS_OVER] |= arrives
+                if is_acked or sent + 1 == TRIES:
                     held[sender] -= 1
                     for later in range(at, held[sender]):
                         queue[sender, later] = queue[sender, later + 1]
-                if arrives and receiver == flows[flow, 1]:
-                    on_time[flow] += slot - born < deadline
-                elif arrives:
-                    put(receiver, flow, born, slot + 1)
+                if arrives and not is_over:
+                    if receiver == flows[flow, 1]:
+                        on_time[flow] += slot - born < deadline
+                    else:
+                        put(receiver, flow, born, slot + 1)
                 break
     return on_time / made

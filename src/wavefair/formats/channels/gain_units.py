@@ -40,7 +40,7 @@ def units_named(name: str) -> list[str]:
     said = set(words(name))
     for unit, (own, *_) in _UNITS.items():
         if said & set(own.split()):
-            return [unit, *["gain-db"] * (unit == "path-loss-db")]  # ns-3's loss is negative
+            return [unit, *["gain-db"] * (unit == "path-loss-db")]  # 5G-LENA negates it
     return ["gain-db"] if said >= {"gain", "db"} else list(_UNITS)
 
 

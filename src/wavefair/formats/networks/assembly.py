@@ -66,6 +66,7 @@ def assemble(
         raise InputError("every link joins a node to itself. List links between two nodes.")
     network = replace(
         _with_history(network, listing.rounds),
+        hopping_sequence=listing.hopping_sequence,
         wires=_wires(listing, values, is_wire),
         is_leaf=leaves_in(listing),
         rate_unit="" if values.rates is None else links.unit(values.rates),

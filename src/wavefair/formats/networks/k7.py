@@ -23,6 +23,7 @@ DESCRIPTION = re.compile(r"\s*(\{[^\r\n]*\})[\s,;]*[\r\n]\s*[^\s{\[]")
 """The line of JSON that opens a trace, and the start of the table below it."""
 
 _ROLES = "source", "target", "channel", "rssi", "pdr"
+_CHANNEL_NUMBERS = 2**16
 _EVERY_CHANNEL = {"", "-1", "-1.0"}
 
 
@@ -51,9 +52,8 @@ def summarise(rows: Table, description: Any = None) -> Listing:
     rows.require(np.isfinite(delivered), "pdr", "give a ratio from 0 to 1")
     listing.signals = mean_signals(rows, listing.ends, size)
 
-    channel = _channels(rows)
-    listed = member(description, "channels")
-    num_channels = max(len(listed) if isinstance(listed, list) else 1, int(channel.max()))
+    listing.hopping_sequence, channel = _channels(rows, member(description, "channels"))
+    num_channels = max(len(listing.hopping_sequence), 1)
     check_limit("channels", num_channels, MAX_MEASURED_CHANNELS, "Keep those that you hop over.")
     keys, pair = np.unique(pair_keys(listing.ends, size), return_inverse=True)
     listing.ends = np.column_stack(np.divmod(keys, size))
@@ -74,12 +74,21 @@ def summarise(rows: Table, description: Any = None) -> Listing:
     return listing
 
 
-def _channels(rows: Table) -> Ints:
-    """Number the channels from 1, lowest first. A row for every channel gets 0."""
-    names, places = rows.distinct("channel")
-    own = sorted(set(names) - _EVERY_CHANNEL, key=lambda name: (len(name), name))
-    number = {name: place + 1 for place, name in enumerate(own)}
-    return np.array([number.get(name, 0) for name in names])[places[:, 0]]
+def _channels(rows: Table, listed: Any) -> tuple[tuple[int, ...], Ints]:
+    """Return the channels, lowest first, and each row's place from 1; 0 if it is for them all.
+
+    A channel that the description lists and no row has was not heard.
+    """
+    is_own = ~rows.matches("channel", _EVERY_CHANNEL)
+    own = rows.take(is_own).counts("channel", _CHANNEL_NUMBERS)
+    names = map(str, listed if isinstance(listed, list) else ())
+    stated = [int(name) for name in names if name.isdecimal() and len(name) < 5]
+    if len(own) and not np.isin(own, stated).any():  # the rows count them in another way
+        stated = list(range(own.min(), own.min() + len(stated)))
+    sequence = np.union1d(own, np.array(stated, int))
+    place = np.zeros(len(rows), int)
+    place[is_own] = 1 + np.searchsorted(sequence, own)
+    return tuple(sequence.tolist()), place
 
 
 def _pair_table(listing: Listing, delivery: Floats, keys: Ints) -> Table:

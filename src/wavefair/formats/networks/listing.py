@@ -53,6 +53,7 @@ class Listing:
     link_names: Sequence[str] = ()
     delivery: Floats | None = None
     loses_acks: Bools | None = None
+    hopping_sequence: tuple[int, ...] = ()
     rounds: Rounds | None = None
     reverse_weights: Floats | None = None
     signals: Signals | None = None

@@ -125,6 +125,8 @@ def _json(network: Network) -> str:
         ends = {name: (nodes, getattr(network.signals, name)) for name in ("sender", "receiver")}
         lists["signals"] = ends | {"rssi_dbm": network.signals.rssi_dbm}
     members = {name: json_records(fields) for name, fields in lists.items()}
+    if network.hopping_sequence:
+        members["hopping_sequence"] = network.hopping_sequence
     if network.rounds is not None:
         members["round_s"] = network.rounds.duration_s.tolist()
         members["deaf"] = [[json_id(node), *times] for node, *times in network.rounds.deaf]
@@ -185,6 +187,7 @@ def _read_delivery(document: dict[str, Any], listing: Listing) -> None:
         back = listing.opposite(listing.delivery[:, 0])
         listing.loses_acks = ~np.isnan(back[:, 0])
         listing.delivery = or_the_other_way(np.stack([listing.delivery[:, 0], back], axis=1))
+    listing.hopping_sequence = tuple(map(int, document.get("hopping_sequence", ())))
     if "round_s" in document:
         duration_s = np.array(document["round_s"], np.float64).ravel()
         if not (np.isfinite(duration_s) & (duration_s > 0)).all():

@@ -64,7 +64,12 @@ def _json(slotframe: "Slotframe") -> str:
         }
         for node, cells in slotframe.cells.items()
     ]
-    lengths = {"slotframe_length": slotframe.length, "hopping_length": slotframe.hopping_length}
+    lengths: dict[str, Any] = {
+        "slotframe_length": slotframe.length,
+        "hopping_length": slotframe.hopping_length,
+    }
+    if slotframe.hopping_sequence:
+        lengths["hopping_sequence"] = slotframe.hopping_sequence
     return (
         json.dumps({"format": FORMAT, "version": VERSION, **lengths, "nodes": nodes}, indent=1)
         + "\n"

@@ -67,6 +67,8 @@ class Network:
     delivery : (num_links, 2, hopping channels)
         The part of the packets that arrives along each link and against it; only traffic loses any.
         It may be given without the last axis, or the last two.
+    hopping_sequence
+        The numbers of those channels, in the order that radios hop; empty if they are not known.
     loses_acks : (num_links,)
         Whether each direction has a ratio of its own, so that acknowledgements are lost at the
         other's. A single ratio counts the way back already.
@@ -111,6 +113,7 @@ class Network:
     is_assigned: Bools | None = None
     rate_parts: Floats | None = None
     loses_acks: Bools | None = None
+    hopping_sequence: tuple[int, ...] = ()
     rounds: Rounds | None = None
     round_delivery: Floats | None = None
     bands: NDArray[np.str_] | None = None

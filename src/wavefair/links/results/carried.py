@@ -70,7 +70,8 @@ class Carried:
             return None
         if not self._loads.any():
             return 0.0
-        return float(self._room(self.traffic.arcs.success).min())
+        success = np.minimum(self.traffic.arcs.success, self.traffic.measured.success)
+        return float(self._room(success).min())
 
     @cached_property
     def requirements(self) -> list[Requirement]:

@@ -39,7 +39,8 @@ class Cell(NamedTuple):
 class Slotframe:
     """Every node's cells, in order of slot. Each begins with the shared cell at (0, 0).
 
-    With traffic, `routes` holds the next hops that the cells were planned for.
+    With traffic, `routes` holds the next hops that the cells were planned for. The radios must
+    hop over at least `least_channels` channels, and follow `hopping_sequence` if it has any.
     """
 
     length: int
@@ -47,6 +48,8 @@ class Slotframe:
     cells: Mapping[Hashable, list[Cell]]
     routes: Mapping[Hashable, list[Route]]
     gateways: Collection[Hashable]
+    least_channels: int
+    hopping_sequence: tuple[int, ...]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -81,6 +84,7 @@ class Tsch:
                 return result
             changed = start.changed_nodes(network, result.transmissions, by_direction=True)
             return replace(result, changed_nodes=changed)
+        self._check_hopping(network)
         options |= {"flows": self.limited(options["flows"]), "max_cells": self.max_cells}
         return plan(network, slots=slots, **options)
 
@@ -153,7 +157,22 @@ class Tsch:
         if result.carried and result.carried.uses_wires:
             _log.warning("Some next hops are over wires. Your firmware must forward over those.")
         gateways = set(result.carried.traffic.flows.gateways if result.carried else ())
-        return Slotframe(sent.slots, self.hopping_length, cells, routes, gateways)
+        least_channels = 1 + int(sent.channel.max(initial=0))
+        sequence: tuple[int, ...] = ()
+        if result.carried and _measured_channels(network) > 1:
+            self._check_hopping(network)
+            least_channels, sequence = self.hopping_length, network.hopping_sequence
+        return Slotframe(
+            sent.slots, self.hopping_length, cells, routes, gateways, least_channels, sequence
+        )
+
+    def _check_hopping(self, network: Network) -> None:
+        if (measured := _measured_channels(network)) not in (1, self.hopping_length):
+            raise InputError(
+                f"The links' losses were measured on {measured} channels, and hold for radios that "
+                f"hop over them all. Pass `hopping_length={measured}`, or keep only the rows of "
+                f"your {self.hopping_length} channels."
+            )
 
     def _check(self, network: Network, slots: int | None, radio: Mapping[str, Any]) -> None:
         if network.conflicts is not None:
@@ -206,6 +225,12 @@ class Tsch:
         sent = sent.take(kept)
         scored = score(result.interference, sent, rates=rates)
         return replace(result, transmissions=sent, score=scored)
+
+
+def _measured_channels(network: Network) -> int:
+    """Return 1 where losses do not depend on the channel."""
+    ratios = network.delivery
+    return ratios.shape[2] if ratios is not None and np.ptp(ratios, axis=2).any() else 1
 
 
 def _cells_held(result: Scored) -> Ints:
