@@ -1,9 +1,10 @@
 """Allocation on what a real controller knows: rough reports, rate tables and subbands.
 
-Usage: python benchmarks/reports.py [real|minimum|gnn|outer_loop|subbands|sionna|growth]...
+Usage: python benchmarks/reports.py [real|minimum|gnn|outer_loop|subbands|sionna|low_mcs|growth]...
 
-`real` and `minimum` need WAVEFAIR_TEST_DATA, and `sionna` needs sionna-no-rt and 6 GB. Runs score
-100 slots after 100 of warm-up. Times are CPU time on one thread, for each scored slot.
+`real` and `minimum` need WAVEFAIR_TEST_DATA. `low_mcs` and `sionna` need sionna-no-rt, and `sionna`
+6 GB. Runs score 100 slots after 100 of warm-up. Times are CPU time on one thread, for each scored
+slot.
 """
 
 import runpy
@@ -208,6 +209,39 @@ def sionna():
     print(f"\nA slot takes {1e6 * np.median(times):,.0f} µs.")
 
 
+def low_mcs():
+    """The thresholds of MCS 0 to 2 in `5g-nr`, which Sionna's tables lack. MCS 3 is a control."""
+    import torch
+    from sionna.phy.fec.ldpc import LDPC5GDecoder, LDPC5GEncoder
+
+    data_bits, batch, batches = 500, 50, 20
+    torch.manual_seed(0)
+
+    def is_reliable(encoder, decoder, sent_bits, sinr_db):
+        """Whether at most 1% of the blocks fail, on QPSK in white noise."""
+        sinr, failures = 10 ** (sinr_db / 10), 0
+        place = torch.arange(sent_bits) % encoder.n  # Sionna stops at rate 1/5; below, bits repeat
+        for _ in range(batches):
+            data = torch.randint(2, (batch, data_bits)).float()
+            signs = 2 * encoder(data)[:, place] - 1
+            logits = 2 * sinr * signs + 2 * sinr**0.5 * torch.randn(signs.shape)
+            combined = torch.zeros(batch, encoder.n).index_add_(1, place, logits)
+            failures += int((decoder(combined) != data).any(dim=1).sum())
+            if failures > 0.01 * batch * batches:
+                return False
+        return True
+
+    header("MCS", "Code rate in 1024ths", "Least SINR for 1% block errors")
+    for mcs, code_rate in enumerate((120, 157, 193, 251)):
+        sent_bits = 2 * round(data_bits * 1024 / code_rate / 2)
+        encoder = LDPC5GEncoder(data_bits, min(sent_bits, 5 * data_bits))
+        decoder = LDPC5GDecoder(encoder, num_iter=20)
+        sinr_db = round(10 * np.log10(2 ** (2 * code_rate / 1024) - 1), 1)  # Shannon's limit
+        while not is_reliable(encoder, decoder, sent_bits, sinr_db):
+            sinr_db += 0.1
+        row(mcs, code_rate, f"{sinr_db:.1f} dB")
+
+
 def growth():
     header("Subbands, at 8 APs", "Time: exact, real reports", "Memory above the gains")
     for count in 1, 4, 16, 64, 256:
@@ -227,4 +261,4 @@ def growth():
 
 if __name__ == "__main__":
     with threadpool_limits(1):
-        run_sections(real, minimum, gnn, outer_loop, subbands, sionna, growth)
+        run_sections(real, minimum, gnn, outer_loop, subbands, sionna, low_mcs, growth)

@@ -1,5 +1,8 @@
 """Coordinate ascent on one slot's weighted sum of rates, with each AP serving its best user.
 
+A search cannot climb the steps of a rate table, so it follows a slope through them. What it finds
+is then valued on the steps themselves, which is what the plan counts on.
+
 Every loop over users is plain 32-bit arithmetic, so that it compiles to vector instructions.
 """
 
@@ -7,7 +10,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from wavefair.cells.model.rates import F, smooth_rate
+from wavefair.cells.model.rates import SMOOTH, STEPPED, F, to_rates
 from wavefair.cells.model.state import Cells
 from wavefair.core.kernel import inlined, simd_kernel
 from wavefair.core.types import Floats, Ints
@@ -45,11 +48,6 @@ class Workspace(NamedTuple):
 
 
 @inlined
-def _curve(space: Workspace) -> tuple[np.float32, ...]:
-    return space.curve[0], space.curve[1], space.curve[2], space.curve[3]
-
-
-@inlined
 def total_value(space: Workspace) -> float:
     """Return the sum over APs of the best weighted rate in `space.rate`."""
     first, weights, rate = space.first, space.weights, space.rate
@@ -65,8 +63,12 @@ def total_value(space: Workspace) -> float:
 @simd_kernel
 def rate_users(snr: Floats, power: Floats, space: Workspace) -> float:
     """Return the value of a (num_aps,) power vector, and leave each user's rate in `space`."""
+    return _rate_users(snr, power, space, STEPPED)
+
+
+@inlined
+def _rate_users(snr: Floats, power: Floats, space: Workspace, row: int) -> float:
     ap_of, interference, signal, rate = space.ap_of, space.interference, space.signal, space.rate
-    curve = _curve(space)
     for user in range(len(rate)):
         interference[user] = 1.0
         signal[user] = snr[ap_of[user], user] * power[ap_of[user]]
@@ -78,7 +80,8 @@ def rate_users(snr: Floats, power: Floats, space: Workspace) -> float:
                     heard[user] if ap_of[user] != ap else F(0)
                 )
     for user in range(len(rate)):
-        rate[user] = smooth_rate(curve, signal[user] / F(interference[user]))
+        rate[user] = signal[user] / F(interference[user])
+    to_rates(space.curve, row, rate)
     return total_value(space)
 
 
@@ -86,8 +89,8 @@ def rate_users(snr: Floats, power: Floats, space: Workspace) -> float:
 def ascend(snr: Floats, power: Floats, space: Workspace, sweeps: int) -> float:
     """Improve `power` in place, one AP at a time; then do as `rate_users`."""
     ap_of, interference, signal, rate = space.ap_of, space.interference, space.signal, space.rate
-    rest, reach, own, curve = space.rest, space.reach, space.own, _curve(space)
-    value = rate_users(snr, power, space)
+    rest, reach, own = space.rest, space.reach, space.own
+    value = _rate_users(snr, power, space, SMOOTH)
     for _ in range(sweeps):
         moved = False
         for ap in range(len(power)):
@@ -108,7 +111,8 @@ def ascend(snr: Floats, power: Floats, space: Workspace, sweeps: int) -> float:
                 tried = level
                 for user in range(len(rate)):
                     wanted = signal[user] + level * own[user]
-                    rate[user] = smooth_rate(curve, wanted / (rest[user] + level * reach[user]))
+                    rate[user] = wanted / (rest[user] + level * reach[user])
+                to_rates(space.curve, SMOOTH, rate)
                 found = total_value(space)
                 if found > to_beat:
                     best, value, to_beat, moved = level, found, found, True

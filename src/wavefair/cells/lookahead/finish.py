@@ -1,8 +1,8 @@
 """The last step of a slot: users and powers for the rate that is expected to arrive.
 
-The plan works on a smooth rate, one subband at a time. Here the rate has its steps and each
-transmission its own uncertainty, a user takes no more than its backlog, and an AP moves power
-between its subbands. Powers are in equal shares: an AP has one for each subband.
+The plan works on one subband at a time, with one uncertainty for all. Here each transmission has
+its own, a user takes no more than its backlog, and an AP moves power between its subbands. Powers
+are in equal shares: an AP has one for each subband.
 """
 
 import math

@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike
 
 from wavefair.core.errors import InputError
@@ -28,6 +29,10 @@ _ROUNDING = 1e-5  # a policy's SNRs have 32 bits, and the scorer's 64
 # A float's leading bits are nearly its log, so they index the grid of expected rates.
 _SINR_SHIFT, _SINR_FIRST, _SINR_STEPS = 18, (127 - 18) << 5, 44 << 5  # 32 steps an octave
 _VARIANCE_SHIFT, _VARIANCE_FIRST, _VARIANCE_STEPS = 21, (127 - 12) << 2, 15 << 2
+_SMOOTHED_STEPS = 33  # 3 dB, the usual gap between two rows
+
+STEPPED, SMOOTH = 1, 2
+"""The rows of a `curve`, after its edges: the table's own rates, and a slope through them."""
 
 
 class Shannon:
@@ -46,8 +51,11 @@ class Shannon:
     def choose(self, sinr: Floats, variance: Floats) -> tuple[Floats, Floats]:
         return shannon(sinr), np.ones_like(sinr)
 
+    def steady_rate(self, sinr: Floats) -> Floats:
+        return shannon(sinr).mean(axis=0, dtype=float)
+
     def curve(self, variance: float) -> Floats:
-        return np.array([1, 1, 0, 1e30], F)
+        return self.grid
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,15 +104,20 @@ class RateTable:
         _choose(self._needs, self._rates[1:], sinr.ravel(), variance.ravel(), found)
         return found[0].reshape(sinr.shape), found[1].reshape(sinr.shape)
 
+    def steady_rate(self, sinr: Floats) -> Floats:
+        """Return the mean that each user's best fixed row delivers, for (samples, users) SINRs."""
+        chances = np.array([(sinr >= need).mean(axis=0) for need in self._needs])
+        return (self._rates[1:, None] * chances).max(axis=0)
+
     def curve(self, variance: float) -> Floats:
-        """Return the `smooth_rate` that is nearest the rates chosen under this variance."""
+        """Return the rates to plan on under this variance, for `to_rates`."""
         return self._curves[variance_step(F(variance))]
 
     @cached_property
     def grid(self) -> Floats:
-        """The rate that is expected to arrive, for `expected_rate`."""
+        """The edges, then for each variance the rate that is expected to arrive at each SINR."""
         sent, chance = self._choices
-        return (sent * chance).astype(F)
+        return np.vstack([self._edges, sent * chance]).astype(F)
 
     @cached_property
     def _needs(self) -> Floats:
@@ -122,19 +135,24 @@ class RateTable:
         return self.choose(*np.meshgrid(_SINRS, variance))
 
     @cached_property
+    def _edges(self) -> Floats:
+        """The SINR within each step of the grid from which the next step's rate holds."""
+        edges = np.full(_SINR_STEPS, np.finfo(F).max)
+        needs = self._needs / (1 - _ROUNDING)
+        edges[_SINRS.searchsorted(needs, "right") - 1] = needs
+        return edges
+
+    @cached_property
     def _curves(self) -> Floats:
-        inside = (1.01 * self._needs[0] < _SINRS) & (2 * self._needs[-1] >= _SINRS)
-        sent, chance = (each[:, inside] for each in self._choices)
+        sent, chance = self._choices
+        expected = sent * chance * (self.reached(_SINRS) > 0)
         # The ledger learns each user's chance, so the plan counts what is sent.
-        wanted = sent * chance * (sent.sum(1) / (sent * chance).sum(1))[:, None]
-        gaps = np.geomspace(1e-4, 100, 120)
-        shapes = shannon(gaps[:, None] * _SINRS[inside])
-        # Least squares on relative errors.
-        ratio, square = (1 / wanted) @ shapes.T, (1 / wanted**2) @ (shapes**2).T
-        best = (ratio**2 / square).argmax(axis=1)
-        scale = np.take_along_axis(ratio / square, best[:, None], 1)[:, 0]
-        columns = scale, gaps[best], self._needs[0], self._rates[-1]
-        return np.column_stack(np.broadcast_arrays(*columns)).astype(F)
+        inside = (self._needs[0] < _SINRS) & (2 * self._needs[-1] >= _SINRS)
+        usual_chance = expected[:, inside].sum(axis=1) / sent[:, inside].sum(axis=1)
+        planned = np.minimum(expected / usual_chance[:, None], self._rates[-1])
+        padded = np.pad(planned, ((0, 0), (_SMOOTHED_STEPS // 2,) * 2), mode="edge")
+        smooth = sliding_window_view(padded, _SMOOTHED_STEPS, axis=1).mean(axis=2) * (planned > 0)
+        return np.stack(np.broadcast_arrays(self._edges, planned, smooth), axis=1).astype(F)
 
 
 RateModel: TypeAlias = Shannon | RateTable
@@ -195,10 +213,21 @@ def fast_shannon(sinr: np.float32) -> np.float32:
 
 
 @inlined
-def smooth_rate(curve: tuple[np.float32, ...], sinr: np.float32) -> np.float32:
-    """Return a rate model without its steps, which a search can climb."""
-    scale, gap, least_sinr, most = curve
-    return min(scale * fast_shannon(gap * sinr), most) if sinr >= least_sinr else F(0)
+def _step_of(grid: Any, sinr: np.float32) -> np.uint32:
+    bits: Any = F(sinr).view(np.int32)
+    step = min(max((bits >> _SINR_SHIFT) - _SINR_FIRST, 0), _SINR_STEPS - 1)
+    return np.uint32(step + (sinr > grid[0, np.uint32(step)]))
+
+
+@inlined
+def to_rates(curve: Floats, row: int, values: Floats) -> None:
+    """Turn SINRs into the rates of one row of a model's `curve`, in place."""
+    if len(curve):
+        for each in range(len(values)):
+            values[each] = curve[row, _step_of(curve, values[each])]
+    else:
+        for each in range(len(values)):
+            values[each] = fast_shannon(values[each])
 
 
 @inlined
@@ -206,9 +235,7 @@ def expected_rate(grid: Any, sinr: np.float32, variance: np.float32) -> np.float
     """Return the rate that is expected to arrive, under the model whose `grid` this is."""
     if not len(grid):
         return fast_shannon(sinr)
-    bits: Any = F(sinr).view(np.int32)
-    step = min(max((bits >> _SINR_SHIFT) - _SINR_FIRST, 0), _SINR_STEPS - 1)
-    return grid[np.uint32(variance_step(variance)), np.uint32(step)]
+    return grid[np.uint32(1 + variance_step(variance)), _step_of(grid, sinr)]
 
 
 @lean_kernel
