@@ -38,7 +38,7 @@ from wavefair.cells.online.roster import PerUser, Roster
 from wavefair.core.demand import Demand
 from wavefair.core.errors import InputError, check_count
 from wavefair.core.files import FilePath
-from wavefair.core.kernel import lean_kernel
+from wavefair.core.kernel import kernel, lean_kernel
 from wavefair.core.ledger import LAST_CALL, Ledger, Terms, Turns
 from wavefair.core.lists import grouped, places
 from wavefair.core.multipliers import DualRule
@@ -196,11 +196,20 @@ class Allocator:
         """Tell what each user really received in the last slot, in place of what was expected.
 
         With subbands, give each user's mean over them, or better (num_subbands, num_users).
+        A user that was not served must have 0.
         """
         if self._roster is None or self._unbooked is None:
             raise InputError("There is no slot to give feedback on. Call step first.")
         sending, state = self._unbooked, self._state
         told = check_amounts("rates", rate, len(self._roster.ids), len(sending.user))
+        band, user = _first_unserved(told, state.cells.users, sending.user)
+        if user >= 0:
+            where = f" on subband {band}" if len(told) > 1 else ""
+            raise InputError(
+                f"Feedback gives user {self._roster.ids[user]!r} a rate of {told[band, user]:g}"
+                f"{where}, but the last slot sent it nothing. Give 0 for a user that was not "
+                "served, in the order of the gains' columns."
+            )
         self._arrived = np.empty_like(sending.sent)
         _compare(told, state.cells.users, sending, self._arrived)
         if state.backlog is not None:
@@ -428,6 +437,19 @@ def _find_up(snr: Floats, ap_of: Ints, least_sinr: float, is_up: Bools) -> None:
         for band in range(len(snr)):
             best = max(best, snr[band, ap_of[user], user])
         is_up[user] = best * len(snr) > least_sinr
+
+
+@kernel
+def _first_unserved(told: Floats, users: Ints, served: Ints) -> tuple[int, int]:
+    """Return the row and column of a rate that no transmission can have carried, or -1s."""
+    is_served = np.zeros(told.shape, np.bool_)
+    for band, ap in np.ndindex(served.shape):
+        if served[band, ap] >= 0:
+            is_served[band % len(told), users[served[band, ap]]] = True
+    for band, user in np.ndindex(told.shape):
+        if told[band, user] > 0 and not is_served[band, user]:
+            return band, user
+    return -1, -1
 
 
 @lean_kernel

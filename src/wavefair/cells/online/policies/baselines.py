@@ -4,7 +4,7 @@ import numpy as np
 
 from wavefair.cells.model.state import CellState
 from wavefair.core.kernel import kernel
-from wavefair.core.types import Floats, Ints
+from wavefair.core.types import Bools, Floats, Ints
 from wavefair.models.radio import user_rates
 
 ITLINQ_MARGIN = 10 ** (25 / 10)
@@ -18,10 +18,30 @@ def fair_weights(state: CellState) -> Floats:
     return weights if state.backlog is None else weights * (state.backlog > 0)
 
 
+def is_servable(state: CellState) -> Bools:
+    """Who could decode on this subband alone, and is not left to rest after a run of losses.
+
+    The average of any other user stays at 0, so proportional fairness would choose it for ever.
+    """
+    own = state.snr[state.cells.ap_of, np.arange(len(state.average))]
+    return (own > state.rate_model.least_sinr) & (state.prices.chance > 0)
+
+
 def fair_ratios(state: CellState) -> Floats:
     """Return each user's rate with every AP at full power, over its moving average."""
     full = np.ones((1, len(state.snr)), np.float32)
-    return user_rates(state.snr, state.cells.membership, full)[0] * fair_weights(state)
+    rates = user_rates(state.snr, state.cells.membership, full)[0]
+    return rates * fair_weights(state) * is_servable(state)
+
+
+def best_that_decode(state: CellState, power: Floats, score: Floats) -> Ints:
+    """Return each AP's user of highest score, of those that decode at these powers if any do."""
+    if not (least_sinr := state.rate_model.least_sinr):
+        return state.cells.best_users(score)
+    heard = state.snr * power[:, None]
+    signal = (heard * state.cells.membership).sum(axis=0)
+    decodes = signal > least_sinr * (1 + heard.sum(axis=0) - signal)
+    return state.cells.best_users(np.where(decodes & (score > 0), score, -1 / (1 + score)))
 
 
 class FullReuse:
@@ -33,10 +53,10 @@ class FullReuse:
         ratios = fair_ratios(state)
         user = state.cells.best_users(ratios)
         snr = np.ascontiguousarray(state.snr[:, user], float)
-        if state.backlog is not None:  # an AP with nothing to send disturbs nobody
-            is_busy = state.backlog[user] > 0
-            snr *= np.outer(is_busy, is_busy)
-        return self.powers(snr, ratios[user], fair_weights(state)[user]), user
+        is_on = ratios[user] > 0  # an AP with nobody to serve disturbs nobody
+        snr *= np.outer(is_on, is_on)
+        power = self.powers(snr, ratios[user], fair_weights(state)[user]) * is_on
+        return power, best_that_decode(state, power, ratios)
 
     def powers(self, snr: Floats, ratios: Floats, weights: Floats) -> Floats:
         """Return the powers, where ``snr[a, b]`` runs from AP a to the user that AP b chose."""

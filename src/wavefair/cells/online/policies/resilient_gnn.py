@@ -3,7 +3,7 @@
 import numpy as np
 
 from wavefair.cells.model.state import CellState
-from wavefair.cells.online.policies.baselines import fair_ratios
+from wavefair.cells.online.policies.baselines import best_that_decode, fair_ratios, is_servable
 from wavefair.core.files import FilePath
 from wavefair.core.types import Floats, Ints
 from wavefair.models.evaluation import run_gnn
@@ -23,7 +23,7 @@ class ResilientGnn:
         ratios = fair_ratios(state).astype(np.float32)
         inputs = state.snr[None], state.cells.membership[None], ratios[None]
         [power], [chance] = run_gnn(forward, self._weights, *inputs)
-        if state.backlog is not None:
-            chance = (chance + 1e-30) * (state.backlog > 0)
+        chance = (chance + 1e-30) * is_servable(state)
         # The winner of a race of exponential clocks is a sample in proportion to their rates.
-        return power, state.cells.best_users(chance / state.rng.standard_exponential(len(chance)))
+        speed = chance / state.rng.standard_exponential(len(chance))
+        return power, best_that_decode(state, power, speed)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from wavefair.cells.model.state import CellState
+from wavefair.cells.online.policies.baselines import best_that_decode
 from wavefair.cells.online.policies.myopic import weights_so_far
 from wavefair.core.files import FilePath
 from wavefair.core.types import Floats, Ints
@@ -25,4 +26,4 @@ class ResilientSagnn:
         by_ap = UsersByAp(cells.membership, cells.first[:-1])
         power = run_gnn(forward, self._weights, snr, by_ap, weights[None, None])[:, :1]
         rates = user_rates(snr, cells.membership, power)[0, 0]
-        return power[0, 0], cells.best_users(weights * (rates + 1e-12))
+        return power[0, 0], best_that_decode(state, power[0, 0], weights * (rates + 1e-12))
