@@ -105,7 +105,10 @@ def balance(
     for user in range(len(duals.weights)):
         duals.drift[user] *= 1 - 0.5 * min(1.0, searched / (stop - start))
         is_paid = goal.credit[user] >= goal.target[user] * goal.span and not goal.fair
-        if is_paid or goal.chance[user] == 0:
+        # A weight that only fairness set outlasts idle slots, or each new packet would outbid
+        # the long queues.
+        is_kept = goal.fair and goal.target[user] == 0
+        if is_paid or (goal.chance[user] == 0 and not is_kept):
             duals.weights[user], duals.drift[user] = 1.0, 0.0
     for _ in range(steps):
         _share_among_users(columns.rates, space, duals, start * CHOICES, stop * CHOICES)
