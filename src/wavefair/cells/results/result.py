@@ -6,16 +6,25 @@ from typing import Any
 
 import numpy as np
 
-from wavefair.cells.model.channels import Channels
+from wavefair.cells.model.channels import Channels, strongest_ap
 from wavefair.cells.model.state import Cells, hopeless_users, rate_alone, usual_wait
 from wavefair.cells.online.trace import Decisions, Setting
 from wavefair.cells.results.common_rate import common_factor
-from wavefair.cells.results.scoring import Score, own_snr, proven_loads, score
-from wavefair.cells.results.summary import as_dict, as_text
+from wavefair.cells.results.requirements import Queues, longest_waits, minimum_rates
+from wavefair.cells.results.reuse import ReusePlans
+from wavefair.cells.results.scoring import (
+    OVERLOADED,
+    Score,
+    can_decode,
+    own_snr,
+    proven_loads,
+    score,
+)
+from wavefair.cells.results.summary import GIVEN, as_dict, as_text
 from wavefair.core.recording import MultiplierHistory
 from wavefair.core.types import Bools, Floats, Ints, Status
+from wavefair.core.verdict import Reason, Verdict
 
-_ESTIMATED = 0.85  # the common fraction comes from another run, so this much of it counts as given
 _GRACE = 0.2  # of the usual wait: traffic that arrives later need not be served by the end
 _SAMPLED_SLOTS = 64
 
@@ -26,15 +35,12 @@ class CellResult:
 
     Attributes
     ----------
-    serving_ap : (num_users,)
-        Each user's last AP; -1 for a user that never heard it.
     decision_time_s
         CPU time for each scored slot.
     """
 
     setting: Setting
     decisions: Decisions
-    serving_ap: Ints
     slack_cost: float | None
     policy: str
     decision_time_s: float
@@ -43,6 +49,26 @@ class CellResult:
     @property
     def channels(self) -> Channels:
         return self.setting.channels
+
+    @cached_property
+    def serving_ap(self) -> Ints:
+        """Each user's given AP, else the last that served it, else its loudest; -1 if unheard.
+
+        It follows from the decisions, so a run and a check of its file agree on it.
+        """
+        channels = self.channels
+        bands = channels.bands[:1] if channels.is_static else channels.bands
+        loudest = bands.max(axis=(0, 1)) * channels.snr_per_gain
+        serving = channels.serving_ap
+        if serving is None:
+            serving = strongest_ap(loudest)
+            is_on = self.user >= 0
+            serving[self.user[is_on]] = np.nonzero(is_on)[-1]
+        return np.where(loudest[serving, np.arange(len(serving))] > 0, serving, -1)
+
+    @cached_property
+    def cells(self) -> Cells:
+        return Cells.from_serving(self.serving_ap)
 
     @property
     def power_w(self) -> Floats:
@@ -92,6 +118,17 @@ class CellResult:
         arrived = self.rates + self.backlog / self.scored_slots
         return self._score.waiting / np.where(arrived > 0, arrived, np.nan)
 
+    @property
+    def busy_share(self) -> Floats:
+        """The part of the scored slots in which each user had data, given arrivals."""
+        return self._score.busy_share
+
+    @cached_property
+    def queues(self) -> Queues | None:
+        """Whether the arrivals were carried; None without any."""
+        arrivals = self.setting.arrivals
+        return None if arrivals is None else Queues(self, arrivals)
+
     @cached_property
     def lost_part(self) -> float:
         """The part of the rates that were sent which did not arrive."""
@@ -108,7 +145,7 @@ class CellResult:
     @cached_property
     def signal_db(self) -> Floats:
         """(2, num_users): mean SNR, and SINR with every AP at full power; NaN if unreachable."""
-        channels, cells = self.channels, self._cells
+        channels, cells = self.channels, self.cells
         step = -(-self.scored_slots // _SAMPLED_SLOTS)
         snr = (
             channels.bands[self.warmup :: step].mean(axis=(0, 1), dtype=float)
@@ -127,7 +164,7 @@ class CellResult:
         """The share of each AP's slots that its users' minimums need, at least."""
         if not self.required.any():
             return np.zeros(self.channels.num_aps)
-        return proven_loads(self.setting, self._cells, self.required)
+        return proven_loads(self.setting, self.cells, self.required)
 
     @property
     def rates(self) -> Floats:
@@ -156,7 +193,7 @@ class CellResult:
     @cached_property
     def hopeless(self) -> Bools:
         """The users that were set aside: even alone, they could not get their minimum."""
-        cells, found = self._cells, np.zeros(self.channels.num_users, bool)
+        cells, found = self.cells, np.zeros(self.channels.num_users, bool)
         if not self.users_short:
             return found
         model = self.setting.rate_model
@@ -164,7 +201,7 @@ class CellResult:
         found[cells.users] = hopeless_users(
             alone / self.scored_slots, self.required[cells.users], cells
         )
-        return found & self.short
+        return (found | self.out_of_range) & self.short & ~self.unreachable
 
     @property
     def slack(self) -> Floats:
@@ -179,6 +216,13 @@ class CellResult:
     def unreachable(self) -> Bools:
         """The users that never heard their AP."""
         return self.serving_ap < 0
+
+    @cached_property
+    def out_of_range(self) -> Bools:
+        """The users that no allocation could serve: unreachable, or always below the table."""
+        found = np.ones(self.channels.num_users, bool)
+        found[self.cells.users] = ~can_decode(self.setting, self.cells)
+        return found
 
     @property
     def users_short(self) -> int:
@@ -206,27 +250,26 @@ class CellResult:
         if not self.users_short:
             return np.empty(0, int)
         loads = self.ap_loads
-        return np.argsort(-loads, kind="stable")[: np.count_nonzero(loads > 1 + 1e-9)]
+        return np.argsort(-loads, kind="stable")[: np.count_nonzero(loads > OVERLOADED)]
+
+    @cached_property
+    def verdict(self) -> Verdict:
+        """What was asked and what was delivered: minimums, then waits, then queues."""
+        requirements = [minimum_rates(self)]
+        if self.max_wait is not None:
+            requirements.append(longest_waits(self, self.max_wait))
+        if self.queues:
+            requirements.append(self.queues.requirement)
+        return Verdict(requirements)
 
     @property
-    def reason(self) -> str | None:
-        """Why the minimums are proven infeasible: `overloaded` or `too_few_slots`, if they are."""
-        if len(self.overloaded_aps) or (self.unreachable & self.short).any():
-            return "overloaded"
-        if self.users_late and self._is_crowded.any():
-            return "overloaded"
-        return (
-            "too_few_slots"
-            if self.most_users_in_need > self.scored_slots * self.channels.num_subbands
-            else None
-        )
+    def reason(self) -> Reason | None:
+        """Why not all that was asked can hold: `overloaded` or `too_few_slots`, if it is proven."""
+        return self.verdict.reason
 
     @property
     def status(self) -> Status:
-        """`relaxed` takes a proof that too much was asked, and the common fraction delivered."""
-        if not (self.users_short or self.users_late):
-            return "met"
-        return "relaxed" if self.reason and self._gave_its_grants else "missed"
+        return self.verdict.status
 
     @property
     def scored_slots(self) -> int:
@@ -234,10 +277,18 @@ class CellResult:
 
     @cached_property
     def common_rate(self) -> float:
-        """The rate that the default policy gave all reachable users at once, when asked to."""
+        """The rate that the default policy gave all reachable users at once, when asked to.
+
+        A check runs no policy, and gives that of a fixed reuse plan.
+        """
         if self.unreachable.all():
             return 0.0
-        found = common_factor(self.setting, self.serving_ap, 1.0 * ~self.unreachable)
+        if self.policy != GIVEN:
+            found = common_factor(self.setting, self.serving_ap, 1.0 * ~self.unreachable)
+        elif (plans := ReusePlans(self.setting, self.cells)).rate_alone.all():
+            found = plans.common_factor(np.ones(len(self.cells.users)))
+        else:
+            found = 0.0
         return max(found, float(self.rates[~self.unreachable].min()))
 
     def summary(self, *, slot_ms: float | None = None) -> str:
@@ -256,40 +307,12 @@ class CellResult:
 
     def _scored(self, setting: Setting) -> Score:
         grace = np.zeros(self.channels.num_users)
-        grace[self._cells.users] = np.minimum(
-            _GRACE * usual_wait(self._cells), self._longest_allowed
-        )
+        grace[self.cells.users] = np.minimum(_GRACE * usual_wait(self.cells), self._longest_allowed)
         return score(setting, self.decisions, grace)
 
     @property
     def _longest_allowed(self) -> float:
         return np.inf if self.max_wait is None else self.max_wait
-
-    @property
-    def _turns(self) -> Floats:
-        """The slots that it takes to serve all the users of each user's AP once."""
-        return np.ceil(self._cells.crowd / self.channels.num_subbands)
-
-    @property
-    def _is_crowded(self) -> Bools:
-        """Whose AP has too many busy users to keep `max_wait`."""
-        return (self._turns > self._longest_allowed + 1) & (self.setting.arrivals is None)
-
-    @cached_property
-    def _gave_its_grants(self) -> bool:
-        """Whether those who are not set aside got about the largest common fraction, in time."""
-        users = self._cells.users
-        if (self.late[users] & (self.longest_wait[users] > self._turns * self._is_crowded)).any():
-            return False
-        asked = self.required * ~(self.hopeless | self.unreachable)
-        if not (asked > self.rates).any():
-            return True
-        part = min(1, common_factor(self.setting, self.serving_ap, asked))
-        return bool((self.rates >= _ESTIMATED * part * asked).all())
-
-    @cached_property
-    def _cells(self) -> Cells:
-        return Cells.from_serving(self.serving_ap)
 
     @property
     def most_users_in_need(self) -> int:

@@ -10,6 +10,9 @@ from wavefair.cells.online.trace import Decisions, Setting, receive
 from wavefair.core.kernel import lean_kernel
 from wavefair.core.types import Bools, Floats
 
+OVERLOADED = 1 + 1e-9
+"""A load above this is infeasible."""
+
 _CHUNK = 2**19  # values worked on at once
 _ALWAYS_BUSY = np.empty((0, 0))
 
@@ -25,6 +28,8 @@ class Score(NamedTuple):
         The most slots in a row with data and without service, once it was heard.
     backlog, waiting
         What was left at the end, and the mean of what waited.
+    busy_share
+        The part of the slots in which it had data, given arrivals.
     """
 
     rates: Floats
@@ -32,15 +37,16 @@ class Score(NamedTuple):
     longest_wait: Floats
     backlog: Floats
     waiting: Floats
+    busy_share: Floats
 
 
-_TOTAL, _EARNED, _LONGEST, _QUEUE, _WAITING, _WAITED, _LINE = range(7)
+_TOTAL, _EARNED, _LONGEST, _QUEUE, _WAITING, _WAITED, _LINE, _BUSY = range(8)
 
 
 def score(setting: Setting, decisions: Decisions, grace: Floats) -> Score:
     """Score a run. Nothing is owed for what arrives in a user's last `grace` slots."""
     channels, arrivals = setting.channels, setting.arrivals
-    books, min_rate = np.zeros((7, channels.num_users)), np.nan_to_num(setting.min_rate)
+    books, min_rate = np.zeros((8, channels.num_users)), np.nan_to_num(setting.min_rate)
     books[_LONGEST] = books[_WAITED] = np.inf  # until it is heard
     terms = min_rate, channels.num_slots - grace, setting.warmup
     for slots in _chunks(setting, 0 if arrivals is not None else setting.warmup):
@@ -53,7 +59,7 @@ def score(setting: Setting, decisions: Decisions, grace: Floats) -> Score:
     scored = channels.num_slots - setting.warmup
     required = min_rate if arrivals is None else np.minimum(books[_EARNED] / scored, min_rate)
     rates, waiting = books[_TOTAL] / scored, books[_WAITING] / scored
-    return Score(rates, required, books[_LONGEST], books[_QUEUE], waiting)
+    return Score(rates, required, books[_LONGEST], books[_QUEUE], waiting, books[_BUSY] / scored)
 
 
 @lean_kernel
@@ -81,6 +87,7 @@ def _tally(
                 books[_LINE, user] += fed - earned
                 books[_EARNED, user] += earned
                 books[_WAITING, user] += queue
+                books[_BUSY, user] += is_busy
         if slot >= warmup:
             books[_TOTAL, user] += got
             if is_heard[index, user] and books[_LONGEST, user] == np.inf:
@@ -98,18 +105,25 @@ def own_snr(setting: Setting, cells: Cells) -> Iterator[Floats]:
         yield channels.bands[slots][:, :, aps, cells.users] * scale
 
 
+def can_decode(setting: Setting, cells: Cells) -> Bools:
+    """Say who would decode in some scored slot, with all of its AP's power and no interference."""
+    best = np.max([snr.max(axis=(0, 1)) for snr in own_snr(setting, cells)], axis=0)
+    return setting.rate_model.reached(best * setting.channels.num_subbands) > 0
+
+
 def proven_loads(setting: Setting, cells: Cells, required: Floats) -> Floats:
     """Return, for each AP, a lower bound on the share of slots that its users' minimums need.
 
     It ignores interference. For any prices, the minimums cost no more than the best-paying user
     of each slot and subband brings in; the prices used are 1 / mean rate. A load above 1 is
-    infeasible.
+    infeasible. Users that never decode are left out, since no share of slots would do.
     """
     channels, reached = setting.channels, setting.rate_model.reached
     loads, starts = np.zeros(channels.num_aps), cells.first[:-1]
     if not len(cells.aps):
         return loads
-    wanted, bands = required[cells.users], channels.num_subbands
+    wanted = required[cells.users] * can_decode(setting, cells)
+    bands = channels.num_subbands
     total = sum(reached(snr).mean(axis=1).sum(axis=0) for snr in own_snr(setting, cells))
     price = (wanted > 0) / np.maximum(total, 1e-100)
     # A subband that has between two of these shares of power carries at most the upper's rate.

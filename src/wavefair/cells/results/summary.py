@@ -5,16 +5,19 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from wavefair.cells.model.channels import Channels
 from wavefair.core.types import Floats, Ints
 from wavefair.core.words import as_lines, counted, listed, timed
 
 if TYPE_CHECKING:
+    from wavefair.cells.results.requirements import Queues
     from wavefair.cells.results.result import CellResult
 
 GIVEN = "given"
 """The policy of an allocation that is only checked, whose reports are not known."""
 
 _NAMED = 5
+_MOST_LOAD_SHOWN = 100.0
 
 
 def as_text(result: "CellResult", slot_ms: float | None) -> str:
@@ -115,18 +118,19 @@ def _common_rate(result: "CellResult") -> str:
 
 
 def _verdict(result: "CellResult") -> str:
-    users = result.channels.num_users
-    if result.status == "met":
-        asked = result.min_rate.any()
-        return "met: every user gets its minimum." if asked else "met: no minimum was asked."
-    short = f"{result.users_short} of {users} users are short"
-    if not result.users_short:
-        short = f"{result.users_late} of {users} users wait too long"
-    if result.status == "missed" and result.reason:
-        return f"missed: too much is asked, and some got less than they could; {short}."
-    if result.status == "relaxed":
-        return f"relaxed: not all that is asked can be met; {short}."
-    return f"missed: {short}, with no proof that it had to be so."
+    verdict = result.verdict
+    if verdict.status == "met":
+        kept = "every user gets its minimum" if result.min_rate.any() else "no minimum was asked"
+        return f"met: {kept}{', and the queues keep up' if result.queues else ''}."
+    if verdict.status == "relaxed":
+        return f"relaxed: {verdict.describe()}. Not all that is asked can be met."
+    if verdict.reason:
+        return (
+            f"missed: {verdict.describe()}. Too much is asked, but some got less than they could."
+        )
+    if any(each.is_failing.any() for each in verdict.failed):
+        return f"missed: {verdict.describe()}, with no proof that it had to be so."
+    return f"missed: {verdict.describe()}. Run more slots."
 
 
 def _troubles(result: "CellResult") -> Iterator[str]:
@@ -141,6 +145,8 @@ def _troubles(result: "CellResult") -> Iterator[str]:
             yield f"{title}: {_named(np.flatnonzero(users), channels.describe_user)}."
     if len(aps := result.overloaded_aps):
         yield f"Overloaded even without interference: {_named(aps, channels.describe_ap)}."
+    if result.queues:
+        yield from _queue_troubles(result.queues, channels)
     if result.reason == "too_few_slots":
         yield f"An AP has {result.most_users_in_need} users to serve: add slots."
     worst = np.argsort(-result.slack, kind="stable")[: result.users_short]
@@ -149,6 +155,18 @@ def _troubles(result: "CellResult") -> Iterator[str]:
     for user in worst[:_NAMED].tolist():
         got = _apart(result.rates[user], result.required[user])
         yield f"  {channels.describe_user(user)}: {got}. {why_short(result, user)}"
+
+
+def _queue_troubles(queues: "Queues", channels: Channels) -> Iterator[str]:
+    if len(aps := queues.overloaded_aps):
+        named = _named(aps, channels.describe_ap)
+        yield f"More arrives than can be carried, even without interference: {named}."
+    behind = np.flatnonzero(queues.backlog > queues.requirement.asked)
+    if len(behind):
+        part_left = queues.backlog.sum() / queues.offered.sum()
+        longest_first = behind[np.argsort(-queues.backlog[behind], kind="stable")]
+        named = _named(longest_first, channels.describe_user)
+        yield f"{part_left:.1%} of all that arrived is left. Furthest behind: {named}."
 
 
 def _apart(rate: float, required: float) -> str:
@@ -161,10 +179,13 @@ def why_short(result: "CellResult", user: int) -> str:
     ap, (snr_db, sinr_db) = int(result.serving_ap[user]), result.signal_db[:, user]
     if np.isnan(snr_db):
         return "It does not hear its AP."
+    if result.out_of_range[user]:
+        return f"At {snr_db:.1f} dB alone, it never reaches the lowest rate of the table."
     crowd = counted(int(np.count_nonzero(result.serving_ap == ap)), "user")
+    load = min(result.ap_loads[ap], _MOST_LOAD_SHOWN)
     return (
         f"{result.channels.describe_ap(ap)} has {crowd} and a load of at least "
-        f"{result.ap_loads[ap]:.0%}. SINR {sinr_db:.1f} dB with all APs on, {snr_db:.1f} dB alone."
+        f"{load:,.0%}. SINR {sinr_db:.1f} dB with all APs on, {snr_db:.1f} dB alone."
     )
 
 

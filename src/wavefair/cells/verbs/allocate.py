@@ -61,7 +61,6 @@ def allocate(
     return CellResult(
         setting=setting,
         decisions=decisions,
-        serving_ap=allocator.serving_ap,
         slack_cost=slack_cost,
         policy=name_of(policy),
         decision_time_s=recorder.slot_time_s,

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from wavefair.cells.model.channels import Channels, strongest_ap
+from wavefair.cells.model.channels import Channels
 from wavefair.cells.model.rates import RateTable
 from wavefair.cells.model.reports import Reporting
 from wavefair.cells.online.inputs import check_arrivals
@@ -19,7 +20,8 @@ from wavefair.cells.verbs.allocate import check_channels, combined_minimums
 from wavefair.core.errors import InputError, check_count
 from wavefair.core.options import check_optional
 from wavefair.core.recording import MultiplierHistory
-from wavefair.core.types import Bools, Floats, Ints
+from wavefair.core.types import Bools, Floats, Status
+from wavefair.core.verdict import Reason, Requirement, Verdict
 from wavefair.core.words import as_lines, counted
 
 _ROUNDING = 1e-4  # of numbers that were written with few digits
@@ -27,26 +29,72 @@ _ROUNDING = 1e-4  # of numbers that were written with few digits
 
 @dataclass(frozen=True, eq=False)
 class AllocationCheck:
-    """`faults` says what no radio could send, once for each kind. `result` scores it as given."""
+    """An allocation, scored as given in `result`, and whether radios can send it."""
 
-    faults: tuple[str, ...]
     result: CellResult
 
     @property
+    def faults(self) -> tuple[str, ...]:
+        """What no radio could send, once for each kind."""
+        return tuple(fault.describe(self.result.channels) for fault in self._faults)
+
+    @cached_property
+    def verdict(self) -> Verdict:
+        """The result's requirements, after the one that radios can send it."""
+        counts = np.zeros(self.result.channels.num_aps)
+        for fault in self._faults:
+            counts += fault.is_bad.reshape(-1, len(counts)).sum(axis=0)
+        sendable = Requirement(
+            name="radio",
+            subject="AP",
+            fault="cannot send this",
+            asked=np.zeros(len(counts)),
+            delivered=counts,
+            is_ceiling=True,
+        )
+        return Verdict([sendable, *self.result.verdict.requirements])
+
+    @property
+    def status(self) -> Status:
+        return self.verdict.status
+
+    @property
+    def reason(self) -> Reason | None:
+        return self.verdict.reason
+
+    @property
     def ok(self) -> bool:
-        return not self.faults and self.result.status == "met"
+        return self.status == "met"
 
     def summary(self, *, slot_ms: float | None = None) -> str:
-        verdict, *figures = self.result.summary(slot_ms=slot_ms).split("\n")
-        if self.faults:
-            return as_lines(["failed: the radios cannot send this.", *self.faults, *figures])
-        return as_lines([f"{'ok' if self.ok else 'failed'}:{verdict.partition(':')[2]}", *figures])
+        opening, *figures = self.result.summary(slot_ms=slot_ms).split("\n")
+        words = f" {self.verdict.describe()}." if self.faults else opening.partition(":")[2]
+        return as_lines([f"{'ok' if self.ok else 'failed'}:{words}", *self.faults, *figures])
 
     def to_dict(self, *, slot_ms: float | None = None) -> dict[str, Any]:
         """Return the `--json` object."""
         found = self.result.to_dict(slot_ms=slot_ms)
-        status = "missed" if self.faults else found["status"]
-        return found | {"ok": self.ok, "status": status, "faults": list(self.faults)}
+        return found | {"ok": self.ok, "status": self.status, "faults": list(self.faults)}
+
+    def __repr__(self) -> str:
+        return f"AllocationCheck({self.status}, {counted(len(self.faults), 'fault')})"
+
+    @cached_property
+    def _faults(self) -> list["_Fault"]:
+        possible = _possible_faults(self.result.setting, self.result.decisions)
+        return [fault for fault in possible if fault.is_bad.any()]
+
+
+class _Fault(NamedTuple):
+    """`is_bad` is (num_slots, [num_subbands,] num_aps)."""
+
+    what: str
+    is_bad: Bools
+
+    def describe(self, channels: Channels) -> str:
+        slot, *_, ap = np.unravel_index(self.is_bad.argmax(), self.is_bad.shape)
+        times = counted(int(self.is_bad.sum()), "time")
+        return f"{self.what}: {times}, first {channels.describe_ap(int(ap))} in slot {slot}."
 
 
 def check_allocation(
@@ -77,17 +125,15 @@ def check_allocation(
         arrivals=check_arrivals(arrivals, channels),
         seed=0,
     )
-    decisions = _checked(given, setting)
     result = CellResult(
         setting=setting,
-        decisions=decisions,
-        serving_ap=_last_aps(channels, decisions.user),
+        decisions=_checked(given, setting),
         slack_cost=None,
         policy=GIVEN,
         decision_time_s=0.0,
         multiplier_history=MultiplierHistory(np.empty(0, int), np.empty(0, int), np.empty((0, 0))),
     )
-    return AllocationCheck(tuple(_faults(setting, decisions)), result)
+    return AllocationCheck(result)
 
 
 def _checked(given: Decisions, setting: Setting) -> Decisions:
@@ -118,37 +164,18 @@ def _checked(given: Decisions, setting: Setting) -> Decisions:
     return Decisions(power_w, user, sent, setting.warmup)
 
 
-def _last_aps(channels: Channels, user: Ints) -> Ints:
-    """Return each user's given AP, or else the last that served it, or else its loudest."""
-    loudest = channels.bands.max(axis=(0, 1)) * channels.snr_per_gain
-    if (serving := channels.serving_ap) is not None:
-        return np.where(loudest[serving, np.arange(len(serving))] > 0, serving, -1)
-    serving, on = strongest_ap(loudest), np.nonzero(user >= 0)
-    serving[user[on]] = on[-1]
-    return serving
-
-
-def _faults(setting: Setting, decisions: Decisions) -> Iterator[str]:
+def _possible_faults(setting: Setting, decisions: Decisions) -> Iterator[_Fault]:
     channels, shape = setting.channels, setting.channels.bands.shape[:-1]
     power_w, user = decisions.power_w.reshape(shape), decisions.user.reshape(shape)
-
-    def told(what: str, is_bad: Bools) -> Iterator[str]:
-        if is_bad.any():
-            slot, *_, ap = np.unravel_index(is_bad.argmax(), is_bad.shape)
-            times = counted(int(is_bad.sum()), "time")
-            yield f"{what}: {times}, first {channels.describe_ap(int(ap))} in slot {slot}."
-
-    yield from told(
-        "Over the power limit", power_w.sum(axis=1) > channels.p_max_w * (1 + _ROUNDING)
-    )
+    yield _Fault("Over the power limit", power_w.sum(axis=1) > channels.p_max_w * (1 + _ROUNDING))
     order = np.argsort(user, axis=2)
     ranked, is_twice = np.take_along_axis(user, order, 2), np.zeros(shape, bool)
     np.put_along_axis(is_twice, order[..., 1:], (np.diff(ranked) == 0) & (ranked[..., 1:] >= 0), 2)
-    yield from told("A user is served by two APs at once", is_twice)
+    yield _Fault("A user is served by two APs at once", is_twice)
     if channels.serving_ap is not None:
         is_other = (user >= 0) & (channels.serving_ap[user] != np.arange(shape[2]))
-        yield from told("A user is served by an AP that is not its own", is_other)
+        yield _Fault("A user is served by an AP that is not its own", is_other)
     if decisions.sent is not None and isinstance(table := setting.rate_model, RateTable):
-        yield from told(
+        yield _Fault(
             "A rate is not in the table", ~np.isin(decisions.sent, np.append(0, table.rate))
         )
