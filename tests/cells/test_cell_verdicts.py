@@ -101,6 +101,13 @@ def test_an_overload_excuses_no_policy_that_starves_a_queue():
     assert (result.status, result.reason) == ("missed", "overloaded")
 
 
+@pytest.mark.parametrize("min_rate", [0, 1e-5])
+def test_minimums_that_are_kept_excuse_no_overload_that_is_hardly_served(min_rate):
+    asked = {"min_rate": min_rate, "arrivals": steady(4, 200, 2)}
+    result = wf.allocate(from_db([[20, 20]]), policy=InTurnAtAWhisper(), **asked)
+    assert result.users_short == 0 and result.status == "missed"
+
+
 def test_an_overload_by_interference_is_missed():
     channels = wf.Channels([[255, 250], [250, 255]], 1, 1)  # 8 alone, and 4 each in turns
     assert wf.allocate(channels, arrivals=steady(7.9, 200, 2)).status == "missed"

@@ -206,8 +206,8 @@ def test_the_named_tables_have_the_standards_rates():
     assert (20 * wifi.rate[[0, 7, 11]]).round(1).tolist() == [8.6, 86.0, 143.4]  # Mbit/s
     assert (np.log2(1 + 10 ** (nr.sinr_db / 10)) > nr.rate).all()
     sionna = pytest.importorskip("sionna.phy.nr.utils")
-    theirs = [np.prod(sionna.decode_mcs_index(mcs, is_pusch=False)) for mcs in range(3, 28)]
-    assert abs(nr.rate[:23, None] - theirs).min(axis=1).max() < 1e-3
+    theirs = [np.prod(sionna.decode_mcs_index(mcs, is_pusch=False)) for mcs in range(28)]
+    assert abs(nr.rate[:26, None] - theirs).min(axis=1).max() < 1e-3
 
 
 def test_compare_and_sweep_impair_the_reports(wavefair, tmp_path):

@@ -55,7 +55,7 @@ class Adaptation:
 class OuterLoop:
     """The usual rule: a back-off for each user, which steers its losses to a target.
 
-    The defaults are the best for `wmmse` on generated networks with late, noisy reports.
+    The defaults are within 1% of the best for `wmmse` on generated networks with rough reports.
     """
 
     def __init__(

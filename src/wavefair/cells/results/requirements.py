@@ -132,19 +132,29 @@ class Queues:
         return is_cut_off | np.isin(result.serving_ap, self.overloaded_aps)
 
     def _prove(self) -> Proof | None:
-        """Without minimums, which come first, each user is still owed an equal share of slots."""
-        result = self._result
         if not self._is_overloaded.any():
             return None
-        is_owed = (self.offered > 0) & ~result.out_of_range
-        rates = np.zeros(len(is_owed))
-        if is_owed.any() and np.isnan(result.setting.min_rate).all():
-            users = result.cells.users
-            alone = ReusePlans(result.setting, result.cells).rate_alone
-            rates[users] = alone * (result.scored_slots // len(users)) / result.scored_slots
-        # What came late could not all be carried, even at that rate.
-        carried = _carried_by_line(self._arrivals[result.warmup :], rates)
-        return Proof("overloaded", self.offered - _NEARLY * carried * is_owed)
+        result = self._result
+        if result.out_of_range[self.offered > 0].all():
+            return Proof("overloaded", self.offered)
+        owed = _NEARLY * self._carried_by_equal_shares()
+        # Beyond minimums the goal is the sum of rates, so only the total is owed.
+        has_minimums = not np.isnan(result.setting.min_rate).all()
+        if has_minimums and result.rates.sum() * result.scored_slots >= owed.sum():
+            return Proof("overloaded", self.offered)
+        return Proof("overloaded", self.offered - owed)
+
+    def _carried_by_equal_shares(self) -> Floats:
+        """What each user would get in whole turns alone, from the slots that minimums leave."""
+        result = self._result
+        users = result.cells.users
+        plans = ReusePlans(result.setting, result.cells)
+        free_slots = float(result.scored_slots)
+        if result.required[users].any():
+            free_slots *= 1 - 1 / max(plans.common_factor(result.required[users]), 1)
+        rates = np.zeros(len(self.offered))
+        rates[users] = plans.rate_alone * (free_slots // len(users)) / result.scored_slots
+        return _carried_by_line(self._arrivals[result.warmup :], rates) * (self.offered > 0)
 
 
 def _carried_by_line(arrivals: Floats, rate: Floats) -> Floats:
@@ -154,14 +164,14 @@ def _carried_by_line(arrivals: Floats, rate: Floats) -> Floats:
 
 
 def _served_once(result: "CellResult", is_owed: Bools) -> Floats:
-    """Return a token rate for as many of these users as their AP has turns, the served first."""
-    users = np.flatnonzero(is_owed)
+    """Return a token rate for these users, as far as their AP has turns that nobody else took."""
+    users = np.flatnonzero(is_owed | (result.rates > 0))
     users = users[np.lexsort((-result.rates[users], result.serving_ap[users]))]
     aps = result.serving_ap[users]
     place_at_ap = np.arange(len(users)) - np.searchsorted(aps, aps)
     rates = np.zeros(len(is_owed))
     rates[users[place_at_ap < _turns_of_an_ap(result)]] = _ANY_RATE
-    return rates
+    return rates * is_owed
 
 
 def _turns_of_an_ap(result: "CellResult") -> int:
