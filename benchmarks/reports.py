@@ -175,7 +175,8 @@ def sionna():
             is_called = scored < min_rate
         else:
             result = wf.allocate(simulation.channels, **options)
-            power = wf.to_sionna(result, subcarriers=example["TONES"])[1][:, 0, :, :, 0]
+            decided = wf.to_sionna(result, subcarriers=example["TONES"])
+            power = [simulation.user_power(*slot) for slot in zip(*decided, strict=True)]
             scored = np.mean([scorer(simulation.sinr(t, power[t])) for t in range(WARMUP, 200)], 0)
             is_called = result.short
         others = scored[~is_called] / min_rate

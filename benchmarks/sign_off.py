@@ -18,7 +18,6 @@ from tsch_replay import in_time, read_rounds
 
 import wavefair as wf
 
-
 DEAF = 7, 35  # they hear nothing after some hours, so no frame can serve them
 
 

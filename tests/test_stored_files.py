@@ -11,8 +11,9 @@ import wavefair as wf
 
 @pytest.fixture
 def stored(data, wavefair):
-    for path in (data / "stored-v1").iterdir():
-        shutil.copyfile(path, path.name)
+    for path in (data / "stored-v1").rglob("*.*"):
+        if path.is_file():
+            shutil.copyfile(path, path.name)
     return wavefair
 
 
@@ -38,6 +39,31 @@ def test_models_still_run(stored, name, policy):
         assert len(wf.schedule(wf.read_network("network.json"), **options).transmissions) > 0
     else:
         assert wf.allocate(wf.read_channels("channels.npz"), **options).mean_rate > 0
+
+
+ROUGH = "--csi-noise-db 1 --rate-table 5g-nr"
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "check sectors.csv sectors-frame.csv --routes sectors-routes.csv --gateway gw "
+        "--demand 0.1 --downlink 0.2",
+        "plan tree.csv --gateway gw --demand 0.01 --channels 2 --start tree-cells.json "
+        "--tsch again.json",
+        "check tree.csv tree-run.json --min-share 0",
+        "check subbands.npz subbands-allocation.csv --rate-table wifi-6",
+        "check subbands.npz subbands-allocation.npz --rate-table 5g-nr",
+        "schedule tree.csv --local-rounds 4 --model learned-local.safetensors",
+        f"allocate subbands.npz {ROUGH} --model learned-reports.safetensors",
+        "allocate subbands.npz --policy resilient-sagnn --model resilient-sagnn.safetensors",
+        "allocate subbands.npz --policy resilient-gnn "
+        "--model resilient-gnn-two-features.safetensors",
+    ],
+)
+def test_what_the_second_release_stored_still_opens(stored, command):
+    done = stored(*command.split())
+    assert done.returncode == 0 and done.stdout.startswith(("ok", "met"))
 
 
 def test_a_link_model_is_still_taken_in_local_mode(stored):

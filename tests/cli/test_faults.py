@@ -131,7 +131,10 @@ def test_a_verdict_opens_with_its_worst_news(wavefair):
     traffic = "--gateway", "a", "--demand"
     # b receives one packet and sends two, so a third of a packet fits.
     verdict = wavefair("plan", "mesh.csv", *traffic, 0.4).stdout.splitlines()[0]
-    assert verdict == "relaxed: no routes can carry this much; at most 83.33% fits."
+    assert (
+        verdict == "relaxed: 2 of 2 flows got too few slots. "
+        "No routes can carry this much; at most 83.33% fits."
+    )
     Path("frame.csv").write_text("slot,source,target\n0,b,a\n1,c,b\n2,b,a\n2,c,b\n")
     checked = wavefair("check", "mesh.csv", "frame.csv", *traffic, 0.05).stdout
     assert checked.startswith("failed: 2 collisions. ") and "every flow gets through" in checked

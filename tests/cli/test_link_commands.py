@@ -93,7 +93,7 @@ def test_check_turns_a_good_hand_written_frame_into_tsch_cells(wavefair, path_cs
     [
         (["--min-share", 5], "share from 0 to 1"),
         (["--min-share", "nan"], "share from 0 to 1"),
-        (["--slots", 10**12], "1,000,000"),
+        (["--slots", 10**12], "10,000,000"),
         (["--channels", 0], "channels is 0"),
         (["--interference", "range"], "--interference-range-m"),
         (["--interference", "measured"], "signal strengths"),

@@ -29,15 +29,14 @@ def served(groups):
 @pytest.fixture(scope="module")
 def grenoble(data):
     """Mean received power [mW] by (sender, receiver), and the links that deliver half both ways."""
-    rssi, pdr = defaultdict(list), defaultdict(lambda: defaultdict(list))
+    rssi, pdr = defaultdict(list), defaultdict(list)
     for row in csv.DictReader(
         gzip.decompress((data / "real/grenoble.k7.gz").read_bytes()).decode().splitlines()[1:]
     ):
         rssi[row["src"], row["dst"]].append(float(row["mean_rssi"]))
-        pdr[row["src"], row["dst"]][row["channel"]].append(float(row["pdr"]))
-    good = {
-        pair for pair, channels in pdr.items() if sum(map(fmean, channels.values())) / 16 >= 0.5
-    }
+        pdr[row["src"], row["dst"]].append(float(row["pdr"]))
+    # Each of 19 rounds measures 16 channels, and has no row for what it did not hear.
+    good = {pair for pair, ratios in pdr.items() if sum(ratios) / 19 / 16 >= 0.5}
     power_mw = defaultdict(
         float, {pair: 10 ** (fmean(levels) / 10) for pair, levels in rssi.items()}
     )
@@ -50,7 +49,7 @@ def test_on_grenoble_every_link_is_served_and_clears_3_db(wavefair, data, grenob
     assert wavefair(command, trace, *options, "--sinr-db", 3, "--out", "s.csv").returncode == 0
     assert wavefair("check", trace, "s.csv", *options).returncode == 0
     groups, (power_mw, links) = links_by_slot_and_channel("s.csv"), grenoble
-    assert served(groups) == links and len(links) == 162
+    assert served(groups) == links and len(links) == 147
     for together in groups.values():
         for link, way in product(together, (1, -1)):
             sender, receiver = link[::way]

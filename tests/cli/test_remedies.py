@@ -51,6 +51,11 @@ REMEDIES = [
     Remedy("Add it, or pass", f"{TRAFFIC} --flows file", "source,target,menge\na,gw,0.1\n",
            "--column", ("menge",)),
     # Networks
+    Remedy("were measured on", "plan file --gateway 0 --demand 0.1 --tsch cells.json",
+           "src,dst,channel,mean_rssi,pdr\n0,1,11,-60,1\n1,0,11,-60,1\n0,1,12,-60,1\n",
+           "--hopping-length"),
+    Remedy("If a list inside the records", LINKS, json.dumps({"links": RADIOS}), "--column",
+           ("heard",)),
     Remedy("it has no radio link", LINKS, "source,target,type\na,b,vpn\nb,c,lan\n", "--where"),
     Remedy("Numbered the nodes from 0", f"{LINKS} --radius-m 50", "wer,x,y\na,0,0\nb,30,0\n",
            "--column", ("wer",)),

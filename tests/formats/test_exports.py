@@ -144,8 +144,13 @@ def test_several_lists_of_links_need_a_choice(read):
         read({"north": {"links": [AB]}, "south": {"links": [BC]}})
 
 
-def test_each_dialects_quality_is_a_delivery_ratio(read):
-    olsr = {"lastHopIP": "a", "destinationIP": "b", "linkQuality": 0.8, "neighborLinkQuality": 0.5}
+def test_each_dialects_quality_is_one_over_etx(read):
+    olsr = {
+        "lastHopIP": "a",
+        "destinationIP": "b",
+        "linkQuality": 0.8,
+        "neighborLinkQuality": 0.625,
+    }
     batman = {"primary": "a", "neighbors": [{"router": "a", "neighbor": "b", "metric": "2.0"}]}
     ffmap = {"source": "a", "target": "b", "tq": 2, "bidirect": True}
     for document in {"topology": [olsr]}, {"vis": [batman]}, {"links": [ffmap]}:
@@ -163,9 +168,10 @@ def test_each_dialects_quality_is_a_delivery_ratio(read):
         ({}, {"dst": "4294967295"}),
     ],
 )
-def test_what_is_no_radio_link_is_dropped_wherever_it_is_marked(read, radio, other):
+def test_what_is_no_radio_link_is_set_apart_wherever_it_is_marked(read, radio, other):
     network = read([AB | radio, BC | other])
-    assert pairs(network) == ["ab"] and "Dropped 1 link record with " in network.notes[0]
+    assert pairs(network) == ["ab"] and " 1 link record with " in network.notes[0]
+    assert network.wires.size == ("as wires" in network.notes[0])
 
 
 def test_a_subnet_is_dropped_and_a_site_with_fibre_is_not(read):

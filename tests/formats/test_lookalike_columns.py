@@ -139,9 +139,9 @@ def test_a_signal_is_taken_only_in_dbm(saved, name, value):
 
 
 def test_every_column_of_no_role_is_named_unless_an_option_uses_it(saved):
-    path = saved("from,to,Takt,Band\na,b,4,5\n")
-    assert "Left out 'Takt', 'Band'." in wf.read_network(path).notes[-1]
-    assert wf.read_network(path, weight="takt", where="band=5").notes == ()
+    path = saved("from,to,Takt,Mast\na,b,4,5\n")
+    assert "Left out 'Takt', 'Mast'." in wf.read_network(path).notes[-1]
+    assert wf.read_network(path, weight="takt", where="mast=5").notes == ()
 
 
 @pytest.mark.parametrize("twins", ["aa:01,aa-01", "St John's,St John\u2019s", "Town Hall,TownHall"])

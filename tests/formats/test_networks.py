@@ -94,7 +94,7 @@ def test_units_in_the_header_are_obeyed_and_an_unused_rate_is_pointed_out(read):
     assert network.link_ids == (("rx", "b"),)
 
 
-TYPED = "source,target,kind,m\na,b,Radio,5.0\nb,c,radio,50\nc,d,cable,500\n"
+TYPED = "source,target,kind,m\na,b,Radio,5.0\nb,c,radio,50\nc,d,laser,500\n"
 
 
 @pytest.mark.parametrize(
@@ -102,8 +102,8 @@ TYPED = "source,target,kind,m\na,b,Radio,5.0\nb,c,radio,50\nc,d,cable,500\n"
     [
         ("KIND=radio", "ab"),
         ("kind != radio", "c"),
-        ("kind=cable,radio", "abc"),
-        ({"kind": ["cable"]}, "c"),
+        ("kind=laser,radio", "abc"),
+        ({"kind": ["laser"]}, "c"),
         ("m=5", "a"),
         (["m>5", "m <= 50"], "b"),
     ],
@@ -127,9 +127,9 @@ def test_quality_is_opt_in_and_a_cost_is_never_a_rate(read):
         read(netjson | {"metric": "hops"}, "n.json", weight="cost")
 
 
-def test_an_undirected_link_has_the_quality_of_its_weaker_way(read):
+def test_an_undirected_link_has_the_quality_of_a_round_trip(read):
     text = "src,dst,pdr,weight\na,b,0.9,10\nb,a,0.4,10\nb,c,0.8,10\n"
-    assert read(text, weight="quality").weights.tolist() == [4, 8]
+    assert read(text, weight="quality").weights == pytest.approx([3.6, 8])
     assert read(text, weight="quality", directed=True).weights.tolist() == [9, 4, 8]
     assert read(text, where="pdr>=0.5").link_ids == (("b", "c"),)
 
@@ -192,7 +192,7 @@ def test_positions_can_come_from_a_second_table(read, tmp_path):
             "n.csv",
             TYPED,
             {"where": "kind=fibre"},
-            r"are 'Radio' \(1\), 'radio' \(1\), 'cable' \(1\)",
+            r"are 'Radio' \(1\), 'radio' \(1\), 'laser' \(1\)",
         ),
         ("n.csv", TYPED, {"weight": "rate"}, "needs rate"),
         ("n.csv", TYPED, {"radius_m": 9}, "its own links"),

@@ -7,6 +7,7 @@ from functools import reduce
 import networkx as nx
 import numpy as np
 import pytest
+from tsch_replay import read_rounds
 
 from wavefair.core.errors import InputError
 from wavefair.formats.networks.network import read_network
@@ -33,7 +34,6 @@ def facts(data):
         (["nycmesh_links.json"], {"where": "status=*"}),
         (["nycmesh_links.json", "active_or_60GHz"], {"where": "status=active,60GHz"}),
         (["grenoble.k7.gz"], {}),
-        (["grenoble.k7.gz", "pdr_ge_0.5_both_ways"], {"where": "pdr>=0.5"}),
         ([SITES, "links_within_400_m"], {"radius_m": 400}),
     ],
 )
@@ -50,10 +50,9 @@ def test_counts_of_meshes(data, facts, keys, options):
         "shared_node_conflict_edges": conflicts.nnz // 2,
     }
     assert found == {key: expected[key] for key in found}
-    if "pdr>=0.5" not in options.values():  # where the facts count links, not their records
-        notes = " ".join(network.notes)
-        for key, note in [("self_loops", "Dropped {} self"), ("duplicate_records", "Merged {} ")]:
-            assert (note.format(expected[key]) in notes) == (expected[key] > 0)
+    notes = " ".join(network.notes)
+    for key, note in [("self_loops", "Dropped {} self"), ("duplicate_records", "Merged {} ")]:
+        assert (note.format(expected[key]) in notes) == (expected[key] > 0)
 
 
 @pytest.mark.parametrize("name", ["kamis_weight_nodes.graph", "kahip_example_weighted.graph"])
@@ -65,7 +64,7 @@ def test_counts_of_conflict_graphs(data, facts, name):
 
 def test_a_mesh_without_radio_links_says_what_it_has(data):
     with pytest.raises(
-        InputError, match=r"no radio link.*'vpn' \(174\), 'other' \(60\).*where='type=vpn,other'"
+        InputError, match=r"no radio link.*'vpn' \(174\), 'other' \(60\).*where='type=\*'"
     ):
         read_network(data / "real" / ULM)
 
@@ -81,6 +80,18 @@ def test_directions_of_the_trace(data, facts):
     assert (
         network.num_links == len(network.signals.sender) == facts["grenoble.k7.gz"]["link_records"]
     )
+
+
+def test_the_trace_is_the_history_that_a_second_reader_finds(data):
+    path = data / "real/grenoble.k7.gz"
+    network, ratios = read_network(path), read_rounds(path)
+    source, target = np.array(network.nodes, int)[network.ends].T
+    expected = np.stack([ratios[:, source, target], ratios[:, target, source]])
+    assert np.array_equal(network.round_delivery, expected.transpose(2, 0, 1, 3))
+    assert [each.description for each in network.rounds.deaf] == [
+        "7 after 5.1 h",
+        "35 after 17.7 h",
+    ]
 
 
 def test_distances_match_the_haversine(data, facts):

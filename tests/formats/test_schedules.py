@@ -69,10 +69,10 @@ def test_a_hand_written_schedule(tmp_path, name, text):
     ("rows", "message"),
     [
         ("0,0,a,c\n", "row 2: the network has no link from 'a' to 'c'"),
-        ("0,0,a,b\n1,0,b,z\n", "row 3: the network has no node 'z'"),
+        ("0,0,y,z\n", "row 2: the network has no node 'y'"),
         ("-1,0,a,b\n", "row 2: slot is '-1'"),
         ("0.5,0,a,b\n", "row 2: slot is '0.5'"),
-        ("1000000000000,0,a,b\n", "row 2: slot .* to 999,999"),
+        ("1000000000000,0,a,b\n", "row 2: slot .* to 9,999,999"),
         ("4,0,a,b\n", "row 2: slot is '4'; 4 slots count from 0 to 3"),
         ("0,300,a,b\n", "row 2: channel is '300'"),
         ("0,0,a,b\n1,0,b", "row 3: .*truncated"),

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from wavefair.core.errors import InputError
+from wavefair.formats.networks.network import read_network
 from wavefair.formats.schedules.packets import routes_with_cells
 from wavefair.formats.schedules.schedule import read_schedule
 from wavefair.formats.schedules.tsch import write_tsch
@@ -124,6 +125,23 @@ def test_the_c_refuses_firmware_that_would_break_the_frame(tmp_path, setting, me
     else:
         run = subprocess.run([tmp_path / "node"], capture_output=True)
         assert (errors, run.returncode, run.stdout) == ("", 1, b"")
+
+
+@pytest.mark.parametrize(
+    ("sequence", "is_taken"), [("11,15,20", True), ("15,11,20", False), ("11,15,20,26", False)]
+)
+def test_cells_for_a_trace_run_only_on_its_hopping_sequence(tmp_path, sequence, is_taken):
+    rows = [
+        f"{a},{b},{c},-60,{r}" for a, b in ("ab", "ba") for c, r in ((20, 1), (11, 1), (15, 0.5))
+    ]
+    (tmp_path / "t.k7").write_text("\n".join(["src,dst,channel,mean_rssi,pdr", *rows]))
+    tsch, flows = Tsch(hopping_length=3), Flows(gateways=["a"], demand=0.01)
+    slotframe = tsch.slotframe(tsch.plan(read_network(tmp_path / "t.k7"), flows=flows, slots=5))
+    for name in "cells.c", "cells.json":
+        write_tsch(slotframe, tmp_path / name)
+    assert json.loads((tmp_path / "cells.json").read_text())["hopping_sequence"] == [11, 15, 20]
+    assert not build(tmp_path, f"-DSEQUENCE={sequence}", "-DJOINED_LENGTH=0")
+    assert (subprocess.run([tmp_path / "node"], capture_output=True).returncode == 0) == is_taken
 
 
 @pytest.mark.parametrize("leaves", [14, 15])

@@ -140,12 +140,11 @@ def named(*radios):
     return wf.Network.from_links([("g", "a"), ("g", "b")], radios=[(each, "") for each in radios])
 
 
-def test_a_schedule_on_other_radios_is_refused_and_repaired(tmp_path):
+def test_a_schedule_on_other_radios_has_lost_a_link_and_is_repaired(tmp_path):
     wf.write_schedule(wf.plan(named("n", "s"), min_share=0.5), path := tmp_path / "frame.csv")
     assert "0,0,g,a,n,\n" in path.read_text()
     moved = named("e", "s")
-    with pytest.raises(wf.InputError, match="row 2: give the source_radio"):
-        wf.read_schedule(path, moved)
+    assert [link[:2] for link in wf.read_schedule(path, moved).vanished] == [("g", "a")]
     assert wf.plan(moved, min_share=0.5, start=wf.read_start(path, moved)).changed_nodes == (
         "g",
         "a",

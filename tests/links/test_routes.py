@@ -144,7 +144,7 @@ def test_demands_are_in_the_unit_of_the_weights(weight):
     )
 
 
-def test_each_direction_has_its_own_delivery(tmp_path):
+def test_a_link_measured_both_ways_carries_their_product(tmp_path):
     (tmp_path / "n.csv").write_text("source,target,pdr\na,b,0.5\nb,a,0.9\nb,c,0.8\n")
     for both_ways in False, True:
         network = read_network(tmp_path / "n.csv", both_ways=both_ways)
@@ -154,4 +154,4 @@ def test_each_direction_has_its_own_delivery(tmp_path):
                 plan(each, flows=Flows([(*ends, 0.1)])).carried.traffic.max_demand
                 for ends in ("ab", "ba", "cb")
             ]
-            assert most == pytest.approx([0.5, 0.9, 0.8])
+            assert most == pytest.approx([0.45, 0.45, 0.8])

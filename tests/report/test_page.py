@@ -60,7 +60,10 @@ def overloaded_star():
 @pytest.mark.filterwarnings("error")
 def test_the_verdict_comes_first_and_names_stay_text(report):
     page = report(overloaded_star())
-    assert page.texts[:2] == ["relaxed", "No schedule of any length meets these minimums."]
+    assert page.texts[:2] == [
+        "relaxed",
+        "8 of 8 links fell short. No schedule of any length meets these minimums.",
+    ]
     assert {"node $hub$, with 8 links", "160.0%", "$hub$ - bell\\x07"} <= set(page.texts)
     assert {f"$hub$ - {name}" for name in NAMES} <= set(page.texts)
     assert not page.tags & {"script", "link", "a", "iframe"}

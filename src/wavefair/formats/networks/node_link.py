@@ -83,7 +83,7 @@ def _lists_in(document: Any) -> Iterator[_Found]:
             has_ends = is_list and not are_nodes and _has_ends(lists[0][0])
             if is_list:
                 yield _Found(key, owners, lists, has_ends)
-            if not has_ends or (roles.is_chosen("links") and not is_named):
+            if not has_ends or (roles.is_chosen("links") and not _is_chosen_list(key)):
                 waiting.append([each for own in lists for each in own if isinstance(each, dict)])
 
 
@@ -142,6 +142,10 @@ def _link_record(item: Any) -> Any:
         return item
     third = "data" if isinstance(item[-1], dict) else "weight"
     return dict(zip(("source", "target", third), item, strict=False))
+
+
+def _is_chosen_list(key: str) -> bool:
+    return bool(roles.chosen_columns([key], "links"))
 
 
 def _is_key(key: str, role: str) -> bool:

@@ -43,6 +43,8 @@ def move_rows(moves: Moves, slot: Ints, arc: Ints, num_arcs: int) -> MoveRows:
         row_keys, keys = arc.astype(np.int64), moves.arc.astype(np.int64)
     else:
         row_keys, keys = slot.astype(np.int64) * num_arcs + arc, moves.slot * num_arcs + moves.arc
+    if not len(row_keys) + len(keys):  # a file needs a row to state its length in
+        return MoveRows([None], *np.zeros((3, 1), np.int64))
     order = np.argsort(keys, kind="stable")
     keys, starts = np.unique(keys[order], return_index=True)
     items = _items(moves)[order]
@@ -59,7 +61,7 @@ def move_rows(moves: Moves, slot: Ints, arc: Ints, num_arcs: int) -> MoveRows:
 
 def read_moves(rows: Table, role: str, network: Network, slot: Ints, arc: Ints) -> Moves:
     """Return the moves of all rows, in order of slot. Their `arc` is -1 where it is unknown."""
-    texts, places = rows.distinct(role)
+    texts, places = rows.ids(role, may_be_empty=True)
     is_run = role == "sends"
     items: list[tuple[str, bool, float]] = []
     sizes = []

@@ -99,7 +99,7 @@ def _fields(network: Network, sent: Transmissions) -> dict[str, Any]:
 def _unseen_in_rows(result: "LinkResult") -> dict[str, int]:
     """Return what `check` needs for the same verdict, and cannot tell from the rows."""
     sent, found = result.transmissions, {}
-    if len(sent) and sent.slot[-1] < sent.slots - 1:
+    if sent.slot.max(initial=-1) < sent.slots - 1:
         found["slots"] = sent.slots
     is_plain = result.max_wait is None and not result.collisions and not result.links_short
     if not (sent.repeats or sent.moves or is_plain):

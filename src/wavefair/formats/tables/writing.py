@@ -46,7 +46,9 @@ def json_records(fields: Fields) -> Any:
     """Return the rows as a value for `json_text`, which gives each a line."""
     import msgspec
 
-    record, encoder = msgspec.defstruct("Record", list(fields), gc=False), msgspec.json.Encoder()
+    keys = {f"field_{place}": name for place, name in enumerate(fields)}
+    record = msgspec.defstruct("Record", list(keys), rename=keys, gc=False)
+    encoder = msgspec.json.Encoder()
     parts = _parts(fields, lambda name: json_id(name) if name is not None else "", lambda x: x)
     lines = b"".join(encoder.encode_lines(map(record, *columns)) for columns in parts)
     return msgspec.Raw(b"[\n" + lines[:-1].replace(b"\n", b",\n") + b"\n]")

@@ -18,12 +18,22 @@ from wavefair.links.online.hop_values import (
 )
 from wavefair.links.traffic.arcs import whole_packets
 from wavefair.links.traffic.next_hops import destinations_of
-from wavefair.links.traffic.queues import LOG_HOP, LOG_SENT, LOG_SLOT, UNACKED, Queues, Sends
+from wavefair.links.traffic.queues import (
+    LOG_HOP,
+    LOG_SENT,
+    LOG_SLOT,
+    UNACKED,
+    UNANSWERED,
+    Queues,
+    Sends,
+)
 from wavefair.links.traffic.routes import Routes, build_routes, destinations
 from wavefair.links.traffic.traffic import Traffic
 
 _HOPS_FIRST = 0.8  # in local mode: 1 would count hops alone, and 0 airtime alone
 _REPEAT = 0.01  # what copies without an acknowledgement are worth: a slot that nothing else needs
+_SURPRISE = 0.01  # even a link that never lost a packet may lose one
+_LEAST_HOPE = 1e-9  # so that a dead link is still tried in slots that nothing else needs
 _MOST_HOPS = 2_000_000  # destinations times arcs, past which packets keep to planned routes
 
 
@@ -46,6 +56,7 @@ class PacketDemand:
         )
         self._on_air = np.arange(2 * arcs.num_links)
         self._loses_acks = (arcs.history.acks < 1).any()
+        self._has_outages = arcs.outage.any()
         self._nothing = np.zeros(arcs.num_links)
         self._is_reversed: Bools = np.zeros(arcs.num_links, bool)
 
@@ -61,7 +72,7 @@ class PacketDemand:
         value_hops(
             queues.paths.routes, queues.books, self._compass, offers, self._rule, queues.slot
         )
-        worth = arcs.by_link(offers.worth * arcs.success)
+        worth = arcs.by_link(offers.worth * self._expected_success())
         if self._rule != NEARBY:
             worth /= worth.max() or 1
         if self._loses_acks:
@@ -71,6 +82,15 @@ class PacketDemand:
         if self._minimums is None:
             return Prices(self._nothing, self._nothing, self._nothing, is_up * 1.0, weights=weights)
         return self._minimums.price(is_up, rates)._replace(weights=weights)
+
+    def _expected_success(self) -> Floats:
+        """An arc that is dead in some rounds is doubted more with each try that is not answered."""
+        arcs = self.traffic.arcs
+        if not self._has_outages:
+            return arcs.success
+        silence = (1 - arcs.success).clip(_SURPRISE) ** self.queues.books.arcs[:, UNANSWERED]
+        alive = (1 - arcs.outage) * silence.clip(_LEAST_HOPE)
+        return arcs.success * alive / (alive + arcs.outage)
 
     def send(self, channel: Ints, succeeded: Bools) -> Bools:
         """Move packets over the links that transmit, and return whether each is reversed."""

@@ -125,7 +125,7 @@ class Diagnosis:
     @cached_property
     def max_common_share(self) -> float:
         """No larger share can be given to all usable links. Under shared nodes, this one can."""
-        return 1 / max(self._common_time[0], 1.0)
+        return 1 / max(float(self._common_time[0]), 1.0)
 
     @cached_property
     def max_scale(self) -> float:
@@ -290,7 +290,7 @@ class Diagnosis:
             "link": f"link {names}, which cannot succeed even alone: it is too weak, "
             "or was not heard in one direction",
         }["clique" if kind == "node" and len(links) == 1 else kind]  # either end would do
-        return Bottleneck(kind, nodes, links, load, description)
+        return Bottleneck(kind, nodes, links, float(load), description)
 
 
 def diagnose(

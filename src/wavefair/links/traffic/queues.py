@@ -22,7 +22,7 @@ FIRST, LAST, HELD = range(3)  # of the stations
 QUEUED, ROOM, LONGEST, SENDING = range(4)  # of the nodes
 ARRIVED, RECEIVED, ON_TIME, DROPPED, DELAY, DEADLINE = range(6)  # of the flows
 _WINDOW, _WINDOW_MISSES, MISSES_SQUARED = range(6, 9)  # of the flows too
-UNACKED, _UNACKED_TRIES = range(2)  # of the arcs
+UNACKED, _UNACKED_TRIES, UNANSWERED = range(3)  # of the arcs
 LOG_SLOT, LOG_HOP, LOG_FLOW, LOG_SENT, LOG_ARRIVED = range(5)  # of the log
 _RANDOM, _SLOT, _FREE, _LIVE, _CURSOR, _LOGGED, _MOST_TRIES = range(7)  # of the counters
 _ALL_UNACKED, _NEXT_ORDER, _WORK = range(7, 10)
@@ -46,7 +46,8 @@ class Books(NamedTuple):
     Attributes
     ----------
     arcs
-        The packets that got over and that their sender repeats, for want of an acknowledgement.
+        The packets that got over and that their sender repeats, for want of an acknowledgement;
+        and the tries since the last one.
     credit
         What each hop may still take of its station.
     """
@@ -155,7 +156,7 @@ class Queues:
             batches=np.empty((0, NEXT + 1), np.int64),
             stations=np.full((len(routes.node), 3), [_END, _END, 0]),
             nodes=np.zeros((len(room), SENDING + 1), np.int64),
-            arcs=np.zeros((len(arcs.tail), 2), np.int64),
+            arcs=np.zeros((len(arcs.tail), UNANSWERED + 1), np.int64),
             flows=np.zeros((len(deadline), MISSES_SQUARED + 1)),
             delays=np.zeros((len(deadline), len(BIN_EDGES))),
             credit=np.zeros(len(routes.arc)),
@@ -381,6 +382,7 @@ def _attempt(
     flow, born, tries = batches[batch, FLOW], batches[batch, BORN], batches[batch, TRIES] + 1
     arrived = binomial(counters, count, arrives)
     unacked = arrived - binomial(counters, arrived, is_acknowledged)
+    _note_answer(books, routes.arc[hop], arrived > unacked)
     failed = count - arrived
     if tries >= counters[_MOST_TRIES]:
         _drop(books, flow, failed)
@@ -439,6 +441,11 @@ def _deliver(books: Books, flow: int, count: int, delay: int) -> None:
 
 
 @inlined
+def _note_answer(books: Books, arc: int, is_answered: bool) -> None:
+    books.arcs[arc, UNANSWERED] = 0 if is_answered else books.arcs[arc, UNANSWERED] + 1
+
+
+@inlined
 def _await_acks(paths: Paths, books: Books, arc: int, count: int, tries: int) -> None:
     """Keep copies at the sender. Those of one arc share the count of tries of the newest."""
     if books.arcs[arc, UNACKED] == 0 or tries < books.arcs[arc, _UNACKED_TRIES]:
@@ -452,9 +459,10 @@ def _await_acks(paths: Paths, books: Books, arc: int, count: int, tries: int) ->
 def _repeat(paths: Paths, books: Books, arc: int, count: int, chance: float) -> None:
     """Send copies of packets that are over already. The receiver keeps none of them."""
     books.arcs[arc, _UNACKED_TRIES] += 1
-    done = count
-    if books.arcs[arc, _UNACKED_TRIES] < books.counters[_MOST_TRIES]:
-        done = binomial(books.counters, count, chance)
+    done = binomial(books.counters, count, chance)
+    _note_answer(books, arc, done > 0)
+    if books.arcs[arc, _UNACKED_TRIES] >= books.counters[_MOST_TRIES]:
+        done = count
     books.arcs[arc, UNACKED] -= done
     books.nodes[paths.tail[arc], QUEUED] -= done
     books.counters[_ALL_UNACKED] -= done
