@@ -47,7 +47,7 @@ def problems(family, variant):
 
 
 def bound(result):
-    groups, weights = result.diagnosis.brief.groups, result.network.weights
+    groups, weights = result.diagnosis.job.groups, result.network.weights
     return linear_bound(result.interference, groups, weights, result.granted_shares).value
 
 

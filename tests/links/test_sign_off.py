@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import wavefair as wf
-from wavefair.links.planning.frames import Brief
+from wavefair.links.planning.frames import FrameJob
 from wavefair.links.planning.timing import Timing
 from wavefair.links.proofs.capacity import basic_groups
 
@@ -32,7 +32,7 @@ def test_the_search_knows_a_lone_packets_chance_of_lateness(flow):
     traffic = wf.Traffic(interference := wf.build_interference(network), flows)
     start = wf.plan(network, flows=wf.Flows(flows.listed, gateways=["gw"]), slots=11).transmissions
     timing = Timing(
-        Brief(interference, basic_groups(interference)), traffic, traffic.program.trees, start
+        FrameJob(interference, basic_groups(interference)), traffic, traffic.program.trees, start
     )
     timing.sketch(np.array([0.04]))
     timing.polish(np.array([0.04]))

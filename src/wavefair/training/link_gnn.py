@@ -153,7 +153,7 @@ class LinkGnnTrainer:
         result = episode.run(recorder)
         interference, weights = result.interference, relative_weights(episode.network.weights)
         best = linear_bound(
-            interference, result.diagnosis.brief.groups, weights, result.granted_shares
+            interference, result.diagnosis.job.groups, weights, result.granted_shares
         )
         shares, multipliers, *states = (
             torch.tensor(array, dtype=torch.float32, device=self._device)

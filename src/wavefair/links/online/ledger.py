@@ -12,7 +12,7 @@ from wavefair.core.multipliers import DualRule
 from wavefair.core.types import Bools, Floats, Ints
 from wavefair.links.model.minimums import ONCE, required_slots, wait_limits
 from wavefair.links.online.reservations import Debts, Reservations
-from wavefair.links.planning.frames import Brief
+from wavefair.links.planning.frames import FrameJob
 from wavefair.links.proofs.capacity import NEARLY, basic_groups, nearly_full_groups
 from wavefair.links.proofs.relaxation import grant
 from wavefair.links.radio.interference import Interference
@@ -104,8 +104,8 @@ class LinkLedger(Ledger):
         # A wait is easy to keep at twice the slots that it needs, as the default ones have.
         is_tight = 2 / (self.max_wait + 1) > np.maximum(self.minimum, self.granted / self.period)
         debts = Debts(owed, self.slots_left, self.max_wait, bool(is_tight.any()))
-        brief = Brief(self._interference, self._watched, seed=self._seed)
-        self._reservations = Reservations.of(brief, debts, self._reservations)
+        job = FrameJob(self._interference, self._watched, seed=self._seed)
+        self._reservations = Reservations.of(job, debts, self._reservations)
         if self._reservations is not None:  # what no frame was found for is tried, not promised
             self.granted = self.granted - (owed - self._reservations.left).clip(0)
 

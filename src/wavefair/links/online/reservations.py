@@ -13,7 +13,7 @@ from wavefair.links.planning.covering import (
     regularise,
     repeated_part,
 )
-from wavefair.links.planning.frames import Brief, Frame
+from wavefair.links.planning.frames import Frame, FrameJob
 from wavefair.links.planning.spread import spread
 from wavefair.links.planning.throughput import maximise
 from wavefair.links.proofs.capacity import NEARLY
@@ -51,10 +51,10 @@ class Reservations:
         self.left: Ints = np.zeros(len(granted), np.int64)
 
     @classmethod
-    def of(cls, brief: Brief, debts: Debts, last: Self | None) -> Self | None:
+    def of(cls, job: FrameJob, debts: Debts, last: Self | None) -> Self | None:
         """Reserve slots for these debts, by the `last` frame if that still pays them."""
         if last is None or (last._granted < debts.owed).any():
-            if (frame := _frame_for(brief, debts)) is None:
+            if (frame := _frame_for(job, debts)) is None:
                 return None
             last = cls(frame, debts.owed)
         slots = debts.slots
@@ -75,13 +75,13 @@ class Reservations:
         return prices._replace(planned=planned)
 
 
-def _frame_for(brief: Brief, debts: Debts) -> Frame | None:
+def _frame_for(job: FrameJob, debts: Debts) -> Frame | None:
     """Return a quick frame with room to spare if there is one, and else the best that we find."""
-    (granted, slots, max_wait, has_tight_waits), groups = debts, brief.groups
-    links = brief.interference.links
+    (granted, slots, max_wait, has_tight_waits), groups = debts, job.groups
+    links = job.interference.links
     wanted = np.maximum(granted, has_tight_waits * 2 * slots // (max_wait + 1)).astype(np.int64)
     is_full = groups.loads(granted / slots) > NEARLY
-    if brief.interference.is_matching and not (
+    if job.interference.is_matching and not (
         has_tight_waits or groups.kind.any() or is_full.sum() > 1
     ):
         return None  # the nodes' own urgency is enough
@@ -91,7 +91,7 @@ def _frame_for(brief: Brief, debts: Debts) -> Frame | None:
         length, required = repeated_part(groups, wanted, slots, lengths, rounding=_ROUNDING)
         if length > most_slots:
             return None
-        quick = Frame(brief, required, max(int(_LOOSE * length), 1))
+        quick = Frame(job, required, max(int(_LOOSE * length), 1))
         if fit_most_pressed_first(quick).meets_minimums:
             spread(quick)
             return quick
@@ -101,7 +101,7 @@ def _frame_for(brief: Brief, debts: Debts) -> Frame | None:
         length, required = repeated_part(groups, granted, slots, lengths)
     if length > most_slots:
         return None
-    frame = cover(Frame(brief, required, length))
+    frame = cover(Frame(job, required, length))
     frame.rounds = max(frame.rounds // 3, 4)  # each slot is searched again when its time comes
     maximise(frame)
     return regularise(frame, max_wait)

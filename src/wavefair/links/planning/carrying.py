@@ -8,7 +8,7 @@ from wavefair.core.types import Floats, Ints
 from wavefair.links.model.minimums import required_slots, wait_limits, with_waits
 from wavefair.links.model.transmissions import IDLE, Transmissions
 from wavefair.links.planning.covering import regularise
-from wavefair.links.planning.frames import FIRM, Brief, Frame
+from wavefair.links.planning.frames import FIRM, Frame, FrameJob
 from wavefair.links.planning.lengths import Lengths
 from wavefair.links.planning.repair import Start, repair
 from wavefair.links.proofs.capacity import FULL
@@ -24,7 +24,7 @@ _CUTS = (0.98, 0.9, 0.75, 0.5)  # of the most that fits, tried in turn when the 
 
 
 def frame_for(
-    brief: Brief, traffic: Traffic, slots: int | None, max_wait: int | None
+    job: FrameJob, traffic: Traffic, slots: int | None, max_wait: int | None
 ) -> Transmissions:
     """Return a short frame that carries the traffic on its routes, or as much as fits."""
     airtime, room = traffic.airtime, traffic.program.scale_of(traffic.routes)
@@ -35,25 +35,25 @@ def frame_for(
     for scale, fitted in tries if room >= 1 - 1e-9 else [(cut * room,) * 2 for cut in _CUTS]:
         floor = with_waits(traffic.floor, max_wait)
         if slots is not None:
-            scale = _largest_fit(brief, traffic, slots, scale)
+            scale = _largest_fit(job, traffic, slots, scale)
         shares = with_floor(scale * airtime, floor)
-        lengths = Lengths(brief, shares, is_shortest=True)
+        lengths = Lengths(job, shares, is_shortest=True)
         least = Lengths(
-            brief, with_floor(min(fitted, 4) * airtime, floor), is_shortest=True
+            job, with_floor(min(fitted, 4) * airtime, floor), is_shortest=True
         ).promising()[0]
         frame = lengths.covered_frame(least) if slots is None else lengths.covered(slots)
         if frame.meets_minimums:
             break
-    length = frame.slots + brief.reserved
+    length = frame.slots + job.reserved
     needed = required_slots(shares, length)
-    if not brief.reserved:  # a TSCH radio pays for each cell that it listens in
+    if not job.reserved:  # a TSCH radio pays for each cell that it listens in
         wish = required_slots(min(_HEADROOM, 2 * room) * airtime, length).sum(axis=0)
         frame.sweep(lambda counts, _: FIRM * (counts < frame.granted) + (counts < wish))
     return finished(frame, needed, traffic.floor, max_wait)
 
 
 def mended(
-    brief: Brief, traffic: Traffic, start: Start, max_wait: int | None
+    job: FrameJob, traffic: Traffic, start: Start, max_wait: int | None
 ) -> Iterator[tuple[Transmissions, Routes]]:
     """Yield repairs of a frame: on the routes that change least first, and with ever more cells."""
     old, arcs, links = start.transmissions, traffic.arcs, len(traffic.floor)
@@ -71,7 +71,7 @@ def mended(
         shares = airtime * np.where(is_new, spare, 1)
         needed = required_slots(with_floor(shares, with_waits(traffic.floor, max_wait)), old.slots)
         needed = np.maximum(needed, had * (shares > 0) * (spare > 1))
-        frame = Frame(brief, needed.sum(axis=0), old.slots - brief.reserved)
+        frame = Frame(job, needed.sum(axis=0), old.slots - job.reserved)
         frame.worth[:] = 0
         repair(frame, start, wait_limits(traffic.floor, max_wait, frame.granted, frame.required))
         if frame.meets_minimums:
@@ -109,7 +109,7 @@ def finished(frame: Frame, needed: Ints, floor: Floats, max_wait: int | None) ->
 
 
 def collection_frame(
-    brief: Brief, traffic: Traffic, routes: Routes, packets: Floats, longest: int
+    job: FrameJob, traffic: Traffic, routes: Routes, packets: Floats, longest: int
 ) -> Transmissions | None:
     """Deliver (num_flows,) packets that are all there at the start, if `longest` slots will do.
 
@@ -119,7 +119,7 @@ def collection_frame(
     arcs, links, is_routed = traffic.arcs, len(traffic.floor), routes.entry != NO_ROUTE
     held = np.bincount(routes.entry[is_routed], packets[is_routed], len(routes.node) + 1)
     left, is_reversed = np.ceil(routes.hop_loads(packets) - 1e-9), []
-    rows: list[Ints] = [np.full(links, IDLE, np.int8)] * brief.reserved
+    rows: list[Ints] = [np.full(links, IDLE, np.int8)] * job.reserved
     while held[:DELIVERED].any():
         ready = np.minimum(left, held[routes.origin])
         if len(rows) >= longest or not ready.any():
@@ -129,7 +129,7 @@ def collection_frame(
         )
         along, against = arcs.by_link(priority)
         ties = 1 + 1e-10 * np.arange(links) / links
-        rows.append(greedy_slot(brief.interference, np.maximum(along, against) * ties))
+        rows.append(greedy_slot(job.interference, np.maximum(along, against) * ties))
         active = np.flatnonzero(rows[-1] != IDLE)
         is_reversed.append((against > along)[active])
         room = np.zeros(len(priority))
@@ -149,12 +149,12 @@ def collection_frame(
     )
 
 
-def _largest_fit(brief: Brief, traffic: Traffic, slots: int, most: float) -> float:
+def _largest_fit(job: FrameJob, traffic: Traffic, slots: int, most: float) -> float:
     """Bisect for the factor on the demands at which whole slots overload no group."""
     fits, airtime = 0.0, traffic.airtime
     for step in range(30):
         scale = min(most, fits + most / 2**step)
         needed = required_slots(with_floor(scale * airtime, traffic.floor), slots).sum(axis=0)
-        if brief.groups.loads(needed / (slots - brief.reserved)).max() <= FULL:
+        if job.groups.loads(needed / (slots - job.reserved)).max() <= FULL:
             fits = scale
     return fits or most / 2**30

@@ -9,7 +9,7 @@ from wavefair.core.draws import uniform
 from wavefair.core.kernel import inlined, lean_kernel
 from wavefair.core.types import Bools, Floats, Ints
 from wavefair.links.model.transmissions import IDLE, Transmissions
-from wavefair.links.planning.frames import Brief
+from wavefair.links.planning.frames import FrameJob
 from wavefair.links.planning.lateness import ROOT, Forest, Tables, follow_routes, rescore, take_back
 from wavefair.links.radio.contention import Contention, find_successes
 
@@ -50,8 +50,8 @@ class Board(NamedTuple):
     state: Ints
 
 
-def board_for(brief: Brief, sent: Transmissions, delivery: Floats) -> Board:
-    interference, slots = brief.interference, sent.slots
+def board_for(job: FrameJob, sent: Transmissions, delivery: Floats) -> Board:
+    interference, slots = job.interference, sent.slots
     links, arcs = len(interference.usable), len(delivery)
     no_radio = len(interference.links.at_node.sizes)  # at the ends of wires; it never has a cell
     radios = no_radio + 1
@@ -65,16 +65,16 @@ def board_for(brief: Brief, sent: Transmissions, delivery: Floats) -> Board:
         np.empty(links, bool),
         np.full((slots, links), IDLE, np.int8),
         np.full((slots, radios), _NOBODY),
-        np.full(radios, int(min(brief.max_cells - 1, slots))),
+        np.full(radios, int(min(job.max_cells - 1, slots))),
         ends,
         np.ascontiguousarray(delivery),
         np.zeros((arcs, 2, 2 * slots * delivery.shape[1]), np.float32),
         np.zeros(arcs, np.int64),
         np.zeros(arcs, bool),
         np.empty((2 * slots + 6, 3), np.int64),
-        np.random.default_rng(brief.seed).integers(2**62, size=1),
+        np.random.default_rng(job.seed).integers(2**62, size=1),
     )
-    board.holder[: brief.reserved] = _RESERVED
+    board.holder[: job.reserved] = _RESERVED
     board.gets_over[2 * links :] = 1  # a wire sends in every slot
     board.cells[2 * links :] = slots
     _load(board, np.column_stack([sent.arcs(links), sent.slot, sent.channel]).astype(np.int64))

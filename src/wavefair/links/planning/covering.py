@@ -56,7 +56,7 @@ def fit_most_pressed_first(frame: Frame) -> Frame:
     def pressure(counts: Floats, is_needed: Floats) -> Floats:
         nonlocal around
         owed = np.maximum(frame.granted - counts, 0)
-        if next(turns) % every == 0 and not (len(around) and every > 1 and frame.brief.is_hurried):
+        if next(turns) % every == 0 and not (len(around) and every > 1 and frame.job.is_hurried):
             around = neighbours @ owed
         return (owed + around) * (owed > 0)
 
@@ -93,7 +93,7 @@ def _repeat_a_shorter_frame(frame: Frame, lengths: range | None = None) -> None:
     length, required = repeated_part(frame.groups, frame.granted, frame.slots, lengths)
     if length == frame.slots:
         return
-    part = cover(Frame(replace(frame.brief, reserved=0, colouring=Budget()), required, length))
+    part = cover(Frame(replace(frame.job, reserved=0, colouring=Budget()), required, length))
     if frame.max_wait is not None:
         maximise(part)
     with frame.keeping_best():
@@ -109,11 +109,11 @@ def _repeat_a_shorter_frame(frame: Frame, lengths: range | None = None) -> None:
 
 def _make_room(frame: Frame) -> None:
     """Let each short or overdue link grow heavier, until it displaces links that fit elsewhere."""
-    heft = 1 + np.maximum(frame.granted - frame.counts, 0)
+    urgency = 1 + np.maximum(frame.granted - frame.counts, 0)
     worth = frame.worth / 2 * (frame.max_wait is not None)  # keep what throughput was won
 
     def values(counts: Floats, is_needed: Floats) -> Floats:
-        return worth + heft * np.maximum(counts < frame.granted, is_needed)
+        return worth + urgency * np.maximum(counts < frame.granted, is_needed)
 
     with frame.keeping_best() as note:
         for _ in range(frame.rounds):
@@ -122,4 +122,4 @@ def _make_room(frame: Frame) -> None:
             is_behind = frame.behind()
             if not is_behind.any() or frame.is_out_of_time:
                 break
-            heft += is_behind
+            urgency += is_behind

@@ -11,7 +11,7 @@ from typing import Self
 import numpy as np
 
 from wavefair.core.types import Floats
-from wavefair.links.planning.frames import Brief
+from wavefair.links.planning.frames import FrameJob
 from wavefair.links.traffic.flow_program import FlowProgram
 from wavefair.links.traffic.flows import USUAL_TRIES
 from wavefair.links.traffic.routes import NO_ROUTE, Routes
@@ -42,8 +42,8 @@ class DelayModel:
         Their sum, raised for flows that are still late or that run out of tries.
     """
 
-    def __init__(self, brief: Brief, traffic: Traffic, routes: Routes) -> None:
-        self._traffic, self._groups, self.routes = traffic, brief.groups, routes
+    def __init__(self, job: FrameJob, traffic: Traffic, routes: Routes) -> None:
+        self._traffic, self._groups, self.routes = traffic, job.groups, routes
         self.trees = traffic.program.trees if routes is traffic.program.shortest else None
         self.budget = _OPTIMISM * np.where(traffic.is_timed, traffic.table.deadline, np.inf)
         self._can_deliver = ~traffic.is_cut_off
@@ -53,7 +53,7 @@ class DelayModel:
         self.risk = traffic.arcs.risk(traffic.flows.tries or USUAL_TRIES) / misses
         self._is_timed = np.isfinite(self.budget) & (routes.entry != NO_ROUTE)
         self._flow_prices = 10 * self._is_timed / self.budget**2
-        self._group_prices = np.full(brief.groups.size, 1e-2)
+        self._group_prices = np.full(job.groups.size, 1e-2)
         self.crowding: Floats = np.zeros(len(lost))
 
     def rerouted(self, program: FlowProgram) -> Self:
@@ -92,10 +92,10 @@ class DelayModel:
         return self
 
 
-def best_model(brief: Brief, traffic: Traffic) -> DelayModel:
+def best_model(job: FrameJob, traffic: Traffic) -> DelayModel:
     """Search for the routes that need the fewest cells, by changing the lengths of a few arcs."""
-    arcs, rng = traffic.arcs, np.random.default_rng(brief.seed)
-    best = DelayModel(brief, traffic, traffic.routes).solve(40)
+    arcs, rng = traffic.arcs, np.random.default_rng(job.seed)
+    best = DelayModel(job, traffic, traffic.routes).solve(40)
     length = np.where(arcs.rate > 0, np.sqrt(best.tries) + best.risk, np.inf)
     trial, work = length, 0
     for _ in range(_REROUTINGS):
@@ -106,7 +106,7 @@ def best_model(brief: Brief, traffic: Traffic) -> DelayModel:
             model = best.rerouted(program).solve(40 if trial is length else 10)
             if model.cost < best.solve(1).cost:
                 best, length = model, trial
-        if work > _WORK or brief.is_out_of_time:
+        if work > _WORK or job.is_out_of_time:
             break
         # Lengthen a few arcs in use, the crowded ones first, or shorten a few others.
         is_used = arcs.with_wires(best.shares) > 0

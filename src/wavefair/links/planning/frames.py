@@ -44,7 +44,7 @@ class Budget:
 
 
 @dataclass(frozen=True, eq=False)
-class Brief:
+class FrameJob:
     """What all frames of one job have in common.
 
     Attributes
@@ -105,20 +105,20 @@ class Frame:
     """
 
     def __init__(
-        self, brief: Brief, required: Ints, slots: int, *, for_waits: Ints | int = 0
+        self, job: FrameJob, required: Ints, slots: int, *, for_waits: Ints | int = 0
     ) -> None:
-        self.interference = interference = brief.interference
+        self.interference = interference = job.interference
         self.slots, self.max_wait = slots, cast(Floats | None, None)
         self.required = np.maximum(required, for_waits) * interference.usable
-        fit = partial(grant, interference, slots=slots, is_hurried=brief.is_hurried)
-        self.granted, self.groups = fit(brief.groups, required)
+        fit = partial(grant, interference, slots=slots, is_hurried=job.is_hurried)
+        self.granted, self.groups = fit(job.groups, required)
         self._first = np.minimum(self.required, 1)
         if (self.required > required).any():
             self._first = np.maximum(self._first, self.granted)
             self.granted, self.groups = fit(self.groups, self.required, first=self._first)
-        self.brief = replace(brief, groups=self.groups)
+        self.job = replace(job, groups=self.groups)
         self.worth = relative_weights(interference.network.weights) * interference.usable
-        self.rng = np.random.default_rng(brief.seed)
+        self.rng = np.random.default_rng(job.seed)
         self.channel = np.full((slots, len(required)), IDLE, np.int8)
         self.counts = np.zeros(len(required))
         self._search = SlotSearch(interference, self.rng)
@@ -137,13 +137,13 @@ class Frame:
 
     @property
     def is_out_of_time(self) -> bool:
-        return self.brief.is_out_of_time
+        return self.job.is_out_of_time
 
     def overdue(self) -> Floats:
         """Return the slots that each link spends past its longest wait."""
         if self.max_wait is None:
             return np.zeros_like(self.counts)
-        return count_overdue(self.channel, self.brief.reserved, self.max_wait)
+        return count_overdue(self.channel, self.job.reserved, self.max_wait)
 
     def behind(self) -> Bools:
         """Return whether each link has less than it was granted, or waits too long."""
@@ -162,7 +162,7 @@ class Frame:
 
     def transmissions(self, repeats: int = 1) -> Transmissions:
         """Return the reserved slots, then the frame so many times."""
-        reserved = np.full((self.brief.reserved, len(self.counts)), IDLE, np.int8)
+        reserved = np.full((self.job.reserved, len(self.counts)), IDLE, np.int8)
         return Transmissions.from_channels(chain(reserved, *[self.channel] * repeats))
 
     def load(self, channel: Ints) -> None:
@@ -216,7 +216,7 @@ class Frame:
             if self.is_out_of_time and channel.max() != IDLE:
                 continue
             if self.max_wait is not None:
-                is_needed = find_needs(self.channel, slot, self.brief.reserved, self.max_wait)
+                is_needed = find_needs(self.channel, slot, self.job.reserved, self.max_wait)
             self.counts -= channel != IDLE
             channel[:] = (solve or self.improved)(values(self.counts, is_needed), channel)
             self.counts += channel != IDLE

@@ -9,7 +9,7 @@ from wavefair.core.types import Floats, Ints
 from wavefair.links.model.minimums import ONCE, required_slots, with_waits
 from wavefair.links.model.transmissions import IDLE
 from wavefair.links.planning.covering import cover, fit_most_pressed_first
-from wavefair.links.planning.frames import Brief, Frame
+from wavefair.links.planning.frames import Frame, FrameJob
 from wavefair.links.planning.recolouring import recolour
 from wavefair.links.proofs.capacity import FULL, fullest_groups
 from wavefair.links.proofs.whole_slots import is_quick_to_price, time_needed
@@ -34,22 +34,22 @@ class Lengths:
 
     def __init__(
         self,
-        brief: Brief,
+        job: FrameJob,
         shares: Floats,
         max_wait: int | None = None,
         *,
         is_shortest: bool = False,
     ) -> None:
         self._parts, self.reserved = (
-            np.atleast_2d(shares * brief.interference.usable),
-            brief.reserved,
+            np.atleast_2d(shares * job.interference.usable),
+            job.reserved,
         )
         self.shares, self._max_wait = self._parts.sum(axis=0), max_wait
         self._needed, self._is_shortest = with_waits(self.shares, max_wait), is_shortest
         self.groups = fullest_groups(
-            brief.interference, brief.groups, self._needed, is_hurried=brief.is_hurried
+            job.interference, job.groups, self._needed, is_hurried=job.is_hurried
         )
-        self._brief = replace(brief, groups=self.groups)
+        self._job = replace(job, groups=self.groups)
 
     def promising(self, least: int = 1) -> tuple[int, bool]:
         """Return the next length at which rounding overloads no group, and whether there is one.
@@ -59,12 +59,12 @@ class Lengths:
         groups, shares, needed = self.groups, self.shares, self._needed
         once = math.ceil(groups.loads((shares > 0).astype(np.float64)).max())
         slots = max(least, max(once, 1) + self.reserved)
-        longest = self._brief.longest
+        longest = self._job.longest
         groups = groups.where(groups.loads(needed) <= FULL)
         rows = groups.members.to_matrix(len(shares))
         first, nearest = 0, (math.inf, min(slots, longest))
         for _ in range(_REACH):
-            slots = self._brief.allowed_length(slots)
+            slots = self._job.allowed_length(slots)
             if slots > longest or (first and slots > max(2 * first, first + 32)):
                 break
             taken = (rows @ self._required(slots, self._max_wait) / groups.capacity).max(initial=0)
@@ -111,7 +111,7 @@ class Lengths:
         frame = self._coloured_greedily() or self.covered_frame()
         if not frame.meets_minimums:
             return frame, None
-        self._brief.colouring.left = _COLOURING_WORK
+        self._job.colouring.left = _COLOURING_WORK
         least = self._least(frame.slots + self.reserved)
         while (length := self.promising(least)[0]) < (longer := frame.slots + self.reserved):
             while (later := self.promising(length + 1))[1] and length < later[0] < longer:
@@ -124,7 +124,7 @@ class Lengths:
 
     def fitted(self, length: int) -> Frame:
         """Cover this length by all means, even from a shorter frame that `shortest` finds."""
-        self._brief.colouring.left = _COLOURING_WORK
+        self._job.colouring.left = _COLOURING_WORK
         frame = self.covered(length)
         is_possible = (frame.granted == frame.required).all()
         if frame.is_short and is_possible and self.is_a_colouring and not frame.is_out_of_time:
@@ -136,7 +136,7 @@ class Lengths:
     @property
     def is_a_colouring(self) -> bool:
         """Whether one slot each is all that is asked of a small, dense graph."""
-        return self._needed.max() <= ONCE and is_small_and_dense(self._brief.interference)
+        return self._needed.max() <= ONCE and is_small_and_dense(self._job.interference)
 
     def _coloured_greedily(self) -> Frame | None:
         """Recolouring does so well on a colouring that any frame is a good start."""
@@ -149,15 +149,15 @@ class Lengths:
 
     def _least(self, found: int) -> int:
         """Return a length below which no frame can meet the minimums. One of `found` does."""
-        interference, groups = self._brief.interference, self.groups
+        interference, groups = self._job.interference, self.groups
         rows, slots = groups.members.to_matrix(len(self.shares)), self.reserved + 1
         for _ in range(_REACH):
-            slots = self._brief.allowed_length(slots)
+            slots = self._job.allowed_length(slots)
             if slots >= found:
                 break
             required, free = self._required(slots, self._max_wait), slots - self.reserved
             taken = (rows @ required / groups.capacity).max(initial=0)
-            if taken <= free and is_quick_to_price(interference) and not self._brief.is_out_of_time:
+            if taken <= free and is_quick_to_price(interference) and not self._job.is_out_of_time:
                 taken = time_needed(interference, required.astype(float), above=free)[0]
             if taken <= free + 1e-6:
                 break
@@ -180,7 +180,7 @@ class Lengths:
 
     def _empty(self, length: int) -> Frame:
         required, needed = (self._required(length, wait) for wait in (None, self._max_wait))
-        return Frame(self._brief, required, length - self.reserved, for_waits=needed)
+        return Frame(self._job, required, length - self.reserved, for_waits=needed)
 
     def _required(self, length: int, max_wait: int | None) -> Ints:
         return required_slots(with_waits(self._parts, max_wait), length).sum(axis=0)

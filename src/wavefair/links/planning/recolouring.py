@@ -48,7 +48,7 @@ class _Search(NamedTuple):
 
 def recolour(frame: Frame, start: Ints) -> bool:
     """Give `frame` all its grants if a way is found from `start`, which may have more slots."""
-    interference, granted, budget = frame.interference, frame.granted, frame.brief.colouring
+    interference, granted, budget = frame.interference, frame.granted, frame.job.colouring
     colours, first = frame.slots * interference.channels, np.append(0, np.cumsum(granted))
     edges = (count_rivals(interference.links) + 1) @ granted**2
     if (
@@ -68,7 +68,7 @@ def recolour(frame: Frame, start: Ints) -> bool:
 
     state, turn = frame.rng.integers(2**62, size=1), 0
     while budget.left > 0 and not frame.is_out_of_time:
-        report(f"looking for a frame of {frame.slots + frame.brief.reserved} slots")
+        report(f"looking for a frame of {frame.slots + frame.job.reserved} slots")
         is_partial, count = turn % 2 == 0, len(given)
         search = _Search(
             given.copy(),

@@ -12,7 +12,7 @@ from wavefair.core.types import Floats, Ints
 from wavefair.links.model.network import Network
 from wavefair.links.model.radios import has_names, unassigned
 from wavefair.links.model.transmissions import IDLE, Transmissions
-from wavefair.links.planning.frames import Brief, Frame
+from wavefair.links.planning.frames import Frame, FrameJob
 
 _ROUNDS = 60
 _GROWTH = 1.25  # of a short link's weight in each round, so that it takes its cheapest slots
@@ -23,15 +23,15 @@ class Start(NamedTuple):
     """An earlier frame on today's links, and the nodes whose cells were on links that are gone."""
 
     transmissions: Transmissions
-    bereft: tuple[Hashable, ...] = ()
+    nodes_that_lost_cells: tuple[Hashable, ...] = ()
 
     @classmethod
     def of(cls, sent: Transmissions, earlier: Network, network: Network) -> Self:
         """Carry a frame over from the network that it was made for."""
         now = _places(earlier, network)
-        bereft: Iterable[Hashable] = ()
+        nodes_that_lost_cells: Iterable[Hashable] = ()
         if network.conflicts is None:
-            bereft = (
+            nodes_that_lost_cells = (
                 earlier.nodes[end] for end in np.unique(earlier.ends[sent.link[now[sent.link] < 0]])
             )
             is_turned = np.array(
@@ -47,7 +47,7 @@ class Start(NamedTuple):
             radios[now] = np.where(is_turned[:, None], sent.radios[:, ::-1], sent.radios)
         radios = None if radios is None else radios[:-1]
         kept = replace(sent, link=now[sent.link], radios=radios, moves=None)
-        return cls(kept.take(kept.link >= 0), tuple(bereft))
+        return cls(kept.take(kept.link >= 0), tuple(nodes_that_lost_cells))
 
     def changed_nodes(
         self, network: Network, sent: Transmissions, *, by_direction: bool
@@ -70,7 +70,9 @@ class Start(NamedTuple):
         is_counted = ~has_names(unassigned(network))[network.ends]
         moved = np.flatnonzero(((before != now) & (before >= 0) & is_counted).any(axis=1))
         links = np.r_[links, np.intersect1d(moved, old.link)]
-        nodes = {network.nodes[node] for node in np.unique(network.ends[links])}.union(self.bereft)
+        nodes = {network.nodes[node] for node in np.unique(network.ends[links])}.union(
+            self.nodes_that_lost_cells
+        )
         return tuple(node for node in network.nodes if node in nodes)
 
 
@@ -102,20 +104,22 @@ def _places(earlier: Network, network: Network) -> Ints:
     return found
 
 
-def start_length(brief: Brief, start: Start | None) -> int | None:
+def start_length(job: FrameJob, start: Start | None) -> int | None:
     """Return the earlier frame's length, if today's may have it too."""
     slots = 0 if start is None else start.transmissions.slots
-    return slots if slots > brief.reserved and brief.allowed_length(slots) == slots else None
+    return slots if slots > job.reserved and job.allowed_length(slots) == slots else None
 
 
 def repair(frame: Frame, start: Start, max_wait: Floats) -> Frame:
     """Fill an empty frame from `start`. Short links grow heavier until they displace others."""
     interference, old = frame.interference, _valid_slots(frame, start.transmissions)
-    network, bereft = interference.network, set(start.bereft)
+    network, nodes_that_lost_cells = interference.network, set(start.nodes_that_lost_cells)
     ends = network.ends if network.conflicts is None else interference.links.ends
-    is_touched = np.array([each in bereft for each in network.nodes or network.link_names])
+    is_touched = np.array(
+        [each in nodes_that_lost_cells for each in network.nodes or network.link_names]
+    )
     frame.load(old)
-    frame.max_wait, heft = max_wait, np.ones(network.num_links)
+    frame.max_wait, urgency = max_wait, np.ones(network.num_links)
 
     def solve(values: Floats, now: Ints) -> Ints:
         untouched, is_on = (~is_touched[ends]).sum(axis=1), now != IDLE
@@ -132,7 +136,7 @@ def repair(frame: Frame, start: Start, max_wait: Floats) -> Frame:
             frame.sweep(
                 lambda counts, is_needed: (
                     _THROUGHPUT * frame.worth
-                    + heft * np.maximum(counts < frame.granted, is_needed) * 2
+                    + urgency * np.maximum(counts < frame.granted, is_needed) * 2
                 ),
                 solve,
             )
@@ -140,13 +144,13 @@ def repair(frame: Frame, start: Start, max_wait: Floats) -> Frame:
             is_behind = frame.behind()
             if not is_behind.any() or frame.is_out_of_time:
                 break
-            heft[is_behind] *= _GROWTH
+            urgency[is_behind] *= _GROWTH
     return frame
 
 
 def _valid_slots(frame: Frame, sent: Transmissions) -> Ints:
     """Return the old frame's slots, less the transmissions that no longer work."""
-    interference, reserved = frame.interference, frame.brief.reserved
+    interference, reserved = frame.interference, frame.job.reserved
     is_inside = (sent.slot >= reserved) & (sent.slot < reserved + frame.slots)
     sent = sent.take(is_inside & (sent.channel < interference.channels))
     channel = np.full_like(frame.channel, IDLE)

@@ -17,11 +17,11 @@ _WORK = 500_000  # links times trades
 
 
 def spread(frame: Frame) -> None:
-    interference, channel, reserved = frame.interference, frame.channel, frame.brief.reserved
+    interference, channel, reserved = frame.interference, frame.channel, frame.job.reserved
     slots, count = channel.shape
     by_link = np.pad(channel.T, ((0, 0), (reserved, 0)), constant_values=IDLE).copy(order="C")
     if slots > 1:
-        rng = np.random.default_rng(frame.brief.seed)
+        rng = np.random.default_rng(frame.job.seed)
         size = slots * int(np.clip(_WORK // (slots * count), *_TRADES_PER_SLOT))
         size = min(size, max(4 * slots, 100 * _WORK // count))
         first = np.arange(size) % slots

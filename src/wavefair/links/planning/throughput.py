@@ -27,10 +27,10 @@ def maximise(frame: Frame) -> float:
 
     def bound_for(counts: Floats) -> Bound:
         shares = counts / frame.slots
-        halfway = (time.monotonic() + frame.brief.deadline) / 2  # the rest is for the search
+        halfway = (time.monotonic() + frame.job.deadline) / 2  # the rest is for the search
         return linear_bound(interference, frame.groups, relative, shares, deadline=halfway)
 
-    if frame.brief.deadline < math.inf:
+    if frame.job.deadline < math.inf:
         frame.fill()  # so that the time cannot run out on a frame that only holds its minimums
     bound = bound_for(frame.granted.astype(np.float64))
     goal = _in_whole_weights(frame, bound.value)

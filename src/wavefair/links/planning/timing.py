@@ -8,7 +8,7 @@ import numpy as np
 from wavefair.core.types import Floats, Ints
 from wavefair.links.model.transmissions import Transmissions
 from wavefair.links.planning.cell_moves import anneal, board_for
-from wavefair.links.planning.frames import Brief
+from wavefair.links.planning.frames import FrameJob
 from wavefair.links.planning.lateness import forest_of, tables_for
 from wavefair.links.traffic.routes import Routes
 from wavefair.links.traffic.traffic import Traffic
@@ -37,16 +37,16 @@ class Timing:
     """
 
     def __init__(
-        self, brief: Brief, traffic: Traffic, trees: list[Tree], start: Transmissions
+        self, job: FrameJob, traffic: Traffic, trees: list[Tree], start: Transmissions
     ) -> None:
-        self._brief, self._traffic, self._trees = brief, traffic, trees
+        self._job, self._traffic, self._trees = job, traffic, trees
         self._bundles = bundles_of(traffic.table, traffic.arcs)
         self._forest, self.flows = forest_of(traffic, self._bundles, trees, start.slots)
         self._forest.weight[:] = _WEIGHTS[0]
         self._load(start, traffic.arcs.delivery.mean(axis=1, keepdims=True))
 
     def _load(self, sent: Transmissions, delivery: Floats) -> None:
-        self._board = board_for(self._brief, sent, delivery)
+        self._board = board_for(self._job, sent, delivery)
         self._tables = tables_for(self._forest, sent.slots * delivery.shape[1])
 
     @property
@@ -73,7 +73,7 @@ class Timing:
     def _improve(self, allowed: Floats, heats: Floats) -> None:
         forest, tables, weight = self._forest, self._tables, self._forest.weight
         forest.allowed[:] = allowed
-        for heat in heats[: 1 if self._brief.is_out_of_time else None]:
+        for heat in heats[: 1 if self._job.is_out_of_time else None]:
             # Long rows run several times faster for each entry.
             work = min(_WORK * self._board.delivery.shape[1] ** 0.5, _SWEEPS * tables.late[0].size)
             anneal(forest, tables, self._board, work, heat * weight.mean() / _WEIGHTS[0])

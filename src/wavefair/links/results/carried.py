@@ -9,7 +9,7 @@ import numpy as np
 from wavefair.core.types import Bools, Floats
 from wavefair.core.verdict import Proof, Requirement
 from wavefair.core.words import counted, listed, percent, timed
-from wavefair.links.planning.frames import Brief
+from wavefair.links.planning.frames import FrameJob
 from wavefair.links.proofs.capacity import WIRE
 from wavefair.links.results.delivery import Delivery
 from wavefair.links.results.diagnosis import Bottleneck, Diagnosis
@@ -101,9 +101,9 @@ class Carried:
         traffic, arcs = self.traffic, self.traffic.arcs
         airtime = self._loads / np.where(arcs.goodput > 0, arcs.goodput, 1)
         groups = traffic.program.limits.groups
-        brief = Brief(traffic.interference, groups.where(groups.kind != WIRE))
+        job = FrameJob(traffic.interference, groups.where(groups.kind != WIRE))
         on_air = np.maximum(arcs.by_link(airtime).sum(axis=0), traffic.floor)
-        found = list(Diagnosis(brief, on_air).busiest)
+        found = list(Diagnosis(job, on_air).busiest)
         most = max((each.load for each in found), default=0.0)
         nodes = traffic.interference.network.nodes
         for arc in arcs.wired[airtime[arcs.wired] > min(most, 1)].tolist():

@@ -18,7 +18,7 @@ from wavefair.links.model.minimums import (
     resolve_shares,
 )
 from wavefair.links.model.network import Network
-from wavefair.links.planning.frames import Brief, Budget
+from wavefair.links.planning.frames import Budget, FrameJob
 from wavefair.links.planning.lengths import Lengths
 from wavefair.links.proofs.capacity import (
     FULL,
@@ -83,7 +83,7 @@ class Diagnosis:
         Links that a search left short: where to look for a proof that no clique or odd set gives.
     """
 
-    brief: Brief
+    job: FrameJob
     shares: Floats
     _: KW_ONLY
     slots: int | None = None
@@ -91,7 +91,7 @@ class Diagnosis:
 
     @property
     def interference(self) -> Interference:
-        return self.brief.interference
+        return self.job.interference
 
     @property
     def reason(self) -> Reason | None:
@@ -144,8 +144,8 @@ class Diagnosis:
         """
         if self.reason != "too_few_slots" or self.slots is None:
             return None
-        reserved, links = self.brief.reserved, self.interference.links
-        lengths = Lengths(replace(self.brief, deadline=np.inf, colouring=Budget()), self.shares)
+        reserved, links = self.job.reserved, self.interference.links
+        lengths = Lengths(replace(self.job, deadline=np.inf, colouring=Budget()), self.shares)
         length, fits = lengths.promising(self.slots + 1)
         if not fits or length * (len(links.ends) + len(links.rivals.items) / 10) > _MAX_TRIED_WORK:
             return length if fits else None
@@ -161,7 +161,7 @@ class Diagnosis:
         if self._is_pooled:
             return pooled_groups(self.interference)
         return fullest_groups(
-            self.interference, self.brief.groups, shares, is_hurried=self.brief.is_hurried
+            self.interference, self.job.groups, shares, is_hurried=self.job.is_hurried
         )
 
     @cached_property
@@ -183,7 +183,7 @@ class Diagnosis:
             return "overloaded", tuple(found)
         if self.slots is not None:
             required = required_slots(self.shares, self.slots)
-            found += self._overloads(required, self.slots - self.brief.reserved)
+            found += self._overloads(required, self.slots - self.job.reserved)
         return "too_few_slots" if found else None, tuple(found)
 
     @cached_property
@@ -304,4 +304,4 @@ def diagnose(
     slots = None if slots is None else check_slots(network, slots)
     interference = build_interference(network, **radio)
     shares = resolve_shares(network, min_share)
-    return Diagnosis(Brief(interference, basic_groups(interference)), shares, slots=slots)
+    return Diagnosis(FrameJob(interference, basic_groups(interference)), shares, slots=slots)

@@ -27,11 +27,11 @@ class Owed(NamedTuple):
 def owed_slots(diagnosis: Diagnosis, required: Ints, successes: Ints, *, is_frame: bool) -> Owed:
     """Relax the `required` slots, and then those that the diagnosis adds for waits."""
     assert diagnosis.slots is not None
-    interference, brief = diagnosis.interference, diagnosis.brief
-    free = diagnosis.slots - brief.reserved
+    interference, job = diagnosis.interference, diagnosis.job
+    free = diagnosis.slots - job.reserved
     needed = required_slots(diagnosis.shares, diagnosis.slots)
     granted, groups = grant(
-        interference, basic_groups(interference), required, free, is_hurried=brief.is_hurried
+        interference, basic_groups(interference), required, free, is_hurried=job.is_hurried
     )
     if (needed > required).any():
         granted, groups = grant(interference, groups, needed, free, first=granted)

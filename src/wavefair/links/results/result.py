@@ -14,7 +14,7 @@ from wavefair.core.words import as_lines, counted, listed, sentences, timed
 from wavefair.links.model.minimums import ONCE, required_slots, with_waits
 from wavefair.links.model.network import Network
 from wavefair.links.model.transmissions import Transmissions
-from wavefair.links.planning.frames import Brief
+from wavefair.links.planning.frames import FrameJob
 from wavefair.links.radio.interference import Interference
 from wavefair.links.results.carried import Carried
 from wavefair.links.results.diagnosis import Bottleneck, Diagnosis
@@ -28,7 +28,7 @@ _SHOWN = 5
 class Scored:
     """A schedule, its figures and its verdict. Arrays have an entry for each link."""
 
-    brief: Brief
+    job: FrameJob
     transmissions: Transmissions
     score: Score
     _: KW_ONLY
@@ -39,7 +39,7 @@ class Scored:
 
     @property
     def interference(self) -> Interference:
-        return self.brief.interference
+        return self.job.interference
 
     @property
     def network(self) -> Network:
@@ -107,7 +107,7 @@ class Scored:
         horizon = None if self.transmissions.repeats else self.slots
         needed = with_waits(self.min_share, self.max_wait, horizon)
         is_short = self.successes < required_slots(needed, self.slots)
-        return Diagnosis(self.brief, needed, slots=self.slots, suspects=np.flatnonzero(is_short))
+        return Diagnosis(self.job, needed, slots=self.slots, suspects=np.flatnonzero(is_short))
 
     @cached_property
     def verdict(self) -> Verdict:

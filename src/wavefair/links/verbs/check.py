@@ -18,7 +18,7 @@ from wavefair.links.model.minimums import ONCE, MinShare, check_slots, resolve_s
 from wavefair.links.model.network import Network
 from wavefair.links.model.radios import assignment, fitted_to, open_ends, with_counts
 from wavefair.links.model.transmissions import IDLE, Moves, Transmissions, Vanished
-from wavefair.links.planning.frames import Brief
+from wavefair.links.planning.frames import FrameJob
 from wavefair.links.proofs.capacity import basic_groups
 from wavefair.links.radio.interference import RadioOptions, build_interference
 from wavefair.links.results.carried import Carried
@@ -251,7 +251,7 @@ def check(
     elif routes is not None:
         raise InputError("Routes need the traffic that takes them. Add the flows.")
     return CheckResult(
-        Brief(interference, basic_groups(interference), reserved=transmissions.reserved),
+        FrameJob(interference, basic_groups(interference), reserved=transmissions.reserved),
         transmissions,
         scored,
         min_share=shares,

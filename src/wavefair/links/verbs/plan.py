@@ -27,7 +27,7 @@ from wavefair.links.model.radios import assignment, fitted_to, with_counts
 from wavefair.links.model.transmissions import IDLE, Transmissions
 from wavefair.links.online.scheduler import Scheduler
 from wavefair.links.planning.covering import regularise
-from wavefair.links.planning.frames import Brief, Frame
+from wavefair.links.planning.frames import Frame, FrameJob
 from wavefair.links.planning.lengths import Lengths
 from wavefair.links.planning.repair import Start, repair, start_length
 from wavefair.links.planning.sectors import interference_for
@@ -104,7 +104,7 @@ def plan(
         network = fitted_to(with_counts(network, radio.get("radios")), start.transmissions)
     interference = interference_for(network, shares, flows, radio)
     needed = with_waits(shares, check_optional("max_wait", max_wait))
-    brief = Brief(
+    job = FrameJob(
         interference,
         basic_groups(interference),
         seed=seed,
@@ -117,31 +117,31 @@ def plan(
     if flows is None:
         if failures:
             raise InputError("`failures` are judged by the demand left. Add the traffic.")
-        brief, sent, bound, least = _for_links(brief, shares, slots, max_wait, start)
-        if not (shares.any() or start or brief.is_hurried):
+        job, sent, bound, least = _for_links(job, shares, slots, max_wait, start)
+        if not (shares.any() or start or job.is_hurried):
             sent = _or_the_online_slot(
-                sent, brief, Scheduler(network, min_share=0, slots=1, seed=seed, **radio)
+                sent, job, Scheduler(network, min_share=0, slots=1, seed=seed, **radio)
             )
     else:
         report("routing and planning the traffic")
         traffic = Traffic(interference, flows, shares)
         # A cell must hop over all the channels that were measured, or their mean would not hold.
-        brief = replace(brief, coprime_with=math.lcm(coprime_with, traffic.arcs.delivery.shape[1]))
+        job = replace(job, coprime_with=math.lcm(coprime_with, traffic.arcs.delivery.shape[1]))
         outages = single_failures(traffic) if failures else None
-        sent, routes = plan_traffic(brief, traffic, slots, max_wait, start)
+        sent, routes = plan_traffic(job, traffic, slots, max_wait, start)
         # The verdict is on what a file of this frame holds, so that `check` finds the same.
         moves = moves_along(traffic, routes)
         sent = replace(sent, reserved=reserved, moves=moves)
         carried = replay_frame(traffic, routes_of(traffic, moves), sent, seed=seed)
         carried = replace(carried, failures=outages)
 
-    if brief.is_out_of_time:
+    if job.is_out_of_time:
         _log.info("The time limit ended the search. A longer one may give a better frame.")
     report("scoring")
     sent = replace(sent, radios=assignment(interference.network), reserved=reserved)
     scored, required = score(interference, sent), required_slots(needed, sent.slots)
     return LinkResult(
-        brief,
+        job,
         sent,
         scored,
         min_share=shares,
@@ -165,22 +165,20 @@ def as_start(start: Scored | Start | None, network: Network) -> Start | None:
     return start
 
 
-def _or_the_online_slot(sent: Transmissions, brief: Brief, scheduler: Scheduler) -> Transmissions:
+def _or_the_online_slot(sent: Transmissions, job: FrameJob, scheduler: Scheduler) -> Transmissions:
     """With no minimum, a frame must not carry less than one slot of `schedule`, repeated."""
     channel, weights = scheduler.step().channel, scheduler.network.weights
-    rows = [np.full_like(channel, IDLE)] * brief.reserved + [channel] * (
-        sent.slots - brief.reserved
-    )
+    rows = [np.full_like(channel, IDLE)] * job.reserved + [channel] * (sent.slots - job.reserved)
     other = Transmissions.from_channels(rows)
     return max(sent, other, key=lambda each: weights[each.link].sum())
 
 
 def _for_links(
-    brief: Brief, shares: Floats, slots: int | None, max_wait: int | None, start: Start | None
-) -> tuple[Brief, Transmissions, float, int | None]:
+    job: FrameJob, shares: Floats, slots: int | None, max_wait: int | None, start: Start | None
+) -> tuple[FrameJob, Transmissions, float, int | None]:
     """Return the groups that were found, a frame, and bounds on its sum of weights and length."""
-    frame, repeats, least = _covered(brief, shares, slots or start_length(brief, start), max_wait)
-    brief.colouring.left = 0
+    frame, repeats, least = _covered(job, shares, slots or start_length(job, start), max_wait)
+    job.colouring.left = 0
     report("raising the throughput")
     bound = maximise(frame) * repeats
     granted = np.minimum(frame.counts, frame.required).astype(np.int64)
@@ -188,30 +186,30 @@ def _for_links(
     sent = regularise(frame, waits).transmissions(repeats)
     if start is not None and sent.slots == start.transmissions.slots:
         if slots is None and not frame.meets_minimums:
-            longer = _for_links(brief, shares, None, max_wait, None)
-            scored = score(brief.interference, longer[1])
+            longer = _for_links(job, shares, None, max_wait, None)
+            scored = score(job.interference, longer[1])
             if (scored.successes >= required_slots(shares, scored.slots)).all():
                 return longer
-        mended = repair(Frame(frame.brief, granted, sent.slots - brief.reserved), start, waits)
+        mended = repair(Frame(frame.job, granted, sent.slots - job.reserved), start, waits)
         is_late = max_wait is not None and mended.overdue().sum() > frame.overdue().sum()
         if mended.meets_minimums and not is_late:
             sent = mended.transmissions()
-    if brief.interference.network.is_assigned is not None:
-        free = sent.slots - brief.reserved
-        relative = pooled_bound(brief.interference, granted / free).value
-        bound, least = relative * free * float(brief.interference.network.weights.max()), None
-    return frame.brief, sent, bound, least
+    if job.interference.network.is_assigned is not None:
+        free = sent.slots - job.reserved
+        relative = pooled_bound(job.interference, granted / free).value
+        bound, least = relative * free * float(job.interference.network.weights.max()), None
+    return frame.job, sent, bound, least
 
 
 def _covered(
-    brief: Brief, shares: Floats, slots: int | None, max_wait: int | None
+    job: FrameJob, shares: Floats, slots: int | None, max_wait: int | None
 ) -> tuple[Frame, int, int | None]:
     """Return a frame that holds the minimums, its repeats within `slots`, and a least length."""
     report("fitting the minimums")
-    lengths = Lengths(brief, shares, max_wait)
+    lengths = Lengths(job, shares, max_wait)
     if slots is None:
         frame, least = lengths.shortest()
         return frame, 1, least
     # With no minimum, the best slot repeated is the best frame.
-    repeats = 1 if shares.any() else slots - brief.reserved
+    repeats = 1 if shares.any() else slots - job.reserved
     return lengths.fitted(slots - repeats + 1), repeats, None

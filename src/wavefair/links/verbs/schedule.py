@@ -33,7 +33,7 @@ from wavefair.links.online.local.ledger import LocalLedger
 from wavefair.links.online.packets import PacketDemand, open_routes
 from wavefair.links.online.policies.base import Policy
 from wavefair.links.online.scheduler import Scheduler
-from wavefair.links.planning.frames import Brief
+from wavefair.links.planning.frames import FrameJob
 from wavefair.links.planning.sectors import interference_for
 from wavefair.links.proofs.capacity import basic_groups
 from wavefair.links.proofs.relaxation import grant
@@ -211,7 +211,7 @@ def _run(
             packets.traffic, Delivery.of(packets.queues, is_gateway, has_moves=keep_moves)
         )
     result = LinkResult(
-        Brief(interference, groups),
+        FrameJob(interference, groups),
         transmissions,
         scored,
         min_share=shares,

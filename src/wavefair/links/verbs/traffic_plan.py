@@ -8,7 +8,7 @@ from wavefair.links.planning.carrying import (
     frame_for,
     mended,
 )
-from wavefair.links.planning.frames import Brief
+from wavefair.links.planning.frames import FrameJob
 from wavefair.links.planning.repair import Start, start_length
 from wavefair.links.results.replay import replay_frame
 from wavefair.links.traffic.routes import Routes
@@ -17,47 +17,47 @@ from wavefair.links.verbs.deadline_plan import plan_deadlines
 
 
 def plan_traffic(
-    brief: Brief, traffic: Traffic, slots: int | None, max_wait: int | None, start: Start | None
+    job: FrameJob, traffic: Traffic, slots: int | None, max_wait: int | None, start: Start | None
 ) -> tuple[Transmissions, Routes]:
     """Mend `start` if that serves every flow that can be served, and else plan anew."""
-    if start is not None and (length := start_length(brief, start)) and slots in (None, length):
-        for sent, routes in mended(brief, traffic, start, max_wait):
-            is_failing = replay_frame(traffic, routes, sent, seed=brief.seed + 1).is_failing
-            fits = _most_cells(brief, sent) < brief.max_cells
+    if start is not None and (length := start_length(job, start)) and slots in (None, length):
+        for sent, routes in mended(job, traffic, start, max_wait):
+            is_failing = replay_frame(traffic, routes, sent, seed=job.seed + 1).is_failing
+            fits = _most_cells(job, sent) < job.max_cells
             if fits and not (is_failing > (traffic.is_stranded | traffic.is_cut_off)).any():
                 return sent, routes
     if not traffic.largest_demand and not traffic.floor.any():
-        silence = np.full((slots or brief.reserved + 1, 1), IDLE)
+        silence = np.full((slots or job.reserved + 1, 1), IDLE)
         return Transmissions.from_channels(silence), traffic.routes
-    if (collected := _collection(brief, traffic, slots)) is not None:
+    if (collected := _collection(job, traffic, slots)) is not None:
         return collected, traffic.routes
     if traffic.is_timed.any() and traffic.program.scale_of(traffic.routes) > 1:
-        return plan_deadlines(brief, traffic, slots, max_wait)
-    return _within_cells(brief, traffic, slots, max_wait), traffic.routes
+        return plan_deadlines(job, traffic, slots, max_wait)
+    return _within_cells(job, traffic, slots, max_wait), traffic.routes
 
 
 def _within_cells(
-    brief: Brief, traffic: Traffic, slots: int | None, max_wait: int | None
+    job: FrameJob, traffic: Traffic, slots: int | None, max_wait: int | None
 ) -> Transmissions:
     """Shorten a frame of our own length until every node can hold its cells."""
-    sent = first = frame_for(brief, traffic, slots, max_wait)
-    while slots is None and (excess := _most_cells(brief, sent) / (brief.max_cells - 1)) > 1:
+    sent = first = frame_for(job, traffic, slots, max_wait)
+    while slots is None and (excess := _most_cells(job, sent) / (job.max_cells - 1)) > 1:
         shorter = [
             length
-            for length in range(brief.reserved + 1, min(int(sent.slots / excess) + 2, sent.slots))
-            if length == brief.allowed_length(length)
+            for length in range(job.reserved + 1, min(int(sent.slots / excess) + 2, sent.slots))
+            if length == job.allowed_length(length)
         ]
         if not shorter:
             return first
-        sent = frame_for(brief, traffic, shorter[-1], max_wait)
+        sent = frame_for(job, traffic, shorter[-1], max_wait)
     return sent
 
 
-def _most_cells(brief: Brief, sent: Transmissions) -> int:
-    return int(brief.interference.network.per_node(sent.link).max())
+def _most_cells(job: FrameJob, sent: Transmissions) -> int:
+    return int(job.interference.network.per_node(sent.link).max())
 
 
-def _collection(brief: Brief, traffic: Traffic, slots: int | None) -> Transmissions | None:
+def _collection(job: FrameJob, traffic: Traffic, slots: int | None) -> Transmissions | None:
     """Where each frame gathers one round of packets, order its hops so that none waits."""
     table, arrivals = traffic.table, traffic.arrivals
     if traffic.floor.any() or traffic.uses_lossy_arcs:
@@ -71,8 +71,8 @@ def _collection(brief: Brief, traffic: Traffic, slots: int | None) -> Transmissi
             return None
     if not packets[table.demand > 0].all():
         return None
-    longest = slots or brief.longest
-    if (sent := collection_frame(brief, traffic, traffic.routes, packets, longest)) is None:
+    longest = slots or job.longest
+    if (sent := collection_frame(job, traffic, traffic.routes, packets, longest)) is None:
         return None
-    sent = sent.lasting(slots or brief.allowed_length(sent.slots))
-    return sent if replay_frame(traffic, traffic.routes, sent, seed=brief.seed + 1).is_met else None
+    sent = sent.lasting(slots or job.allowed_length(sent.slots))
+    return sent if replay_frame(traffic, traffic.routes, sent, seed=job.seed + 1).is_met else None

@@ -116,10 +116,10 @@ class Tsch:
         available = np.broadcast_to(after_first, (slots, network.num_links))
         rates = None if rates is None else np.asarray(rates)[:slots]
         result = schedule(network, slots=slots, rates=rates, available=available, **options)
-        brief = replace(result.brief, reserved=1, coprime_with=self.hopping_length)
+        job = replace(result.job, reserved=1, coprime_with=self.hopping_length)
         sent = replace(result.transmissions, repeats=True, reserved=1)
         scored = score(result.interference, sent, rates=rates)
-        result = replace(result, brief=brief, transmissions=sent, score=scored)
+        result = replace(result, job=job, transmissions=sent, score=scored)
         return self._trimmed(result, rates)
 
     def slotframe(self, result: Scored) -> Slotframe:
