@@ -157,6 +157,61 @@ def test_your_own_policy_is_scored_on_its_real_successes():
     assert (result.policy, result.status, result.collisions) == ("Everyone", "missed", 10)
 
 
+class Everyone:
+    def decide(self, slot):
+        self.slot = slot
+        return np.zeros(len(slot.weights), np.int8)
+
+
+def with_members(**members):
+    return type("Own", (Everyone,), members)()
+
+
+@pytest.mark.parametrize(
+    ("members", "weights"), [({}, [1, 3 / 7]), ({"packet_rule": "backpressure"}, [1, 0.5])]
+)
+def test_the_packet_rule_sets_what_queues_are_worth(members, weights):
+    policy = with_members(**members)
+    wf.Scheduler(star(2), policy=policy).step(queues=[4, 2])
+    assert policy.slot.weights == pytest.approx(weights)
+
+
+@pytest.mark.parametrize(
+    "members", [{"packet_rule": "fifo"}, {"packet_rule": 1}, {"rule": "paper"}]
+)
+def test_a_member_that_means_nothing_is_refused(members):
+    with pytest.raises(wf.InputError, match=next(iter(members))):
+        wf.Scheduler(star(2), policy=with_members(**members))
+
+
+def test_start_sees_each_network():
+    sizes = []
+    policy = with_members(start=lambda _, rules, rng: sizes.append(rules.network.num_links))
+    wf.Scheduler(star(2), policy=policy).add_links([("x", "y")])
+    assert sizes == [2, 3]
+
+
+def test_own_successes_move_the_multipliers_and_not_the_score():
+    policy = with_members(rule=wf.DualRule(paced=False), own_successes=np.array([1.0, 0.0]))
+    result = wf.schedule(star(2), min_share=0.4, slots=10, policy=policy)
+    assert policy.slot.multipliers[0] == 0 < policy.slot.multipliers[1]
+    assert result.successes.tolist() == [0, 0]
+
+
+def test_multiplier_units_put_the_slack_cost_in_each_links_own_unit():
+    rule = wf.DualRule(step=1, paced=False, is_local=True)
+    policy = with_members(rule=rule, multiplier_units=lambda _, weights: np.array([1.0, 2.0]))
+    wf.schedule(star(2), min_share=0.5, slack_cost=4, slots=100, policy=policy)
+    assert policy.slot.multipliers == pytest.approx([4 * 0.5, 4 * 0.5 / 2])
+
+
+@pytest.mark.parametrize("channel", [np.int8(1), np.int8(-2), 256, 2**40, np.uint8(0), 0.0])
+def test_a_channel_that_is_not_there_is_refused_in_any_type(channel):
+    policy = with_members(decide=lambda _, slot: np.full(2, channel))
+    with pytest.raises(wf.InputError, match="signed integer channels"):
+        wf.Scheduler(star(2), policy=policy).step()
+
+
 def test_a_policy_cannot_answer_with_a_channel_that_is_not_there():
     class Mistaken:
         def decide(self, slot):

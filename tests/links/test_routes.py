@@ -32,7 +32,7 @@ def test_a_chain_of_three_fits_a_fifth_each():
 def test_under_two_hop_the_whole_chain_shares_the_time():
     traffic = route_traffic(CHAIN, gateways="g", demand=0.1, interference="two-hop")
     assert traffic.max_demand == pytest.approx(1 / 6)
-    assert traffic.carried_scale(np.array([0.3, 0.4, 0.3])) == pytest.approx(1)
+    assert traffic.to_frame("links").airtime.tolist() == pytest.approx([0.3, 0.2, 0.1])
 
 
 def test_two_fast_hops_beat_a_slow_one_and_an_idle_link_is_owed_only_the_floor():
@@ -48,7 +48,7 @@ def test_routes_follow_directions_and_avoid_links_too_weak_to_work():
     heard = dict(zip(links, [-60, -60, -99, -60], strict=True))
     network = Network.from_links(links, directed=True, rssi_dbm=heard)
     traffic = route_traffic(network, gateways=["g"], demand=0.1)
-    assert traffic.load == pytest.approx([0.2, 0, 0, 0.1])
+    assert traffic.to_frame("links").load.tolist() == pytest.approx([0.2, 0, 0, 0.1])
     assert traffic.unreachable == ("b",)
 
 
@@ -65,7 +65,8 @@ def test_loads_match_networkx_shortest_paths(seed):
     gateways, expected = list(graph)[::40], np.zeros(network.num_links)
     for path in nx.multi_source_dijkstra_path(graph, gateways).values():
         expected[network.find_links(nx.utils.pairwise(path))] += 0.01
-    assert route_traffic(network, gateways=gateways, demand=0.01).load == pytest.approx(expected)
+    traffic = route_traffic(network, gateways=gateways, demand=0.01)
+    assert traffic.to_frame("links").load.to_numpy() == pytest.approx(expected)
 
 
 @pytest.mark.parametrize(

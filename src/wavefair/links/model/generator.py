@@ -52,14 +52,16 @@ def _grid_neighbours_within(positions: Floats, side: int, radius: float) -> Ints
 
 
 def _is_kept_by_paper(ends: Ints) -> bool:
-    import rustworkx
+    from scipy.sparse import csr_array
+    from scipy.sparse.csgraph import connected_components
 
     conflict_degree = (np.bincount(ends.ravel())[ends] - 1).sum(axis=1).mean()
     if not (450 <= len(ends) <= 550 and 5.5 <= conflict_degree <= 6.5):
         return False
-    graph = rustworkx.PyGraph()
-    graph.extend_from_edge_list(list(map(tuple, ends.tolist())))
-    return sum(len(part) > 1 for part in rustworkx.connected_components(graph)) == 1
+    nodes = int(ends.max()) + 1
+    graph = csr_array((np.ones(len(ends)), ends.T), shape=(nodes, nodes))
+    _, component = connected_components(graph, directed=False)
+    return bool((component[ends] == component[ends[0, 0]]).all())  # lone nodes do not count
 
 
 def _geometric(links: int, rng: np.random.Generator) -> _Drawn:

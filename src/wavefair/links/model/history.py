@@ -4,6 +4,7 @@ from collections.abc import Hashable
 from typing import NamedTuple
 
 from wavefair.core.types import Floats
+from wavefair.core.words import counted
 
 _HOUR_S = 3600
 
@@ -32,6 +33,10 @@ class Rounds(NamedTuple):
     def parts(self) -> Floats:
         """Each round's part of the whole time."""
         return self.duration_s / self.duration_s.sum()
+
+    def __repr__(self) -> str:
+        rounds = counted(len(self.duration_s), "round")
+        return f"Rounds({rounds} in {_elapsed(self.duration_s.sum())}, {len(self.deaf):,} deaf)"
 
 
 def _elapsed(seconds: float) -> str:

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from wavefair.core.errors import InputError, check_count
 from wavefair.core.limits import MAX_CONFLICTS, MAX_LINKS, MAX_RADIOS, check_limit
+from wavefair.core.tabular import Columns
 from wavefair.core.types import Bools, Floats, Ints
 from wavefair.core.words import counted
 from wavefair.links.model.columns import (
@@ -46,6 +47,9 @@ class Signals(NamedTuple):
     sender: Ints
     receiver: Ints
     rssi_dbm: Floats
+
+    def __repr__(self) -> str:
+        return f"Signals({counted(len(self.sender), 'pair')})"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -469,6 +473,20 @@ class Network:
         source, target = self.link_ends[link]
         radios = () if self.radios is None else self.radios[link].tolist()
         return dict(zip(LINK_FIELDS, (str(source), str(target), *radios), strict=False))
+
+    def link_columns(self) -> dict[str, list[Hashable]]:
+        """Name all links as `link_record` does, in columns that hold the user's own ids."""
+        if self.conflicts is not None:
+            return {"link": list(self.link_names)}
+        columns = [[self.nodes[node] for node in side] for side in self.ends.T.tolist()]
+        if self.radios is not None:
+            columns += self.radios.T.tolist()
+        return dict(zip(LINK_FIELDS, columns, strict=False))
+
+    def link_table(self) -> Columns:
+        """Return the columns that open any table of links: their names and their weights."""
+        names = {"link": list(self.link_names)} if len(self.link_names) else {}
+        return {**names, **self.link_columns(), "weight": self.weights}
 
     def with_values(
         self, *, weights: ArrayLike | None = None, min_share: ArrayLike | None = None

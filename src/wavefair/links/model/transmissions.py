@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from wavefair.core.types import Bools, Floats, Ints
+from wavefair.core.words import counted
 
 IDLE = -1
 """The channel of a link that does not transmit."""
@@ -32,6 +33,10 @@ class Moves(NamedTuple):
     amount: Floats
     destinations: Sequence[Destination]
 
+    def __repr__(self) -> str:
+        moves = counted(len(self.arc), "move")
+        return f"Moves({moves} to {counted(len(self.destinations), 'destination')})"
+
 
 class Vanished(NamedTuple):
     """A link that a schedule uses and the network lacks, and whose packets it was to carry."""
@@ -41,7 +46,7 @@ class Vanished(NamedTuple):
     destinations: frozenset[Destination] = frozenset()
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Transmissions:
     """One entry per transmission, sorted by slot.
 
@@ -98,6 +103,10 @@ class Transmissions:
             name: np.concatenate([getattr(part, name) for part in parts]) for name in names
         }
         return cls(int(starts[-1]), slot, repeats=False, **columns)
+
+    def __repr__(self) -> str:
+        kind = "frame" if self.repeats else "run"
+        return f"Transmissions({len(self):,} in a {kind} of {counted(self.slots, 'slot')})"
 
     def __len__(self) -> int:
         return len(self.link)

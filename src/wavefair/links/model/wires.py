@@ -7,6 +7,7 @@ import numpy as np
 
 from wavefair.core.errors import InputError, check_positive
 from wavefair.core.types import Floats, Ints
+from wavefair.core.words import counted
 from wavefair.links.model.directions import Merger, or_the_other_way
 
 
@@ -39,6 +40,9 @@ class Wires(NamedTuple):
     @property
     def size(self) -> int:
         return len(self.ends)
+
+    def __repr__(self) -> str:
+        return f"Wires({counted(self.size, 'wire')})"
 
 
 def no_wires() -> Wires:

@@ -6,27 +6,20 @@ from wavefair.core.demand import Demand, Prices
 from wavefair.core.types import Bools, Floats, Ints
 from wavefair.links.model.transmissions import Moves
 from wavefair.links.online.hop_values import (
-    LONGEST_QUEUE,
-    NEARBY,
-    PROGRESS,
-    Compass,
+    LIGHT,
+    PACKET_RULES,
+    Distances,
     Offers,
-    forget,
+    PacketRule,
+    pass_idle_slots,
     relax,
     reroute,
     value_hops,
 )
 from wavefair.links.traffic.arcs import whole_packets
+from wavefair.links.traffic.forwarding import Sends
 from wavefair.links.traffic.next_hops import destinations_of
-from wavefair.links.traffic.queues import (
-    LOG_HOP,
-    LOG_SENT,
-    LOG_SLOT,
-    UNACKED,
-    UNANSWERED,
-    Queues,
-    Sends,
-)
+from wavefair.links.traffic.queues import Queues
 from wavefair.links.traffic.routes import Routes, build_routes, destinations
 from wavefair.links.traffic.traffic import Traffic
 
@@ -41,18 +34,21 @@ class PacketDemand:
     """Adds the packets' worth to the prices of the links' own `minimums`, if they have any."""
 
     def __init__(
-        self, traffic: Traffic, queues: Queues, rule: int, minimums: Demand | None
+        self, traffic: Traffic, queues: Queues, rule: PacketRule, minimums: Demand | None
     ) -> None:
-        self.traffic, self.queues, self._rule, self._minimums = traffic, queues, rule, minimums
-        arcs, routes = traffic.arcs, queues.paths.routes
-        hops, count = len(routes.arc), len(arcs.rate)
-        self._compass = _compass_for(traffic, routes, rule)
+        self.traffic = traffic
+        self.queues = queues
+        self._rule = rule
+        self._minimums = minimums
+        arcs = traffic.arcs
+        routes = queues.paths.routes
+        self._distances = _distances_for(traffic, routes, rule)
         self._offers = Offers(
-            np.zeros(hops),
-            np.empty(hops, np.int32),
-            np.empty(count, np.int32),
-            traffic.measured.rate.copy(),
-            np.empty(count),
+            score=np.zeros(len(routes.arc)),
+            following=np.empty(len(routes.arc), np.int32),
+            best=np.empty(len(arcs.rate), np.int32),
+            capacity=traffic.measured.rate.copy(),
+            worth=np.empty(len(arcs.rate)),
         )
         self._on_air = np.arange(2 * arcs.num_links)
         self._loses_acks = (arcs.history.acks < 1).any()
@@ -67,16 +63,15 @@ class PacketDemand:
                 self.traffic, self._on_air, np.tile(rates, 2)
             )
         queues.admit()
-        if self._rule == PROGRESS:
-            reroute(queues.paths, queues.books, self._compass, arcs.rate, queues.slot)
-        value_hops(
-            queues.paths.routes, queues.books, self._compass, offers, self._rule, queues.slot
-        )
+        if self._rule == "progress":
+            reroute(queues.paths, queues.state, self._distances, arcs.rate, queues.slot)
+        rule = PACKET_RULES.index(self._rule)
+        value_hops(queues.paths.routes, queues.state, self._distances, offers, rule, queues.slot)
         worth = arcs.by_link(offers.worth * self._expected_success())
-        if self._rule != NEARBY:
+        if self._rule != "nearby":
             worth /= worth.max() or 1
         if self._loses_acks:
-            worth = np.maximum(worth, _REPEAT * (arcs.by_link(queues.books.arcs[:, UNACKED]) > 0))
+            worth = np.maximum(worth, _REPEAT * (arcs.by_link(queues.state.arcs["unacked"]) > 0))
         along, against = worth
         self._is_reversed, weights = against > along, np.maximum(along, against)
         if self._minimums is None:
@@ -88,7 +83,7 @@ class PacketDemand:
         arcs = self.traffic.arcs
         if not self._has_outages:
             return arcs.success
-        silence = (1 - arcs.success).clip(_SURPRISE) ** self.queues.books.arcs[:, UNANSWERED]
+        silence = (1 - arcs.success).clip(_SURPRISE) ** self.queues.state.arcs["unanswered"]
         alive = (1 - arcs.outage) * silence.clip(_LEAST_HOPE)
         return arcs.success * alive / (alive + arcs.outage)
 
@@ -107,15 +102,17 @@ class PacketDemand:
         before = self.queues.slot
         if self._minimums is None and self.queues.is_empty:
             self.queues.skip_idle_slots(stop)
-            forget(self._compass, self.queues.slot - before)
+            pass_idle_slots(self._distances, self.queues.slot - before)
         return self.queues.slot
 
     def moves(self) -> Moves:
         """Return what the queues' log shows was sent."""
-        log, routes = self.queues.log(), self.queues.paths.routes
-        is_new = np.diff(log[:, [LOG_SLOT, LOG_HOP]], axis=0, prepend=-1).any(axis=1)
-        slot, hop = log[is_new, LOG_SLOT], log[is_new, LOG_HOP]
-        packets = np.bincount(np.cumsum(is_new) - 1, log[:, LOG_SENT]).astype(float)
+        log = self.queues.log()
+        routes = self.queues.paths.routes
+        is_new = (np.diff(log["slot"], prepend=-1) != 0) | (np.diff(log["hop"], prepend=-1) != 0)
+        slot = log["slot"][is_new]
+        hop = log["hop"][is_new]
+        packets = np.bincount(np.cumsum(is_new) - 1, log["sent"]).astype(float)
         destination = routes.destination[routes.origin[hop]]
         return Moves(slot, routes.arc[hop], destination, packets, destinations_of(self.traffic))
 
@@ -132,64 +129,63 @@ def capacities(traffic: Traffic, arc: Ints, rates: Floats) -> Ints:
     return whole_packets(rates, arcs.packet) * (arcs.rate[arc] > 0)
 
 
-def open_routes(traffic: Traffic, rule: int) -> Routes:
+def open_routes(traffic: Traffic, rule: PacketRule) -> Routes:
     """Let every destination's packets take any arc, where the rule and the size allow."""
     usable, count = np.flatnonzero(traffic.arcs.rate), len(destinations(traffic.table).target)
-    if rule == LONGEST_QUEUE:
+    if rule == "longest-queue":
         return traffic.program.shortest
     if count * len(usable) > max(_MOST_HOPS, 2 * len(usable)):
         return traffic.routes
     destination, arc = np.arange(count).repeat(len(usable)), np.tile(usable, count)
     routes = build_routes(traffic.table, traffic.arcs, destination, arc, np.ones(len(arc)))
-    leads_there = np.isfinite(_compass_for(traffic, routes, rule).distance[routes.following])
+    leads_there = np.isfinite(_distances_for(traffic, routes, rule).distance[routes.following])
+    if leads_there.all():
+        return routes
     destination = routes.destination[routes.origin[leads_there]].astype(int)
     arc = routes.arc[leads_there].astype(int)
-    return (
-        routes
-        if leads_there.all()
-        else build_routes(traffic.table, traffic.arcs, destination, arc, np.ones(len(arc)))
-    )
+    return build_routes(traffic.table, traffic.arcs, destination, arc, np.ones(len(arc)))
 
 
-def queue_worth(backlog: Floats, rates: Floats, rule: int) -> Floats:
+def queue_worth(backlog: Floats, rates: Floats, rule: PacketRule) -> Floats:
     """Return what each link is worth, when the caller keeps its queue.
 
     Ours is what sending takes off the square of the queue. The baselines take queue times rate.
     """
     sent = np.minimum(backlog, rates)
-    return sent * (2 * backlog - sent) if rule in (PROGRESS, NEARBY) else backlog * rates
+    return sent * (2 * backlog - sent) if rule in ("progress", "nearby") else backlog * rates
 
 
-def _compass_for(traffic: Traffic, routes: Routes, rule: int) -> Compass:
+def _distances_for(traffic: Traffic, routes: Routes, rule: PacketRule) -> Distances:
     """Start from the published bias: the fastest link is as long as a typical link's rate.
 
     In local mode a length depends on its own link alone.
     """
-    arcs, is_gateway, stations = traffic.arcs, traffic.table.is_gateway, len(routes.node)
-    goodput, speed = arcs.goodput / arcs.packet, np.full(len(is_gateway), 1e-9)
+    arcs = traffic.arcs
+    is_gateway = traffic.table.is_gateway
+    stations = len(routes.node)
+    count = len(destinations(traffic.table).target)
+    goodput = arcs.goodput / arcs.packet
+    typical = float(goodput[goodput > 0].mean()) if goodput.any() else 1.0
+    speed = np.full(len(is_gateway), 1e-9)
     np.maximum.at(speed, arcs.tail, goodput)
-    typical, count = (
-        float(goodput[goodput > 0].mean()) if goodput.any() else 1.0,
-        len(destinations(traffic.table).target),
-    )
     rate = np.maximum(goodput, 1e-30)
-    length = (
-        (np.maximum(arcs.rate, 1) ** _HOPS_FIRST / rate)
-        if rule == NEARBY
-        else typical * goodput.max() / rate
-    )
-    compass = Compass(
+    if rule == "nearby":
+        length = np.maximum(arcs.rate, 1) ** _HOPS_FIRST / rate
+    else:
+        length = typical * goodput.max() / rate
+    distances = Distances(
         first_station=np.searchsorted(routes.destination, np.arange(count + 1)),
         order=np.arange(stations),
         distance=np.append(np.full(stations, np.inf), 0),
-        is_bulk=np.zeros(count, np.int64),
+        kind=np.full(count, LIGHT, np.int64),
         arrived=np.zeros(count),
         length=np.tile(length, (2, 1)),
-        busy=np.zeros((2, len(speed) + 1)),
+        backlog=np.zeros(len(speed) + 1),
+        occupancy=np.zeros(len(speed) + 1),
         speed=np.append(speed, speed @ is_gateway + 1e-9),
         goodput=goodput,
         typical=typical,
     )
-    while relax(routes, compass, 0, 0, stations):
-        compass.order[:] = np.lexsort((compass.distance[:-1], routes.destination))
-    return compass
+    while relax(routes, distances, LIGHT, 0, stations):
+        distances.order[:] = np.lexsort((distances.distance[:-1], routes.destination))
+    return distances

@@ -10,22 +10,20 @@ from numpy.typing import ArrayLike
 from wavefair.core.demand import Demand
 from wavefair.core.errors import InputError
 from wavefair.core.files import FilePath
-from wavefair.core.multipliers import DualRule
+from wavefair.core.kernel import lean_kernel
 from wavefair.core.options import check_option, check_optional
-from wavefair.core.policies import make_policy
+from wavefair.core.policies import make_policy, name_of
 from wavefair.core.types import Bools, Floats, Ints
+from wavefair.core.words import counted
 from wavefair.links.model.edits import with_links, without_links
 from wavefair.links.model.minimums import ONCE, MinShare, relative_weights, resolve_shares
 from wavefair.links.model.network import Network
 from wavefair.links.model.transmissions import IDLE
-from wavefair.links.online.hop_values import PROGRESS
-from wavefair.links.online.ledger import PERIOD, LinkLedger
+from wavefair.links.online.ledger import LinkLedger
 from wavefair.links.online.local.ledger import LocalLedger, crowds
 from wavefair.links.online.packets import queue_worth
 from wavefair.links.online.policies import POLICIES
-from wavefair.links.online.policies.base import Policy, Slot
-from wavefair.links.online.policies.greedy import Greedy
-from wavefair.links.online.policies.local import Local
+from wavefair.links.online.policies.base import Policy, PolicyMembers, Slot
 from wavefair.links.planning.sectors import interference_for
 from wavefair.links.radio.interference import RadioOptions
 from wavefair.models.store import Model
@@ -33,7 +31,7 @@ from wavefair.models.store import Model
 _MEMORY = 0.1  # how much one slot counts in the running mean of the largest rate
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Decision:
     """One slot. `active` and `channel` have an entry for each of `link_ids`."""
 
@@ -50,6 +48,9 @@ class Decision:
     def active_links(self) -> list[Any]:
         """The ids of the links that transmit."""
         return [self.link_ids[link] for link in np.flatnonzero(self.active)]
+
+    def __repr__(self) -> str:
+        return f"Decision({self.active.sum():,} of {counted(len(self.active), 'link')} active)"
 
 
 class Scheduler:
@@ -102,8 +103,8 @@ class Scheduler:
         self.policy: Policy = make_policy(
             POLICIES, policy, model=model, local_rounds=local_rounds, message_loss=message_loss
         )
-        self._rule: DualRule = getattr(self.policy, "rule", DualRule())
-        self._searches = isinstance(policy, str) and isinstance(self.policy, Greedy)
+        self.members = PolicyMembers(self.policy)
+        self._rule = self.members.rule
         self.slot = 0
         """How many slots have been decided."""
         self._horizon = check_optional("slots", slots)
@@ -113,6 +114,11 @@ class Scheduler:
         self._common_share: MinShare = None
         self._largest_rate = 0.0
         self._adopt(network, min_share, np.full(network.num_links, np.nan))
+
+    def __repr__(self) -> str:
+        links = counted(self.network.num_links, "link")
+        decided = counted(self.slot, "slot")
+        return f"Scheduler({links}, policy {name_of(self.policy)}, {decided} decided)"
 
     @property
     def multipliers(self) -> Floats:
@@ -153,7 +159,7 @@ class Scheduler:
                 self._amounts("queue", queues),
                 self.network.weights if rates is None else rates,
             )
-            weights = queue_worth(backlog, served, getattr(self.policy, "packet_rule", PROGRESS))
+            weights = queue_worth(backlog, served, self.members.packet_rule)
             weights /= 1 if self._rule.is_local else weights.max() or 1
             is_up = is_up & ((backlog > 0) | (self.shares > ONCE))  # an idle link is owed no turn
         self._book()
@@ -168,14 +174,14 @@ class Scheduler:
             self._rng,
             prices.planned,
             has_queues=queues is not None or prices.weights is not None,
+            max_wait=self.ledger.max_wait,
         )
-        if self._slack_cost is not None and isinstance(self.policy, Local):
-            self.ledger.slack_cost = self._slack_cost / self.policy.units(slot.weights)
-        channel: Any = self.policy.decide(slot)
-        if not self._searches:  # the search takes no link that is worth nothing
-            channel = self._checked_decision(channel)
-            channel[~is_up] = IDLE
-        own = getattr(self.policy, "own_successes", None)
+        if self._slack_cost is not None:
+            units = self.members.multiplier_units(slot.weights)
+            if units is not None:
+                self.ledger.slack_cost = self._slack_cost / units
+        channel = self._checked_decision(self.policy.decide(slot), is_up)
+        own = self.members.own_successes
         succeeded = self.interference.successes(channel) if own is None else own
         self._previous, self._unbooked = channel, succeeded.astype(np.float64)
         self.slot += 1
@@ -257,8 +263,7 @@ class Scheduler:
         rule = self._rule
         if self._slack_cost is not None:
             rule = replace(rule, slack_cost=self._slack_cost / (network.weights.max() or 1.0))
-        if hasattr(self.policy, "start"):
-            self.policy.start(interference, self._rng)
+        self.members.start(interference, self._rng)
         self.network, self.interference, self.shares = network, interference, shares
         terms: Any = {"rule": rule, "horizon": self._horizon, "max_wait": self._max_wait}
         self.ledger: Any = (
@@ -267,8 +272,6 @@ class Scheduler:
             else LinkLedger(interference, shares, seed=self._seed, **terms)
         )
         self.demand: Demand = self.ledger
-        if isinstance(self.policy, Local):
-            self.policy.is_regular = self.ledger.max_wait <= PERIOD / 2
         self._common_share, self._own_shares = common, own
         self._weights = (
             network.weights.copy() if rule.is_local else relative_weights(network.weights)
@@ -306,17 +309,21 @@ class Scheduler:
             raise InputError(f"{name} must be true or false for each link.")
         return values.astype(bool, copy=False)
 
-    def _checked_decision(self, decision: ArrayLike) -> Ints:
-        channel = self._one_per_link("The policy's decision", decision)
-        if channel.dtype == bool:
-            return channel.astype(np.int8) - np.int8(1)
+    def _checked_decision(self, decision: ArrayLike, is_up: Bools) -> Ints:
+        """Return a policy's decision as channels, with the links that are down silent."""
+        given = self._one_per_link("The policy's decision", decision)
         channels = self.interference.channels
-        if channel.dtype.kind != "i" or channel.min() < IDLE or channel.max() >= channels:
+        if given.dtype == bool:
+            given = given.astype(np.int8) + np.int8(IDLE)
+        elif given.dtype.kind == "i" and given.dtype != np.int8:
+            given = given.astype(np.int64).clip(IDLE - 1, channels).astype(np.int8)
+        channel = np.empty(len(given), np.int8)
+        if given.dtype != np.int8 or not _copy_channels(given, is_up, channels, channel):
             raise InputError(
                 "The policy's decision must be booleans, or signed integer channels "
                 f"from 0 to {channels - 1} with -1 for a silent link."
             )
-        return channel.astype(np.int8)
+        return channel
 
     def _one_per_link(self, name: str, values: ArrayLike) -> Any:
         array = np.asarray(values)
@@ -326,3 +333,13 @@ class Scheduler:
                 f"in the order of link_ids, but has shape {array.shape} and type {array.dtype}."
             )
         return array
+
+
+@lean_kernel
+def _copy_channels(given: Ints, is_up: Bools, channels: int, channel: Ints) -> bool:
+    """Copy the channels of the links that are up, and say whether all that were given exist."""
+    is_valid = True
+    for link in range(len(given)):
+        is_valid &= (given[link] >= IDLE) & (given[link] < channels)
+        channel[link] = given[link] if is_up[link] else IDLE
+    return is_valid

@@ -9,6 +9,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from wavefair.core.types import Floats, Ints
+from wavefair.core.words import counted
 from wavefair.links.model.network import Network
 from wavefair.links.model.radios import has_names, unassigned
 from wavefair.links.model.transmissions import IDLE, Transmissions
@@ -24,6 +25,10 @@ class Start(NamedTuple):
 
     transmissions: Transmissions
     nodes_that_lost_cells: tuple[Hashable, ...] = ()
+
+    def __repr__(self) -> str:
+        nodes = counted(len(self.nodes_that_lost_cells), "node")
+        return f"Start({self.transmissions!r}, {nodes} lost cells)"
 
     @classmethod
     def of(cls, sent: Transmissions, earlier: Network, network: Network) -> Self:

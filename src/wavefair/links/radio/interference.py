@@ -12,6 +12,7 @@ from wavefair.core.lists import grouped
 from wavefair.core.options import check_option
 from wavefair.core.progress import report
 from wavefair.core.types import Bools, Ints
+from wavefair.core.words import counted
 from wavefair.links.model.network import Network
 from wavefair.links.model.radios import balanced, with_counts
 from wavefair.links.radio import hearing
@@ -57,6 +58,10 @@ class Interference:
     links: Contention
     usable: Bools
     options: RadioOptions = field(default_factory=RadioOptions)
+
+    def __repr__(self) -> str:
+        links = counted(self.network.num_links, "link")
+        return f"Interference({self.name}, {links}, {counted(self.channels, 'channel')})"
 
     def rebuilt(self, network: Network) -> "Interference":
         """Return the same model on another network."""

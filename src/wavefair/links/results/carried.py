@@ -1,20 +1,22 @@
 """The verdict on traffic: which flows get through, and what limits them."""
 
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
+from wavefair.core.tabular import Columns, Tabular
 from wavefair.core.types import Bools, Floats
 from wavefair.core.verdict import Proof, Requirement
-from wavefair.core.words import counted, listed, percent, timed
+from wavefair.core.words import as_lines, counted, listed, percent, timed
 from wavefair.links.planning.frames import FrameJob
 from wavefair.links.proofs.capacity import WIRE
 from wavefair.links.results.delivery import Delivery
 from wavefair.links.results.diagnosis import Bottleneck, Diagnosis
 from wavefair.links.results.evidence import Evidence, slots_to_show
 from wavefair.links.results.grants import GIVEN
+from wavefair.links.results.tables import records
 from wavefair.links.results.upgrades import Failure, Upgrade, rank_upgrades
 from wavefair.links.traffic.next_hops import Route, moves_along, next_hops
 from wavefair.links.traffic.routes import NO_ROUTE, Routes
@@ -24,7 +26,7 @@ _SHORT_OF_ALL = 1 - 1e-6  # a factor on the demand up to this is no rounding err
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Carried:
+class Carried(Tabular):
     """What a schedule does for its flows. Arrays have an entry for each flow.
 
     Attributes
@@ -258,7 +260,7 @@ class Carried:
         if (rounds := self.traffic.interference.network.rounds) and rounds.deaf:
             deaf = [each.description for each in rounds.deaf[:5]]
             lines.append(f"  deaf          {listed(deaf, len(rounds.deaf))}")
-        lines += self.traffic.summary(scale=self.scale).splitlines()
+        lines += as_lines(self.traffic.lines(self.scale)).splitlines()
         routes = "at this demand" if self.routes is None else "on this frame's routes"
         lines += [
             f"  limit         {each.description}: {each.load:.1%} busy {routes}"
@@ -273,53 +275,67 @@ class Carried:
         return lines
 
     def describe_failure(self, flow: int) -> str:
-        part, asked = self.delivery.reliability[flow], self.traffic.table.reliability[flow]
-        proof = ", proven out of reach" * bool(self.traffic.is_ruled_out[flow])
+        part = self.delivery.reliability[flow]
+        asked = self.traffic.table.reliability[flow]
+        proof = ", proven out of reach" if self.traffic.is_ruled_out[flow] else ""
         how = "in time" if self.traffic.table.deadline[flow] < np.inf else "delivered"
         fault = f"{percent(part)} {how}" if part < asked or proof else "too few slots"
         if not self._is_routed[flow]:
             fault = "the schedule has no route for it"
         return f"{self.traffic.describe_flow(flow)} ({fault}{proof})"
 
-    def to_dict(self, slot_ms: float | None = None) -> dict[str, Any]:
-        traffic, table, nodes = self.traffic, self.traffic.table, self.delivery.nodes
-        totals, per_flow = self.delivery.totals(), self.delivery.per_flow()
-        columns: dict[str, Any] = {
-            "id": np.array(table.ids, object),
-            "demand": table.demand,
-            "deadline": np.array([int(each) if each < np.inf else None for each in table.deadline]),
+    def summary(self, *, slot_ms: float | None = None) -> str:
+        """Say what became of the packets, for people. `slot_ms` adds milliseconds."""
+        return as_lines([self.verdict(slot_ms), *self.lines(slot_ms)])
+
+    def describe_briefly(self) -> str:
+        parts = [counted(len(self.is_failing), "flow"), f"{self.is_failing.sum():,} short"]
+        if (delivered := self.delivery.totals()["delivered_part"]) is not None:
+            parts.append(f"{percent(delivered)} delivered")
+        return ", ".join(parts)
+
+    def __repr__(self) -> str:
+        return f"Carried({self.describe_briefly()})"
+
+    def _tables(self) -> Mapping[str, Callable[[], Columns]]:
+        return {"flows": self.flow_table, "nodes": self.node_table}
+
+    def flow_table(self) -> Columns:
+        traffic = self.traffic
+        return {
+            **traffic.flow_columns(),
             "in_time": self.delivery.reliability,
             "met": ~self.is_failing & ~self.is_undecided,
             "undecided": self.is_undecided & ~self.is_failing,
             "ruled_out": traffic.is_stranded | traffic.is_ruled_out,
+            **self.delivery.flow_table(),
         }
-        for flow, (record, *row) in enumerate(
-            zip(per_flow, *(each.tolist() for each in columns.values()), strict=True)
-        ):
-            per_flow[flow] = (
-                dict(
-                    zip(
-                        ("source", "target", *columns),
-                        (*traffic.flow_ends(flow, "*"), *row),
-                        strict=True,
-                    )
-                )
-                | record
-            )
-        for record in [totals, *per_flow] if slot_ms else ():
-            record |= {
-                f"{name}_ms": record[name] and record[name] * slot_ms
-                for name in ("mean_delay", "p99_delay")
-            }
+
+    def node_table(self) -> Columns:
+        nodes = self.traffic.interference.network.nodes
+        return {"id": list(nodes), **self.delivery.nodes._asdict()}
+
+    def to_dict(self, slot_ms: float | None = None) -> dict[str, object]:
+        traffic = self.traffic
+        totals = self.delivery.totals()
+        per_flow = records(self.flow_table(), whole=["deadline", "p99_delay"])
+        if slot_ms:
+            for record in [totals, *per_flow]:
+                for name in ("mean_delay", "p99_delay"):
+                    record[f"{name}_ms"] = record[name] and record[name] * slot_ms
         kept = self.delivery.part_of_judged(self.delivery.delivered)[traffic.program.is_routed]
         scale = float(kept.min(initial=1)) if self.scale is None else self.scale
         rounds = traffic.interference.network.rounds
-        names = map(str, traffic.interference.network.nodes)
         return {
             **totals,
             "replayed_slots": self.delivery.slots,
             "flows_short": int(self.is_failing.sum()),
-            **traffic.to_dict(scale=scale),
+            "max_demand": traffic.max_demand,
+            "max_scale": traffic.max_scale,
+            "fits_exactly": traffic.fits_exactly,
+            "carried_demand": scale * traffic.largest_demand,
+            "carried_scale": scale,
+            "unreachable": list(map(str, traffic.unreachable)),
             "upgrades": [each._asdict() for each in self.upgrades],
             "failures": self.failures and [each.to_dict() for each in self.failures],
             "deaf_nodes": [
@@ -327,8 +343,5 @@ class Carried:
                 for node, from_s, until_s in (rounds.deaf if rounds else ())
             ],
             "flows": per_flow,
-            "nodes": [
-                dict(zip(("id", *nodes._fields), row, strict=True))
-                for row in zip(names, *(each.tolist() for each in nodes), strict=True)
-            ],
+            "nodes": records(self.node_table()),
         }

@@ -6,8 +6,11 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from wavefair.core.tabular import Columns
 from wavefair.core.types import Bools, Floats, Ints
-from wavefair.links.traffic import queues as books
+from wavefair.core.words import counted
+from wavefair.links.results.tables import records
+from wavefair.links.traffic.forwarding import BIN_EDGES, WINDOW_SLOTS
 from wavefair.links.traffic.queues import Queues
 
 
@@ -17,6 +20,10 @@ class NodeFigures(NamedTuple):
     longest_queue: Ints
     sending: Floats
     listening: Floats
+
+    def __repr__(self) -> str:
+        nodes = counted(len(self.sending), "node")
+        return f"NodeFigures({nodes}, longest queue {self.longest_queue.max():,})"
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -52,25 +59,28 @@ class Delivery:
         cls, queues: Queues, is_gateway: Bools, *, reserved: float = 0, has_moves: bool = False
     ) -> Self:
         """`reserved` is the share of slots in which every radio listens to a shared cell."""
-        flows, nodes, slots = queues.books.flows.T, queues.books.nodes.T, queues.slot
-        flow, born, count = queues.waiting()[:, [books.FLOW, books.BORN, books.COUNT]].T
-        is_overdue = slots - born >= np.minimum(flows[books.DEADLINE][flow], grace(slots))
-        longest = nodes[books.LONGEST]
-        missed = flows[books.RECEIVED] - flows[books.ON_TIME] + flows[books.DROPPED]
-        windows = math.ceil(slots / books.WINDOW_SLOTS)
+        flows = queues.state.flows
+        nodes = queues.state.nodes
+        slots = queues.slot
+        waiting = queues.waiting()
+        patience = np.minimum(flows["deadline"][waiting["flow"]], grace(slots))
+        overdue = waiting[slots - waiting["born"] >= patience]
+        missed = flows["delivered"] - flows["on_time"] + flows["dropped"]
+        windows = math.ceil(slots / WINDOW_SLOTS)
+        longest = nodes["longest_queue"]
         return cls(
             slots=slots,
-            arrived=flows[books.ARRIVED],
-            delivered=flows[books.RECEIVED],
-            dropped=flows[books.DROPPED],
-            on_time=flows[books.ON_TIME],
-            overdue=np.bincount(flow, count * is_overdue, flows.shape[1]).astype(float),
-            clump=(flows[books.MISSES_SQUARED] - missed**2 / windows) / missed.clip(1),
-            total_delay=flows[books.DELAY],
-            histogram=queues.books.delays,
+            arrived=flows["arrived"],
+            delivered=flows["delivered"],
+            dropped=flows["dropped"],
+            on_time=flows["on_time"],
+            overdue=np.bincount(overdue["flow"], overdue["count"], len(flows)).astype(float),
+            clump=(flows["misses_squared"] - missed**2 / windows) / missed.clip(1),
+            total_delay=flows["total_delay"],
+            histogram=queues.state.delays,
             nodes=NodeFigures(
                 longest[:-1] + longest[-1] * is_gateway,
-                nodes[books.SENDING, :-1] / slots,
+                nodes["sending_slots"][:-1] / slots,
                 queues.listening / slots + reserved,
             ),
             moves=_got_over(queues) if has_moves else None,
@@ -117,14 +127,38 @@ class Delivery:
 
     def totals(self) -> dict[str, Any]:
         """Return the figures of all flows together, as JSON values."""
-        return _figures(*(each.sum(axis=0, keepdims=True) for each in self._columns))[0]
+        return records(self._figures(is_summed=True), whole=["p99_delay"])[0]
 
     def per_flow(self) -> list[dict[str, Any]]:
-        return _figures(*self._columns)
+        return records(self.flow_table(), whole=["p99_delay"])
 
-    @property
-    def _columns(self) -> tuple[Floats, ...]:
-        return self.arrived, self.delivered, self.dropped, self.total_delay, self.histogram
+    def flow_table(self) -> Columns:
+        return self._figures(is_summed=False)
+
+    def __repr__(self) -> str:
+        packets = counted(int(self.arrived.sum()), "packet")
+        return (
+            f"Delivery({packets} in {counted(self.slots, 'slot')}, "
+            f"{int(self.delivered.sum()):,} delivered, {int(self.dropped.sum()):,} dropped)"
+        )
+
+    def _figures(self, *, is_summed: bool) -> Columns:
+        """Return a row for each flow, or one for all of them."""
+
+        def rows(values: Floats) -> Floats:
+            return values.sum(axis=0, keepdims=True) if is_summed else values
+
+        arrived = rows(self.arrived)
+        delivered = rows(self.delivered)
+        with np.errstate(invalid="ignore"):  # NaN without packets
+            return {
+                "arrived": _counts(arrived),
+                "delivered": _counts(delivered),
+                "dropped": _counts(rows(self.dropped)),
+                "delivered_part": delivered / arrived,
+                "mean_delay": rows(self.total_delay) / delivered,
+                "p99_delay": _quantile(rows(self.histogram), 0.99),
+            }
 
 
 def grace(slots: int) -> int:
@@ -134,34 +168,18 @@ def grace(slots: int) -> int:
 
 def _got_over(queues: Queues) -> Ints:
     log = queues.log()
-    log = log[log[:, books.LOG_ARRIVED] > 0]
-    arc = queues.paths.routes.arc[log[:, books.LOG_HOP]]
-    return np.column_stack(
-        [log[:, books.LOG_SLOT], arc, log[:, [books.LOG_FLOW, books.LOG_ARRIVED]]]
-    )
+    log = log[log["arrived"] > 0]
+    arc = queues.paths.routes.arc[log["hop"]]
+    return np.column_stack([log["slot"], arc, log["flow"], log["arrived"]])
 
 
 def _quantile(histogram: Floats, part: Floats | float) -> Floats:
     histogram = histogram[:, : np.flatnonzero(histogram.any(axis=0)).max(initial=0) + 1]
     so_far = histogram.cumsum(axis=1)
-    delay = books.BIN_EDGES[(so_far >= (part * so_far[:, -1])[:, None]).argmax(axis=1)]
+    delay = BIN_EDGES[(so_far >= (part * so_far[:, -1])[:, None]).argmax(axis=1)]
     return np.where(so_far[:, -1] > 0, delay, np.nan)
 
 
-def _figures(
-    arrived: Floats, delivered: Floats, dropped: Floats, delay: Floats, histogram: Floats
-) -> list[dict[str, Any]]:
-    columns = (
-        each.tolist() for each in (arrived, delivered, dropped, delay, _quantile(histogram, 0.99))
-    )
-    return [
-        {
-            "arrived": int(arrived),
-            "delivered": int(delivered),
-            "dropped": int(dropped),
-            "delivered_part": delivered / arrived if arrived else None,
-            "mean_delay": delay / delivered if delivered else None,
-            "p99_delay": None if math.isnan(p99) else int(p99),
-        }
-        for arrived, delivered, dropped, delay, p99 in zip(*columns, strict=True)
-    ]
+def _counts(packets: Floats) -> Ints:
+    """Return whole numbers: Python's own, where an overload passes what 64 bits hold."""
+    return np.array([int(count) for count in packets.tolist()])

@@ -1,15 +1,16 @@
 """Why minimums cannot be met, where, and what could be met instead. All of it is proven."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import cached_property
-from typing import Any, Unpack
+from typing import Unpack
 
 import numpy as np
 
+from wavefair.core.tabular import Columns, Tabular
 from wavefair.core.types import Floats, Ints
 from wavefair.core.verdict import Reason
-from wavefair.core.words import counted, listed
+from wavefair.core.words import as_lines, counted, listed
 from wavefair.links.model.minimums import (
     ONCE,
     MinShare,
@@ -31,16 +32,18 @@ from wavefair.links.proofs.capacity import (
 from wavefair.links.proofs.patterns import REGION_SIZES, Region, region_around
 from wavefair.links.proofs.whole_slots import is_quick_to_price, time_needed
 from wavefair.links.radio.interference import Interference, RadioOptions, build_interference
+from wavefair.links.results.tables import node_table, radio_table
 from wavefair.links.solvers.branching import is_small_and_dense
 
-MAX_BOTTLENECKS = 100
-_MAX_REGIONS = 8
+MAX_BOTTLENECKS = 100  # an overloaded network has one at nearly every node
+_MAX_REGIONS = 8  # each takes a program of its own
 _MAX_TRIED_WORK = 5_000_000  # about links times slots
 _WORTH_PROVING = 0.02  # a bound that whole slots cannot move by this much stands as it is
-_NAMED = 8
+_NAMED = 8  # links or nodes in a description, which keeps it to a line or two
+_SHOWN = 5  # bottlenecks in a summary
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Bottleneck:
     """Links that are asked for much of their time, or for more than they have.
 
@@ -59,7 +62,17 @@ class Bottleneck:
     load: float
     description: str
 
-    def to_dict(self, network: Network) -> dict[str, Any]:
+    @property
+    def line(self) -> str:
+        """Its line in a summary."""
+        if self.kind == "link":
+            return f"  bottleneck    {self.description}"
+        return f"  bottleneck    {self.description}: asked for {self.load:.1%} of the time"
+
+    def __repr__(self) -> str:
+        return f"Bottleneck({self.description!r}, load {self.load:.1%})"
+
+    def to_dict(self, network: Network) -> dict[str, object]:
         return {
             "kind": self.kind,
             "nodes": [str(node) for node in self.nodes],
@@ -70,7 +83,7 @@ class Bottleneck:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Diagnosis:
+class Diagnosis(Tabular):
     """What limits a network's minimums. Each answer is worked out when first asked for.
 
     Attributes
@@ -151,6 +164,61 @@ class Diagnosis:
             return length if fits else None
         frame = lengths.shortest()[0] if lengths.is_a_colouring else lengths.covered_frame(length)
         return frame.slots + reserved if frame.meets_minimums else None
+
+    def summary(self) -> str:
+        """Say whether the minimums are proven not to fit, and where."""
+        if self.reason is None:
+            lines = ["no proof that the minimums cannot be met."]
+        elif self.reason == "overloaded":
+            lines = ["overloaded: no schedule of any length meets these minimums."]
+        else:
+            lines = [f"{self.reason}: the minimums do not fit in {self.slots:,} slots."]
+        lines += [each.line for each in self.bottlenecks[:_SHOWN]]
+        if len(self.bottlenecks) > _SHOWN:
+            lines.append("  bottleneck    and more; see `bottlenecks`")
+        lines.append(self.common_share_line())
+        return as_lines(lines)
+
+    def common_share_line(self) -> str:
+        line = f"  common share  at most {self.max_common_share:.4g}"
+        if self.limits:
+            line += f", limited by {self.limits[0].description}"
+        return line
+
+    def __repr__(self) -> str:
+        found = counted(len(self.bottlenecks), "bottleneck")
+        return f"Diagnosis({self.reason or 'no proof of overload'}, {found})"
+
+    def _tables(self) -> Mapping[str, Callable[[], Columns]]:
+        network = self.interference.network
+        tables: dict[str, Callable[[], Columns]] = {"links": self._link_table}
+        if network.conflicts is None:
+            tables["nodes"] = lambda: node_table(network, self._required_shares)
+        if network.radios is not None:
+            tables["radios"] = lambda: radio_table(network, self._required_shares)
+        return tables
+
+    @property
+    def _required_shares(self) -> Floats:
+        if self.slots is None:
+            return self._long_run
+        return required_slots(self.shares, self.slots) / self.slots
+
+    def _link_table(self) -> Columns:
+        """Give each link the worst bottleneck that it is in."""
+        network = self.interference.network
+        description = np.full(network.num_links, None, object)
+        load = np.full(network.num_links, np.nan)
+        for bottleneck in reversed(self.bottlenecks):
+            description[bottleneck.links] = bottleneck.description
+            load[bottleneck.links] = bottleneck.load
+        return {
+            **network.link_table(),
+            "required_share": self._required_shares,
+            "usable": self.interference.usable,
+            "bottleneck": description,
+            "bottleneck_load": load,
+        }
 
     @property
     def _is_pooled(self) -> bool:

@@ -6,14 +6,14 @@ import numpy as np
 
 from wavefair.core.types import Bools, Floats, Ints
 from wavefair.links.model.transmissions import Moves, Transmissions
-from wavefair.links.online.hop_values import PROGRESS
 from wavefair.links.online.packets import capacities, open_routes
 from wavefair.links.results.carried import Carried
 from wavefair.links.results.delivery import Delivery
 from wavefair.links.results.evidence import ENOUGH, Evidence, is_sampled, slots_for
 from wavefair.links.results.score import score
+from wavefair.links.traffic.forwarding import Orders, Sends
 from wavefair.links.traffic.next_hops import own_destinations
-from wavefair.links.traffic.queues import Orders, Sends, orders_of
+from wavefair.links.traffic.queues import orders_of
 from wavefair.links.traffic.routes import Routes, build_routes
 from wavefair.links.traffic.traffic import Traffic
 
@@ -21,10 +21,12 @@ RUN_SLOTS = 1000
 """What a run gives each round of a trace, or a network without one, unless it is told."""
 
 _LONGEST_CYCLE = 200_000  # slots, over which a run spreads the rounds of a long trace
-_REPEATS, _LEAST_SLOTS = 40, 4000  # of a frame's replay
+_REPEATS = 40  # of a frame in its replay, at least; no route is taken to need more
+_LEAST_SLOTS = 4000  # of that replay, so that a short frame sees many packets too
 _ROUND_REPEATS = 10  # of a frame, in each round of a trace
 _PACKETS = 20  # of the slowest flow, where none can be late or dropped
-_USUAL_WORK, _MOST_WORK = 90_000_000, 1_000_000_000  # cells; the most takes some seconds
+_USUAL_WORK = 90_000_000  # cells, in the first stretch of a replay
+_MOST_WORK = 1_000_000_000  # cells, which take some seconds
 _SURE = 1000  # clumps allowed: a flow that is still open then is within 8% of its limit
 
 
@@ -125,7 +127,7 @@ def _orders(traffic: Traffic, moves: Moves) -> tuple[Routes, Orders]:
 
     destination = own_destinations(traffic, moves)
     wanted = destination * num_arcs + moves.arc
-    known = [keys_of(open_routes(traffic, PROGRESS)), keys_of(traffic.program.shortest)]
+    known = [keys_of(open_routes(traffic, "progress")), keys_of(traffic.program.shortest)]
     keys = np.unique(np.concatenate([*known, wanted[destination >= 0]]))
     routes = build_routes(
         traffic.table, traffic.arcs, *np.divmod(keys, num_arcs), np.ones(len(keys))

@@ -1,6 +1,6 @@
 """What `schedule` and `plan` return."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
 from typing import Any
@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from wavefair.core.recording import MultiplierHistory
+from wavefair.core.tabular import Columns, Tabular
 from wavefair.core.types import Bools, Floats, Ints, Status
 from wavefair.core.verdict import Proof, Reason, Requirement, Verdict
 from wavefair.core.words import as_lines, counted, listed, sentences, timed
@@ -20,12 +21,16 @@ from wavefair.links.results.carried import Carried
 from wavefair.links.results.diagnosis import Bottleneck, Diagnosis
 from wavefair.links.results.grants import Owed, owed_slots
 from wavefair.links.results.score import Score
+from wavefair.links.results.tables import node_table, radio_table, records
 
-_SHOWN = 5
+# So many of each are named, which keeps a summary to one screen.
+_SHOWN_BOTTLENECKS = 5
+_SHOWN_LINKS = 3
+_SHOWN_NODES = 20
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Scored:
+class Scored(Tabular):
     """A schedule, its figures and its verdict. Arrays have an entry for each link."""
 
     job: FrameJob
@@ -178,8 +183,9 @@ class Scored:
 
     def figures(self, slot_ms: float | None = None) -> dict[str, Any]:
         """Return the main figures as JSON values."""
-        wait = _whole(self.longest_wait.max())
-        return {
+        longest = self.longest_wait.max()
+        wait = int(longest) if longest < np.inf else None
+        figures: dict[str, object] = {
             "links": self.network.num_links,
             "slots": self.slots,
             "interference": self.interference.name,
@@ -192,9 +198,38 @@ class Scored:
             "max_wait": self.max_wait,
             "links_late": self.links_late,
             "links_never_served": int(np.count_nonzero(self.successes == 0)),
-            **({"longest_wait_ms": wait and wait * slot_ms} if slot_ms else {}),
-            **({"traffic": self.carried.to_dict(slot_ms)} if self.carried else {}),
         }
+        if slot_ms:
+            figures["longest_wait_ms"] = wait and wait * slot_ms
+        if self.carried:
+            figures["traffic"] = self.carried.to_dict(slot_ms)
+        return figures
+
+    def _tables(self) -> Mapping[str, Callable[[], Columns]]:
+        tables: dict[str, Callable[[], Columns]] = {}
+        if self.carried:
+            tables["flows"] = self.carried.flow_table
+        tables["links"] = lambda: {**self.network.link_table(), **self._link_figures()}
+        if self.network.conflicts is None:
+            tables["nodes"] = self._node_table
+        if self.network.radios is not None:
+            tables["radios"] = lambda: radio_table(self.network, self.shares)
+        return tables
+
+    def _link_figures(self) -> Columns:
+        return {
+            "required_share": self.required / self.slots,
+            "share": self.shares,
+            "required": self.required,
+            "successes": self.successes,
+            "longest_wait": self.longest_wait,
+            "short": self.short,
+            "late": self.late,
+        }
+
+    def _node_table(self) -> Columns:
+        table = node_table(self.network, self.shares)
+        return {**table, **self.carried.node_table()} if self.carried else table
 
     def _describe_short(self, link: int) -> str:
         name = self.network.describe_link(link)
@@ -209,8 +244,10 @@ class Scored:
         return f"{self.network.describe_link(link)} ({wait})"
 
     def _wait_line(self, slot_ms: float | None) -> str:
-        if (never := np.flatnonzero(self.successes == 0)).size:
-            names = listed([self.network.describe_link(link) for link in never[:3]], len(never))
+        never = np.flatnonzero(self.successes == 0)
+        if never.size:
+            first = [self.network.describe_link(link) for link in never[:_SHOWN_LINKS]]
+            names = listed(first, len(never))
             return f"without end; {counted(len(never), 'link')} never served: {names}"
         link = int(self.longest_wait.argmax())
         return f"{timed(self.longest_wait[link], slot_ms)}, on {self.network.describe_link(link)}"
@@ -224,14 +261,15 @@ class Scored:
         ]
         if self.carried and not self.min_share.any():
             return lines  # links only serve the flows
-        return [
-            *lines,
+        lines += [
             f"  throughput    {self.throughput:.6g} per slot, from {self.mean_active_links:.6g} "
             f"active links ({self.mean_active_links / count:.2%})",
             f"  links short   {self.links_short:,}",
             f"  longest wait  {self._wait_line(slot_ms)}",
-            *[f"  links late    {self.links_late:,}"] * (self.max_wait is not None),
         ]
+        if self.max_wait is not None:
+            lines.append(f"  links late    {self.links_late:,}")
+        return lines
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -281,25 +319,37 @@ class LinkResult(Scored):
         lines = [f"{self.status}: {self._headline(slot_ms)}"]
         if self.carried:
             lines += self.carried.lines(slot_ms)
-        bottlenecks = () if self._is_traffic_overloaded else self.bottlenecks
-        for bottleneck in bottlenecks[:_SHOWN]:
-            load = f": asked for {bottleneck.load:.1%} of the time" * (bottleneck.kind != "link")
-            lines.append(f"  bottleneck    {bottleneck.description}{load}")
-        if len(bottlenecks) > _SHOWN:
+        if not self._is_traffic_overloaded:
+            lines += self._bottleneck_lines()
+        lines.append(f"  slots         {self.slots:,}, {self._describe_maker()}, seed {self.seed}")
+        lines += self._figure_lines(slot_ms)
+        lines += self._frame_lines()
+        lines += self._worst_link_lines()
+        if not self.carried:
+            lines.append(self.diagnosis.common_share_line())
+        return as_lines(lines)
+
+    def _bottleneck_lines(self) -> list[str]:
+        lines = [each.line for each in self.bottlenecks[:_SHOWN_BOTTLENECKS]]
+        if len(self.bottlenecks) > _SHOWN_BOTTLENECKS:
             lines.append("  bottleneck    and more; see the JSON or the report")
+        return lines
+
+    def _describe_maker(self) -> str:
         made = "a repeating frame" if self.policy == "plan" else f"policy {self.policy}"
         if self.local_rounds is not None:
             made += f" in {counted(self.local_rounds, 'local round')}"
-            made += (
-                f" with {100 * self.message_loss:g}% of messages lost" if self.message_loss else ""
-            )
-        lines += [
-            f"  slots         {self.slots:,}, {made}, seed {self.seed}",
-            *self._figure_lines(slot_ms),
-        ]
+            if self.message_loss:
+                made += f" with {100 * self.message_loss:g}% of messages lost"
+        return made
+
+    def _frame_lines(self) -> list[str]:
+        lines = []
         if (changed := self.changed_nodes) is not None:
-            some = f": {listed(changed[:20], len(changed))}" * bool(changed)
-            lines.append(f"  new cells     for {counted(len(changed), 'node')}{some}")
+            line = f"  new cells     for {counted(len(changed), 'node')}"
+            if changed:
+                line += f": {listed(changed[:_SHOWN_NODES], len(changed))}"
+            lines.append(line)
         if self.least_slots == self.slots:
             lines.append("  length        the shortest that meets the minimums, proven")
         elif self.least_slots is not None:
@@ -310,19 +360,19 @@ class LinkResult(Scored):
                 lines.append(f"  length        not proven shortest; {least}")
         if self.upper_bound is not None:
             lines.append(f"  upper bound   {self.upper_bound:.6g} per slot (gap {self.gap:.2%})")
-        if self.links_short:
+        return lines
+
+    def _worst_link_lines(self) -> list[str]:
+        lines = []
+        if short := self.links_short:
             worst = np.argsort(self.successes - self.required, kind="stable")
-            names = [self._describe_short(link) for link in worst[: min(3, self.links_short)]]
-            lines.append(f"  shortest      {listed(names, self.links_short)}")
-        if self.links_late:
+            names = [self._describe_short(link) for link in worst[: min(_SHOWN_LINKS, short)]]
+            lines.append(f"  shortest      {listed(names, short)}")
+        if late := self.links_late:
             worst = np.argsort(-np.where(self.late, self.longest_wait, 0), kind="stable")
-            names = [self._describe_wait(link) for link in worst[: min(3, self.links_late)]]
-            lines.append(f"  latest        {listed(names, self.links_late)}")
-        if self.carried:
-            return as_lines(lines)
-        limit = "".join(f", limited by {each.description}" for each in self.diagnosis.limits[:1])
-        lines.append(f"  common share  at most {self.diagnosis.max_common_share:.4g}{limit}")
-        return as_lines(lines)
+            names = [self._describe_wait(link) for link in worst[: min(_SHOWN_LINKS, late)]]
+            lines.append(f"  latest        {listed(names, late)}")
+        return lines
 
     def to_dict(self, *, per_link: bool = False, slot_ms: float | None = None) -> dict[str, Any]:
         """Return the figures as JSON values; with `per_link`, a record for each link too."""
@@ -334,35 +384,31 @@ class LinkResult(Scored):
             result["least_slots"] = self.least_slots
         if self.local_rounds is not None:
             result |= {"local_rounds": self.local_rounds, "message_loss": self.message_loss or 0.0}
+        lacks_slots = self.reason == "too_few_slots"
+        limits = self.carried.limits if self.carried else diagnosis.limits
         result |= {
             "policy": self.policy,
             "seed": self.seed,
-            "suggested_slots": diagnosis.suggested_slots
-            if self.reason == "too_few_slots"
-            else None,
+            "suggested_slots": diagnosis.suggested_slots if lacks_slots else None,
             "max_common_share": diagnosis.max_common_share,
-            "limited_by": [
-                each.to_dict(network) for each in (self.carried or diagnosis).limits[:_SHOWN]
-            ],
+            "limited_by": [each.to_dict(network) for each in limits[:_SHOWN_BOTTLENECKS]],
             "bottlenecks": [each.to_dict(network) for each in self.bottlenecks],
         }
         if self.changed_nodes is not None:
             result["changed_nodes"] = list(map(str, self.changed_nodes))
         if network.is_assigned is not None:
-            result["radios"] = list(map(network.link_record, range(network.num_links)))
+            result["radios"] = records(network.link_columns())
         if per_link:
-            columns: dict[str, Any] = {
-                "required_share": self.required / self.slots,
-                "granted_share": self.granted_shares,
-                "share": self.shares,
-                "longest_wait": np.frompyfunc(_whole, 1, 1)(self.longest_wait),
-            }
-            rows = zip(*(column.tolist() for column in columns.values()), strict=True)
-            result["per_link"] = [
-                {**network.link_record(link), **dict(zip(columns, row, strict=True))}
-                for link, row in enumerate(rows)
-            ]
+            figures = self._link_figures()
+            keys = ("required_share", "granted_share", "share", "longest_wait")
+            columns = {**network.link_columns(), **{key: figures[key] for key in keys}}
+            result["per_link"] = records(columns, whole=["longest_wait"])
         return result
+
+    def _link_figures(self) -> Columns:
+        figures = dict(super()._link_figures())
+        required = figures.pop("required_share")
+        return {"required_share": required, "granted_share": self.granted_shares, **figures}
 
     def _headline(self, slot_ms: float | None) -> str:
         """Say what failed, then why."""
@@ -395,11 +441,7 @@ class LinkResult(Scored):
         return f"the {asked} do not fit in {self.slots:,} slots. {remedy}"
 
     def __repr__(self) -> str:
-        return (
-            f"LinkResult({self.status}, throughput {self.throughput:.6g}, {self.links_short} short)"
-        )
-
-
-def _whole(wait: float) -> int | None:
-    """JSON has no infinity."""
-    return int(wait) if wait < np.inf else None
+        if self.carried:
+            return f"LinkResult({self.status}, {self.carried.describe_briefly()})"
+        throughput = f"throughput {self.throughput:.6g}"
+        return f"LinkResult({self.status}, {throughput}, {self.links_short} short)"

@@ -1,6 +1,7 @@
 """The one scorer: every figure of a schedule comes from its transmissions alone."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,10 +15,33 @@ from wavefair.links.model.transmissions import IDLE, Transmissions
 from wavefair.links.radio.contention import Contention, find_successes
 from wavefair.links.radio.interference import Interference
 
-_SUCCESSES, _LONGEST, _FIRST, _AFTER_LAST = range(4)
+
+class _Tallies(NamedTuple):
+    """(num_links,) each. The slots of a link's `first` success, and `after_last` one."""
+
+    successes: Ints
+    longest_wait: Ints
+    first: Ints
+    after_last: Ints
 
 
-@dataclass(frozen=True, eq=False)
+class _Stretch(NamedTuple):
+    """Some slots from `first_slot` on: the links that send in each, and their channels."""
+
+    first_slot: int
+    links: Lists
+    channels: Ints
+
+
+class _Scratch(NamedTuple):
+    """One slot, as `find_successes` takes it."""
+
+    channel: Ints
+    senders: Ints
+    is_clear: Bools
+
+
+@dataclass(frozen=True, eq=False, repr=False)
 class Score:
     """What a schedule delivers.
 
@@ -38,6 +62,9 @@ class Score:
     longest_wait: Floats
     throughput: float
 
+    def __repr__(self) -> str:
+        return f"Score(throughput {self.throughput:.6g}, {self.failures:,} failed)"
+
 
 class Scorer:
     """Scores a schedule a stretch of slots at a time, so that a long one need not be kept.
@@ -49,31 +76,44 @@ class Scorer:
     """
 
     def __init__(self, interference: Interference, rates: Floats | None = None) -> None:
-        self._interference, self._rates = interference, rates
-        self._tallies = np.zeros((4, interference.network.num_links), np.int64)
-        self._slots, self._attempts, self._carried = 0, 0, 0.0
+        self._interference = interference
+        self._rates = rates
+        self._tallies = _Tallies(*np.zeros((4, interference.network.num_links), np.int64))
+        self._slots = 0
+        self._attempts = 0
+        self._carried = 0.0
 
     def add(self, sent: Transmissions) -> Bools:
         """Take the next slots, and return which of their transmissions succeeded."""
         links, usable = self._interference.links, self._interference.usable
         rates = None if self._rates is None else self._rates[self._slots + sent.slot, sent.link]
         succeeded = np.ones(len(sent), dtype=bool) if rates is None else rates > 0
-        scratch = (
-            np.full(len(usable), IDLE, np.int8),
-            np.empty(len(links.at_node.start) - 1, np.int32),
-            np.empty(len(usable), dtype=bool),
+        scratch = _Scratch(
+            channel=np.full(len(usable), IDLE, np.int8),
+            senders=np.empty(len(links.at_node.start) - 1, np.int32),
+            is_clear=np.empty(len(usable), dtype=bool),
         )
-        rows = Lists(sent.slot_starts(), np.ascontiguousarray(sent.link, np.int32))
-        stretch = self._slots, rows, np.ascontiguousarray(sent.channel, np.int8)
+        stretch = _Stretch(
+            first_slot=self._slots,
+            links=Lists(sent.slot_starts(), np.ascontiguousarray(sent.link, np.int32)),
+            channels=np.ascontiguousarray(sent.channel, np.int8),
+        )
         _tally(links, usable, stretch, scratch, succeeded, self._tallies)
-        self._slots, self._attempts = self._slots + sent.slots, self._attempts + len(sent)
-        self._carried += 0 if rates is None else float(rates[succeeded].sum(dtype=np.float64))
+        self._slots += sent.slots
+        self._attempts += len(sent)
+        if rates is not None:
+            self._carried += float(rates[succeeded].sum(dtype=np.float64))
         return succeeded
 
     def total(self, succeeded: Bools, *, repeats: bool) -> Score:
-        successes, longest, first, after_last = self._tallies
-        longest = np.maximum(longest, self._slots - after_last + first * repeats, dtype=float)
-        longest[(successes == 0) & repeats] = np.inf
+        tallies = self._tallies
+        successes = tallies.successes
+        last_wait = self._slots - tallies.after_last
+        if repeats:
+            last_wait += tallies.first
+        longest = np.maximum(tallies.longest_wait, last_wait, dtype=float)
+        if repeats:
+            longest[successes == 0] = np.inf
         weights = self._interference.network.weights
         carried = float(weights @ successes) if self._rates is None else self._carried
         failures = self._attempts - int(successes.sum())
@@ -89,13 +129,14 @@ def score(interference: Interference, sent: Transmissions, *, rates: Floats | No
 def _tally(
     net: Contention,
     usable: Bools,
-    stretch: tuple[int, Lists, Ints],
-    scratch: tuple[Ints, Ints, Bools],
+    stretch: _Stretch,
+    scratch: _Scratch,
     succeeded: Bools,
-    tallies: Ints,
+    tallies: _Tallies,
 ) -> None:
     """Strike out each slot's failures, and tally each link's successes and waits."""
-    (channel, senders, clear), (first_slot, links, channels) = scratch, stretch
+    channel, senders, clear = scratch
+    first_slot, links, channels = stretch
     for row in range(len(links.start) - 1):
         slot, entries = first_slot + row, range(links.start[row], links.start[row + 1])
         if links.start[row] == links.start[row + 1]:
@@ -106,16 +147,17 @@ def _tally(
         for entry in entries:
             link = links.items[entry]
             clear[link] &= channel[link] >= 0  # a link's one radio cannot send twice in a slot
-            channel[link] = -1
+            channel[link] = IDLE
         for entry in entries:
             link = links.items[entry]
             succeeded[entry] &= clear[link]
             if succeeded[entry]:
-                tallies[_FIRST, link] += slot * (tallies[_SUCCESSES, link] == 0)
-                tallies[_SUCCESSES, link] += 1
-                wait = slot - tallies[_AFTER_LAST, link]
-                tallies[_LONGEST, link] = max(tallies[_LONGEST, link], wait)
-                tallies[_AFTER_LAST, link] = slot + 1
+                if tallies.successes[link] == 0:
+                    tallies.first[link] = slot
+                tallies.successes[link] += 1
+                wait = slot - tallies.after_last[link]
+                tallies.longest_wait[link] = max(tallies.longest_wait[link], wait)
+                tallies.after_last[link] = slot + 1
 
 
 def checked_trace(

@@ -13,6 +13,7 @@ from wavefair.core.errors import InputError, check_choice, check_number
 from wavefair.core.limits import MAX_FLOWS, MAX_OVERLOAD, check_limit
 from wavefair.core.options import RANGES, check_optional
 from wavefair.core.types import Bools, Floats, Ints
+from wavefair.core.words import counted
 from wavefair.links.model.network import Network
 
 ANY_GATEWAY = "*"
@@ -67,7 +68,7 @@ class FlowTable(NamedTuple):
     ids: Sequence[str]
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Flows:
     """The traffic of a run. Flows count from 0: those listed, the uplinks, then the downlinks.
 
@@ -111,6 +112,16 @@ class Flows:
             check_optional(name, getattr(self, name))
         gateways = [self.gateways] if isinstance(self.gateways, str) else list(self.gateways)
         object.__setattr__(self, "gateways", gateways)
+
+    def __repr__(self) -> str:
+        parts = [f"{len(self.listed):,} listed", counted(len(list(self.gateways)), "gateway")]
+        if self.node_demands:
+            parts.append(counted(len(self.node_demands), "node demand"))
+        for name in ("demand", "downlink", "deadline", "reliability", "queue", "tries"):
+            if value := getattr(self, name):
+                parts.append(f"{name} {value}")
+        parts.append(f"{self.pattern if self.arrivals is None else 'given'} arrivals")
+        return f"Flows({', '.join(parts)})"
 
     def on(self, network: Network) -> FlowTable:
         """Find the flows' nodes in a network, and check what they ask."""

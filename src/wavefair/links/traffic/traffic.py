@@ -1,7 +1,7 @@
 """Flows on one network: what they could carry at most, and the routes for a frame."""
 
 import math
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import replace
 from decimal import ROUND_DOWN, Context
 from functools import cached_property
@@ -11,8 +11,9 @@ import numpy as np
 
 from wavefair.core.errors import InputError
 from wavefair.core.lists import Lists
-from wavefair.core.types import Bools, Floats
-from wavefair.core.words import as_lines
+from wavefair.core.tabular import Columns, Tabular
+from wavefair.core.types import Bools, Floats, Ints
+from wavefair.core.words import as_lines, counted
 from wavefair.links.model.minimums import MinShare, resolve_shares
 from wavefair.links.model.network import Network
 from wavefair.links.proofs.capacity import (
@@ -26,19 +27,20 @@ from wavefair.links.radio.interference import Interference, RadioOptions, build_
 from wavefair.links.traffic.arcs import Arcs, arcs_of
 from wavefair.links.traffic.arrivals import checked_arrivals, drawn_arrivals, listed_arrivals
 from wavefair.links.traffic.flow_program import FlowProgram, Limits
-from wavefair.links.traffic.flows import GATEWAYS, Flows
+from wavefair.links.traffic.flows import ANY_GATEWAY, GATEWAYS, Flows
 from wavefair.links.traffic.queues import Queues
 from wavefair.links.traffic.risks import best_reliability, time_with_a_route, without_needless_risks
 from wavefair.links.traffic.routes import Routes
 
 _COMFORT = 1.1  # routes split once the shortest have less room than this factor
-_QUEUE_SLOTS = 1000
-_DRIFT = 0.01
-_MOST_SHARE = 1e6
+_QUEUE_SLOTS = 1000  # of a node's fastest link, which its queue holds unless a size is given
+_DRIFT = 0.01  # the most that a flow's clock runs slow, so that flows meet at every phase
+_MOST_SHARE = 1e6  # keeps a share finite; any above 1 counts as short
+_SHOWN_NODES = 5  # so that their names fit on a line
 _HOPS = 4  # that share the misses which a flow is allowed
 
 
-class Traffic:
+class Traffic(Tabular):
     """Flows on a network. Each answer is worked out when first asked for.
 
     Attributes
@@ -222,11 +224,6 @@ class Traffic:
     def uses_lossy_arcs(self) -> bool:
         return bool(self.arcs.is_lossy[self.program.airtime(self.routes) > 0].any())
 
-    @property
-    def load(self) -> Floats:
-        """What each link carries, in the unit of the weights."""
-        return self.arcs.by_link(self.routes.arc_loads(self.table.demand)).sum(axis=0)
-
     @cached_property
     def network(self) -> Network:
         """The links with the minimums that the routes need, each pointing its busier way."""
@@ -243,11 +240,6 @@ class Traffic:
         return replace(
             network, min_share=np.clip(along + against, self.floor, _MOST_SHARE), **turned
         )
-
-    def carried_scale(self, shares: Floats) -> float:
-        """Return the factor on all demands that `routes` carry with these (num_links,) shares."""
-        needed = self.airtime.sum(axis=0)
-        return float((shares[needed > 0] / needed[needed > 0]).min()) if needed.any() else 0.0
 
     def queues(
         self, routes: Routes, *, seed: int, cycle: int, repeats_every: int | None = None
@@ -280,18 +272,19 @@ class Traffic:
         )
 
     def describe_flow(self, flow: int) -> str:
-        return "{} -> {}".format(*self.flow_ends(flow, "gateway"))
-
-    def flow_ends(self, flow: int, any_gateway: str) -> tuple[str, str]:
-        names = self.interference.network.nodes
+        nodes = self.interference.network.nodes
         source, target = (
-            any_gateway if node == GATEWAYS else str(names[node])
+            "gateway" if node == GATEWAYS else nodes[node]
             for node in (self.table.source[flow], self.table.target[flow])
         )
-        return source, target
+        return f"{source!s} -> {target!s}"
 
-    def summary(self, shares: Floats | None = None, *, scale: float | None = None) -> str:
-        """Say how much would fit, and what a schedule with these link shares carries."""
+    def summary(self) -> str:
+        """Say how much would fit, and which nodes have no route."""
+        return as_lines(self.lines())
+
+    def lines(self, scale: float | None = None) -> list[str]:
+        """The summary's lines, with one for a frame that carries `scale` times all demands."""
         demands = self.table.demand[self.table.demand > 0]
         who = "a flow" if demands.min() == demands.max() else "for the largest flow"
         lines = [
@@ -299,25 +292,54 @@ class Traffic:
             f"{_rounded_down(self.max_demand)} {who}, on the best routes "
             f"({_rounded_down(self.max_scale)} times yours)"
         ]
-        if (scale := scale if shares is None else self.carried_scale(shares)) is not None:
+        if scale is not None:
             most = _rounded_down(scale * self.largest_demand)
             lines.append(f"  this carries  up to {most} {who}, with the slots that its links have")
         if lost := self.unreachable:
-            names = ", ".join(map(str, lost[:5])) + ", ..." * (len(lost) > 5)
+            names = ", ".join(map(str, lost[:_SHOWN_NODES]))
+            if len(lost) > _SHOWN_NODES:
+                names += ", ..."
             lines.append(f"  no route      {names} ({len(lost):,} in all)")
-        return as_lines(lines)
+        return lines
 
-    def to_dict(
-        self, shares: Floats | None = None, *, scale: float | None = None
-    ) -> dict[str, Any]:
-        carried = scale if shares is None else self.carried_scale(shares)
+    def __repr__(self) -> str:
+        flows = counted(len(self.table.demand), "flow")
+        stranded = f"{self.is_stranded.sum():,} stranded"
+        return f"Traffic({flows}, {stranded}, max demand {_rounded_down(self.max_demand)})"
+
+    def flow_columns(self) -> Columns:
+        """Return the columns that open any table of flows. A deadline is NaN if there is none."""
+        table = self.table
+        nodes = self.interference.network.nodes
+
+        def ids(ends: Ints) -> list[Hashable]:
+            return [ANY_GATEWAY if node == GATEWAYS else nodes[node] for node in ends.tolist()]
+
         return {
-            "max_demand": self.max_demand,
-            "max_scale": self.max_scale,
-            "fits_exactly": self.fits_exactly,
-            "carried_demand": carried and carried * self.largest_demand,
-            "carried_scale": carried,
-            "unreachable": list(map(str, self.unreachable)),
+            "source": ids(table.source),
+            "target": ids(table.target),
+            "id": list(table.ids),
+            "demand": table.demand,
+            "deadline": np.where(np.isfinite(table.deadline), table.deadline, np.nan),
+        }
+
+    def _tables(self) -> Mapping[str, Callable[[], Columns]]:
+        return {"flows": self._flow_table, "links": self._link_table}
+
+    def _flow_table(self) -> Columns:
+        return {
+            **self.flow_columns(),
+            "max_demand": self.max_scale * self.table.demand * self.program.is_routed,
+            "stranded": self.is_stranded,
+            "ruled_out": self.is_stranded | self.is_ruled_out,
+        }
+
+    def _link_table(self) -> Columns:
+        loads = self.arcs.by_link(self.routes.arc_loads(self.table.demand))
+        return {
+            **self.interference.network.link_table(),
+            "load": loads.sum(axis=0),
+            "airtime": self.airtime.sum(axis=0),
         }
 
 

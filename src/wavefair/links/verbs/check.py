@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from wavefair.core.errors import InputError
 from wavefair.core.options import check_option, check_optional
+from wavefair.core.tabular import Columns
 from wavefair.core.types import Floats
 from wavefair.core.verdict import Requirement
 from wavefair.core.words import as_lines, counted, listed, sentences
@@ -120,7 +121,14 @@ class CheckResult(Scored):
         }
 
     def __repr__(self) -> str:
-        return f"CheckResult({'ok' if self.ok else 'failed'}, {self.status})"
+        outcome = "ok" if self.ok else "failed"
+        collisions = counted(self.collisions, "collision")
+        return f"CheckResult({outcome}, {self.status}, {collisions}, {self.links_short:,} short)"
+
+    def _link_figures(self) -> Columns:
+        failed = self.transmissions.link[~self.score.succeeded]
+        collisions = np.bincount(failed, minlength=self.network.num_links)
+        return {**super()._link_figures(), "collisions": collisions}
 
     def _requirements(self) -> list[Requirement]:
         found = []

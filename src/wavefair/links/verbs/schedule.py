@@ -27,7 +27,6 @@ from wavefair.links.model.minimums import (
 from wavefair.links.model.network import Network
 from wavefair.links.model.radios import assignment
 from wavefair.links.model.transmissions import Transmissions
-from wavefair.links.online.hop_values import PROGRESS
 from wavefair.links.online.ledger import PERIOD
 from wavefair.links.online.local.ledger import LocalLedger
 from wavefair.links.online.packets import PacketDemand, open_routes
@@ -230,7 +229,7 @@ def _packets_for(scheduler: Scheduler, traffic: Traffic, slots: int, seed: int) 
     """Hand the scheduler the flows' queues as its demand."""
     if traffic.arrivals is not None and (traffic.arrivals[:, 0] >= slots).any():
         _log.warning("Left out the arrivals from slot %d on, where the run ends.", slots)
-    rule = getattr(scheduler.policy, "packet_rule", PROGRESS)
+    rule = scheduler.members.packet_rule
     queues = traffic.queues(open_routes(traffic, rule), seed=seed, cycle=cycle_for(traffic, slots))
     queues.keep_log(True)
     minimums = scheduler.ledger if scheduler.shares.any() else None

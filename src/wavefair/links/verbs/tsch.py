@@ -11,6 +11,7 @@ import numpy as np
 from wavefair.core.errors import InputError, check_count
 from wavefair.core.limits import MAX_CHANNELS
 from wavefair.core.types import Floats, Ints
+from wavefair.core.words import counted
 from wavefair.links.model.minimums import check_slots
 from wavefair.links.model.network import Network
 from wavefair.links.results.result import LinkResult, Scored
@@ -50,6 +51,11 @@ class Slotframe:
     gateways: Collection[Hashable]
     least_channels: int
     hopping_sequence: tuple[int, ...]
+
+    def __repr__(self) -> str:
+        cells = counted(sum(map(len, self.cells.values())), "cell")
+        nodes = counted(len(self.cells), "node")
+        return f"Slotframe({counted(self.length, 'slot')}, {cells} at {nodes})"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -177,8 +183,8 @@ class Tsch:
     def _check(self, network: Network, slots: int | None, radio: Mapping[str, Any]) -> None:
         if network.conflicts is not None:
             raise InputError("TSCH cells belong to nodes, and a conflict graph has none.")
-        counted = 1 if network.radio_counts is None else network.radio_counts.max()
-        if network.radios is not None or max(counted, radio.get("radios") or 1) > 1:
+        most = 1 if network.radio_counts is None else network.radio_counts.max()
+        if network.radios is not None or max(most, radio.get("radios") or 1) > 1:
             raise InputError("A TSCH node has one radio. List each further one as a node.")
         if (channels := radio.get("channels", 1)) > self.hopping_length:
             raise InputError(

@@ -3,7 +3,7 @@
 import numpy as np
 
 from wavefair.core.types import Ints
-from wavefair.links.online.policies.base import Slot, on_random_channels
+from wavefair.links.online.policies.base import Policy, Slot, on_random_channels
 from wavefair.links.radio.interference import Interference
 from wavefair.links.radio.neighbours import NeighbourSum
 from wavefair.links.solvers.greedy import elect
@@ -12,7 +12,7 @@ _NOISE = 0.01  # against a link's own signal of 1
 _CROSS_GAIN = 10.0  # from a conflicting link: loud enough that a collision carries next to nothing
 
 
-class FPLinQ:
+class FPLinQ(Policy):
     """Maximises this slot's sum rate, and ignores the minimums."""
 
     name = "fplinq"

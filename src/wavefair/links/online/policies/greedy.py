@@ -7,7 +7,7 @@ import numpy as np
 
 from wavefair.core.errors import check_number
 from wavefair.core.types import Floats, Ints
-from wavefair.links.online.policies.base import Slot
+from wavefair.links.online.policies.base import Policy, Slot
 from wavefair.links.radio.interference import Interference
 from wavefair.links.solvers.search import SlotSearch
 
@@ -16,7 +16,7 @@ _LONGEST_CYCLE = 34  # a longer one comes round too seldom to improve
 _FIRST_SLOT = 6  # it has no earlier slot to start from, so it gets this many times the effort
 
 
-class Greedy:
+class Greedy(Policy):
     """Takes every link that is worth more than those in its way, then swaps along chains.
 
     Each slot starts from an earlier one, so the search adds up over time.

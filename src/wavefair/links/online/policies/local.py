@@ -7,22 +7,25 @@ import numpy as np
 from wavefair.core.errors import InputError
 from wavefair.core.multipliers import DualRule
 from wavefair.core.options import check_option
-from wavefair.core.types import Bools, Floats, Ints
+from wavefair.core.types import Floats, Ints
 from wavefair.links.model.transmissions import IDLE
-from wavefair.links.online.hop_values import NEARBY
+from wavefair.links.online.ledger import PERIOD
 from wavefair.links.online.local.agents import Agents, repeats_for
 from wavefair.links.online.local.air import Air, LossyAir
 from wavefair.links.online.local.talks import Stake
-from wavefair.links.online.policies.base import Slot
+from wavefair.links.online.policies.base import Policy, Slot
 from wavefair.links.radio.contention import count_rivals
 from wavefair.links.radio.interference import Interference
 from wavefair.models.arrays import Weights
 
+_KEY_STRIDE = 7919  # between a link's keys on its channels: a prime, so that their draws differ
 
-class Local:
+
+class Local(Policy):
     """Decides by `rounds` rounds of messages between rivals, of which the part `loss` is lost."""
 
-    name, packet_rule = "local", NEARBY
+    name = "local"
+    packet_rule = "nearby"
     rule = DualRule(is_local=True)
 
     def __init__(self, rounds: int, loss: float | None, weights: Weights | None = None) -> None:
@@ -31,8 +34,6 @@ class Local:
         self._weights = weights
         self._seed: int | None = None
         self.agents: Agents | None = None
-        self.is_regular: Bools = np.empty(0, bool)
-        """Which links must be served every so many slots. The slot loop sets it."""
 
     def start(self, interference: Interference, rng: np.random.Generator) -> None:
         if interference.is_summed:
@@ -56,28 +57,30 @@ class Local:
         self._air = LossyAir(contention, keys, self._loss) if self._loss else Air(contention)
         self._channels = np.arange(interference.channels)[:, None]
 
-    def units(self, weights: Floats) -> Floats:
+    def multiplier_units(self, weights: Floats) -> Floats:
         """Return what a multiplier of 1 is worth to each link."""
         assert self.agents is not None
         return np.maximum(self.agents.unit[: len(weights)], weights).clip(1e-20)
 
     def stake(self, slot: Slot) -> Stake:
-        assert self.agents is not None
+        assert self.agents is not None and slot.max_wait is not None
         extra = slot.multipliers * slot.chance + slot.urgency * slot.available
         weight, extra = np.tile([slot.weights * slot.chance, extra], len(self._channels))
-        is_regular = np.tile(self.is_regular, len(self._channels))
+        is_regular = np.tile(slot.max_wait <= PERIOD / 2, len(self._channels))
         return self.agents.stake(slot.number, weight, extra, is_regular)
 
     def decide(self, slot: Slot) -> Ints:
         assert self.agents is not None
-        rounds, heard = self.agents.negotiate(slot.number, self.stake(slot)), None
+        rounds = self.agents.negotiate(slot.number, self.stake(slot))
         try:
-            for number in range(self._rounds + 1):
-                heard = self._air.hear(rounds.send(heard), slot.number, number)  # type: ignore[arg-type]
+            message = next(rounds)
+            for number in range(self._rounds):
+                message = rounds.send(self._air.hear(message, slot.number, number))
         except StopIteration as decided:
             wins = decided.value.reshape(len(self._channels), -1)
-        self.own_successes = wins.any(axis=0)  # no two rivals can both win
-        return np.where(self.own_successes, wins.argmax(axis=0), IDLE).astype(np.int8)
+        transmits = wins.any(axis=0)
+        self.own_successes = transmits  # no two rivals can both win
+        return np.where(transmits, wins.argmax(axis=0), IDLE).astype(np.int8)
 
 
 def keys_of(interference: Interference, seed: int) -> Ints:
@@ -87,4 +90,4 @@ def keys_of(interference: Interference, seed: int) -> Ints:
         for each in interference.network.link_ids
     )
     keys = np.frombuffer(b"".join(each.digest() for each in digests), "<i8") >> 3
-    return (keys + 7919 * np.arange(interference.channels)[:, None]).ravel()
+    return (keys + _KEY_STRIDE * np.arange(interference.channels)[:, None]).ravel()

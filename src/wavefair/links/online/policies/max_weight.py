@@ -5,14 +5,14 @@ import numpy as np
 from wavefair.core.limits import check_limit
 from wavefair.core.multipliers import DualRule
 from wavefair.core.types import Ints
-from wavefair.links.online.policies.base import Slot
+from wavefair.links.online.policies.base import Policy, Slot
 from wavefair.links.radio.interference import Interference
 from wavefair.links.solvers.exact import exact_solver
 
 MAX_MATCHED_LINKS, MAX_EXACT_LINKS = 500_000, 20_000
 
 
-class MaxWeight:
+class MaxWeight(Policy):
     """Each slot, the collision-free set with the largest sum of weights and multipliers."""
 
     name = "max-weight"

@@ -3,12 +3,12 @@
 import numpy as np
 
 from wavefair.core.types import Ints
-from wavefair.links.online.policies.base import Slot, on_random_channels
+from wavefair.links.online.policies.base import Policy, Slot, on_random_channels
 from wavefair.links.radio.interference import Interference
 from wavefair.links.solvers.greedy import elect
 
 
-class Persistent:
+class Persistent(Policy):
     """Each link transmits with probability 1 / (1 + its conflicts), on a random channel.
 
     That probability gives the most successes where all links have as many conflicts. With

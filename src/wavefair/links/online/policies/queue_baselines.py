@@ -2,18 +2,19 @@
 
 from wavefair.core.multipliers import DualRule
 from wavefair.core.types import Ints
-from wavefair.links.online.hop_values import BACKPRESSURE, LONGEST_QUEUE, SHARED_BACKPRESSURE
-from wavefair.links.online.policies.base import Slot
+from wavefair.links.online.hop_values import PacketRule
+from wavefair.links.online.policies.base import Policy, Slot
 from wavefair.links.solvers.greedy import greedy_slot
 
 
-class Backpressure:
+class Backpressure(Policy):
     """Backpressure biased by shortest paths on rates (Zhao, Verma, Swami and Segarra).
 
     A link serves the one destination with the largest drop in queue plus bias.
     """
 
-    name, packet_rule = "backpressure", BACKPRESSURE
+    name = "backpressure"
+    packet_rule: PacketRule = "backpressure"
     rule = DualRule(paced=False)
 
     def decide(self, slot: Slot) -> Ints:
@@ -24,10 +25,12 @@ class Backpressure:
 class SharedBackpressure(Backpressure):
     """The same, with the rest of a link's slot filled by other destinations."""
 
-    name, packet_rule = "backpressure-shared", SHARED_BACKPRESSURE
+    name = "backpressure-shared"
+    packet_rule = "backpressure-shared"
 
 
 class LongestQueue(Backpressure):
     """On fixed shortest paths, links go in order of queue times rate."""
 
-    name, packet_rule = "longest-queue", LONGEST_QUEUE
+    name = "longest-queue"
+    packet_rule = "longest-queue"

@@ -4,8 +4,8 @@ import numpy as np
 
 from wavefair.core.files import FilePath
 from wavefair.core.multipliers import PAPER_RULE
-from wavefair.core.types import Floats, Ints
-from wavefair.links.online.policies.base import Slot, on_random_channels
+from wavefair.core.types import Ints
+from wavefair.links.online.policies.base import Policy, Slot, on_random_channels
 from wavefair.links.radio.interference import Interference
 from wavefair.links.radio.neighbours import NeighbourSum
 from wavefair.models import sagnn
@@ -20,7 +20,7 @@ def conflicts_and_shift(interference: Interference) -> tuple[NeighbourSum, Neigh
     return NeighbourSum(interference), NeighbourSum(interference, before=0.5, after=0.5)
 
 
-class Sagnn:
+class Sagnn(Policy):
     """A link transmits when the GNN, given the multipliers, puts it above one half.
 
     Parameters
@@ -34,7 +34,6 @@ class Sagnn:
     rule = PAPER_RULE
 
     def __init__(self, model: Model | FilePath | None = None, *, soft_update: bool = True) -> None:
-        self.own_successes: Floats | None = None
         self._weights = load_model(model, sagnn.KIND, sagnn.shapes).weights
         self._soft_update = soft_update
 
