@@ -30,10 +30,10 @@ class Link:
 
     def begin(self, slot):
         prices = self.ledger.price(np.ones(1, bool))
-        stake = self.agent.stake(
+        state = self.agent.local_state(
             slot, self.weight, prices.multipliers + prices.urgency, self.ledger.max_wait <= 100
         )
-        self.rounds = self.agent.negotiate(slot, stake)
+        self.rounds = self.agent.negotiate(slot, state)
         self.message = next(self.rounds)
 
     def receive(self, inbox):
@@ -199,7 +199,7 @@ def test_every_link_of_a_hub_gets_its_one_slot_and_an_overload_is_shared(policy)
 def test_a_message_has_the_stated_size():
     weights, one = load_model(None, "learned-local").weights, np.ones(1)
     agent = Agents(np.array([1]), one, rounds=2, repeats=1, weights=weights)
-    rounds = agent.negotiate(0, agent.stake(0, one, one, one > 0))
+    rounds = agent.negotiate(0, agent.local_state(0, one, one, one > 0))
     talk = next(rounds).numbers
     assert (talk.size, rounds.send(np.zeros((2, *talk.shape))).numbers.size) == (13, 3)
 

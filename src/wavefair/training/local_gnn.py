@@ -18,7 +18,7 @@ from wavefair.core.kernel import lean_kernel
 from wavefair.core.lists import Lists
 from wavefair.core.types import Floats, Ints
 from wavefair.links.model.network import Network
-from wavefair.links.online.local.talks import Stake, talk
+from wavefair.links.online.local.talks import LocalState, talk
 from wavefair.links.online.policies.base import Slot
 from wavefair.links.online.policies.local import Local
 from wavefair.links.radio.contention import rival_lists
@@ -44,10 +44,10 @@ class _Recorder(Local):
 
     def __init__(self, rounds: int, weights: Weights | None) -> None:
         super().__init__(rounds, None, weights)
-        self.stakes: list[Stake] = []
+        self.stakes: list[LocalState] = []
 
-    def stake(self, slot: Slot) -> Stake:
-        self.stakes.append(super().stake(slot))
+    def local_state(self, slot: Slot) -> LocalState:
+        self.stakes.append(super().local_state(slot))
         return self.stakes[-1]
 
 
@@ -151,7 +151,7 @@ class LocalGnnTrainer:
 
     def _record(
         self, episode: Episode, weights: Weights | None, rng: np.random.Generator
-    ) -> tuple[csr_array, list[Stake]]:
+    ) -> tuple[csr_array, list[LocalState]]:
         recorder = _Recorder(int(rng.choice(_ROUNDS[1:])) if episode.slots > 1 else 1, weights)
         contention = episode.run(recorder).interference.contention
         kept = rng.permutation(len(recorder.stakes))[:_KEPT_SLOTS]
@@ -159,7 +159,7 @@ class LocalGnnTrainer:
         return graph, [recorder.stakes[each] for each in kept]
 
     def _slot_value(
-        self, runs: Sequence[tuple[csr_array, list[Stake]]], rng: np.random.Generator
+        self, runs: Sequence[tuple[csr_array, list[LocalState]]], rng: np.random.Generator
     ) -> tuple[torch.Tensor, torch.Tensor]:
         """Return the expected value of one slot of each run, and the entropy of who wins."""
         graph = _union([each for each, _ in runs])
@@ -171,13 +171,13 @@ class LocalGnnTrainer:
             each._replace(value=each.value / unit)
             for each, unit in zip(stakes, typical, strict=True)
         ]
-        stake = Stake(
+        stake = LocalState(
             *(
                 torch.tensor(np.concatenate(part), dtype=torch.float32, device=self._device)
                 for part in zip(*stakes, strict=True)
             )
         )
-        stake = stake._replace(luck=torch.rand_like(stake.luck))
+        stake = stake._replace(draws=torch.rand_like(stake.draws))
         rounds, heard = talk(stake, int(rng.choice(_ROUNDS)) - 1, self.weights), None
         try:
             while True:

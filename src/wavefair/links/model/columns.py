@@ -1,7 +1,6 @@
 """What users give for each link or node, as checked arrays."""
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -13,7 +12,8 @@ from wavefair.core.types import Floats, Ints
 def per_link(name: str, values: ArrayLike, count: int) -> Floats:
     """Return one number or one per link as a read-only array of its own."""
     try:
-        if name == "min_share" and (given := np.asarray(values)).dtype in (np.float16, np.float32):
+        given = np.asarray(values)
+        if name == "min_share" and given.dtype in (np.float16, np.float32):
             # As printed: 0.1 in 32 bits is just above 0.1, and would ask for 2 slots of 10.
             distinct, places = np.unique(given, return_inverse=True)
             values = distinct.astype(str).astype(np.float64)[places].reshape(given.shape)
@@ -55,7 +55,9 @@ def index_pairs(name: str, pairs: ArrayLike, count: int) -> Ints:
     return array.astype(np.int32)
 
 
-def position_table(nodes: Iterable[Hashable], positions: Mapping[Any, Sequence[float]]) -> Floats:
+def position_table(
+    nodes: Iterable[Hashable], positions: Mapping[Hashable, Sequence[float]]
+) -> Floats:
     sizes = {len(position) for position in positions.values()} or {2}
     if sizes not in ({2}, {3}):
         raise InputError("Give every position as (x, y), or every one as (x, y, z), in metres.")

@@ -3,16 +3,18 @@
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import replace
 from itertools import compress
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from wavefair.core.errors import InputError
 from wavefair.core.types import Bools
 from wavefair.links.model.network import LINK_COLUMNS, TWO_WAY_COLUMNS, Network, Signals
 from wavefair.links.model.radios import unassigned
 from wavefair.links.model.wires import Wires
+
+_Scalar = TypeVar("_Scalar", bound=np.generic)
 
 
 def with_links(
@@ -38,7 +40,7 @@ def with_links(
     for link in (*added.link_ends, *added.link_names):
         if link in network.link_index:
             raise InputError(f"The network already has link {link!r}. Change it with update().")
-    columns = {
+    columns: dict[str, Any] = {
         name: _extended(getattr(network, name), added.num_links, plain)
         for name, plain in LINK_COLUMNS.items()
     }
@@ -63,14 +65,14 @@ def with_links(
     )
 
 
-def _extended(values: Any, rows: int, plain: object) -> Any:
+def _extended(values: NDArray[_Scalar] | None, rows: int, plain: object) -> NDArray[_Scalar] | None:
     if values is None:
         return None
     return np.concatenate([values, np.full((rows, *values.shape[1:]), plain)])
 
 
 def without_links(
-    network: Network, *, links: Iterable[Any] = (), nodes: Iterable[Hashable] = ()
+    network: Network, *, links: Iterable[Hashable] = (), nodes: Iterable[Hashable] = ()
 ) -> Network:
     """Return the network without these links, and without these nodes and their links."""
     kept = np.ones(network.num_links, dtype=bool)
@@ -88,10 +90,12 @@ def without_links(
 
 def with_only_nodes(network: Network, stays: Bools) -> Network:
     """Drop nodes that have no link, with their positions and signals."""
-    renumbered, signals = np.cumsum(stays, dtype=np.int32) - 1, network.signals
+    renumbered = np.cumsum(stays, dtype=np.int32) - 1
+    signals = network.signals
     if signals is not None:
         kept = stays[signals.sender] & stays[signals.receiver]
-        sender, receiver = renumbered[signals.sender[kept]], renumbered[signals.receiver[kept]]
+        sender = renumbered[signals.sender[kept]]
+        receiver = renumbered[signals.receiver[kept]]
         signals = Signals(sender, receiver, signals.rssi_dbm[kept])
     is_wired = stays[network.wires.ends].all(axis=1)
     return replace(

@@ -33,7 +33,8 @@ def _paper(links: int, rng: np.random.Generator) -> _Drawn:
             side = int(rng.integers(15, 20))
             noise = 0.01 * side
         else:
-            side, noise = max(2, round(0.5 + math.sqrt(links / 1.83))), 0.17
+            side = max(2, round(0.5 + math.sqrt(links / 1.83)))
+            noise = 0.17
         positions = _lattice(side) + rng.normal(0, noise, (side * side, 2))
         ends = _grid_neighbours_within(positions, side, 1.2)
         if len(ends) and (links != 500 or _is_kept_by_paper(ends)):
@@ -67,7 +68,8 @@ def _is_kept_by_paper(ends: Ints) -> bool:
 def _geometric(links: int, rng: np.random.Generator) -> _Drawn:
     from scipy.spatial import KDTree
 
-    count, mean_degree = max(3, round(links / 2.2)), 4.6
+    count = max(3, round(links / 2.2))
+    mean_degree = 4.6
     while True:
         positions = rng.uniform(0, math.sqrt(count * math.pi / mean_degree), (count, 2))
         positions = positions[np.lexsort((positions[:, 1], positions[:, 0].astype(int)))]

@@ -43,7 +43,8 @@ def with_waits(shares: Floats, max_wait: int | None, horizon: int | None = None)
     if max_wait is None:
         return shares
     turn = max_wait + 1
-    return np.maximum(shares, (shares > 0) * (horizon // turn / horizon if horizon else 1 / turn))
+    needed = horizon // turn / horizon if horizon else 1 / turn
+    return np.where(shares > 0, np.maximum(shares, needed), shares)
 
 
 def wait_limits(shares: Floats, max_wait: int | None, granted: Ints, required: Ints) -> Floats:
@@ -74,6 +75,8 @@ def relative_weights(weights: Floats, largest: float | None = None) -> Floats:
 
 def checked_shares(min_share: ArrayLike, count: int) -> Floats:
     shares = per_link("min_share", min_share, count)
-    for share in shares[~((shares >= 0) & (shares <= 1))][:1]:
+    is_valid = (shares >= 0) & (shares <= 1)
+    if not is_valid.all():
+        share = shares[is_valid.argmin()]
         raise InputError(f"min_share is {share:g}; give a share from 0 to 1, such as 0.05 for 5%.")
     return shares

@@ -141,7 +141,9 @@ class Network:
             object.__setattr__(self, "bands", checked_bands(self.bands, count))
         if self.radios is not None:
             object.__setattr__(self, "radios", checked_radios(self.radios, count))
-        for link in np.flatnonzero(~np.isfinite(self.weights) | (self.weights < 0))[:1].tolist():
+        is_bad = ~np.isfinite(self.weights) | (self.weights < 0)
+        if is_bad.any():
+            link = int(is_bad.argmax())
             raise InputError(
                 f"Link {self.describe_link(link)} has weight {self.weights[link]:g}; "
                 "give a finite number of at least 0."
@@ -149,7 +151,9 @@ class Network:
 
     def _with_checked_shares(self) -> Self:
         """Refuse a given share outside 0 to 1. One that follows from traffic may be above 1."""
-        for link in np.flatnonzero((self.min_share < 0) | (self.min_share > 1))[:1].tolist():
+        is_bad = (self.min_share < 0) | (self.min_share > 1)
+        if is_bad.any():
+            link = int(is_bad.argmax())
             raise InputError(
                 f"Link {self.describe_link(link)} has min_share {self.min_share[link]:g}; "
                 "give a share from 0 to 1."
@@ -398,7 +402,7 @@ class Network:
             return tuple(self.link_names) or self.link_ends
         own = np.where(False if self.is_assigned is None else self.is_assigned, "", self.radios)
         return tuple(
-            pair + tuple(names) * is_parallel
+            pair + tuple(names) if is_parallel else pair
             for pair, names, is_parallel in zip(
                 self.link_ends, own.tolist(), self.is_parallel.tolist(), strict=True
             )
@@ -432,15 +436,15 @@ class Network:
         return tuple(zip(sources, targets, strict=True))
 
     @cached_property
-    def link_index(self) -> Mapping[Any, int]:
+    def link_index(self) -> Mapping[Hashable, int]:
         """Each link's position by id or by its ends, in either order if it is undirected."""
-        index = {link: position for position, link in enumerate(self.link_ends)}
+        index: dict[Hashable, int] = {link: place for place, link in enumerate(self.link_ends)}
         if not self.directed:
-            index |= {link[::-1]: position for link, position in index.items()}
+            index |= {link[::-1]: place for place, link in enumerate(self.link_ends)}
         names = self.link_names if self.radios is None else self.link_ids
         return index | {name: position for position, name in enumerate(names)}
 
-    def find_links(self, link_ids: Iterable[Any]) -> Ints:
+    def find_links(self, link_ids: Iterable[Hashable]) -> Ints:
         """Return the position of each link, refusing ids that the network lacks."""
         try:
             return np.array([self.link_index[link] for link in link_ids], dtype=np.int64)
@@ -461,7 +465,7 @@ class Network:
             return str(self.link_names[link])
         radios = ("", "") if self.radios is None else self.radios[link]
         source, target = (
-            f"{self.nodes[end]}{f'/{radio}' * bool(radio)}"
+            f"{self.nodes[end]}/{radio}" if radio else f"{self.nodes[end]}"
             for end, radio in zip(self.ends[link], radios, strict=True)
         )
         return f"{source} {'->' if self.directed else '-'} {target}"
@@ -503,14 +507,13 @@ class Network:
         part: dict[str, Any] = {
             "weights": self.weights[chosen],
             "min_share": self.min_share[chosen],
-            **{
-                name: None if getattr(self, name) is None else getattr(self, name)[chosen]
-                for name in LINK_COLUMNS
-            },
-            "link_names": [self.link_names[link] for link in chosen]
-            if len(self.link_names)
-            else (),
+            "link_names": (),
         }
+        if len(self.link_names):
+            part["link_names"] = [self.link_names[link] for link in chosen]
+        for name in LINK_COLUMNS:
+            if (column := getattr(self, name)) is not None:
+                part[name] = column[chosen]
         if self.conflicts is None:
             return replace(self, ends=self.ends[chosen], **part)
         renumbered = np.full(self.num_links, -1, np.int32)
@@ -524,7 +527,9 @@ class Network:
         return f"Network({self.num_links} links, {self.num_nodes} nodes)"
 
 
-def _signal_table(index: Mapping[Any, int], rssi_dbm: Mapping[tuple[Any, Any], float]) -> Signals:
+def _signal_table(
+    index: Mapping[Hashable, int], rssi_dbm: Mapping[tuple[Any, Any], float]
+) -> Signals:
     pairs = np.array([(index[a], index[b]) for a, b in rssi_dbm], dtype=np.int32).reshape(-1, 2)
     levels = np.array(list(rssi_dbm.values()), dtype=np.float64)
     if not np.isfinite(levels).all():

@@ -43,10 +43,12 @@ def balanced(network: Network, load: Floats) -> Network:
     is_open = open_ends(network)
     if network.radio_counts is None or not is_open.any():
         return network
-    number, bins = np.zeros(network.ends.shape, int), {}
+    number = np.zeros(network.ends.shape, int)
+    bins: dict[int, list[tuple[float, int, int]]] = {}  # heaps of each radio's load, links, number
     links, sides = np.nonzero(is_open)
     for place in np.argsort(-load[links], kind="stable").tolist():
-        link, side = links[place], sides[place]
+        link = links[place]
+        side = sides[place]
         node = network.ends[link, side]
         if node not in bins:
             bins[node] = [(0.0, 0, radio) for radio in range(network.radio_counts[node])]
@@ -80,7 +82,8 @@ def fitted_to(network: Network, sent: Transmissions) -> Network:
 
 def numbered(network: Network, number: Ints) -> Network:
     """Name the open ends' radios by these (num_links, 2) numbers."""
-    is_open, named = open_ends(network), "" if network.radios is None else network.radios
+    is_open = open_ends(network)
+    named = "" if network.radios is None else network.radios
     return replace(
         network, radios=np.where(is_open, number.astype(str), named), is_assigned=is_open
     )

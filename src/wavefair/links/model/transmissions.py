@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -98,11 +98,11 @@ class Transmissions:
         slot = np.concatenate(
             [part.slot + start for part, start in zip(parts, starts, strict=False)]
         )
-        names = ["link", "channel", *["is_reversed"] * (parts[0].is_reversed is not None)]
-        columns: dict[str, Any] = {
-            name: np.concatenate([getattr(part, name) for part in parts]) for name in names
-        }
-        return cls(int(starts[-1]), slot, repeats=False, **columns)
+        link = np.concatenate([part.link for part in parts])
+        channel = np.concatenate([part.channel for part in parts])
+        flags = [part.is_reversed for part in parts if part.is_reversed is not None]
+        is_reversed = np.concatenate(flags) if flags else None
+        return cls(int(starts[-1]), slot, link, channel, repeats=False, is_reversed=is_reversed)
 
     def __repr__(self) -> str:
         kind = "frame" if self.repeats else "run"
@@ -116,8 +116,13 @@ class Transmissions:
         return zip(self.slot.tolist(), self.link.tolist(), self.channel.tolist(), strict=True)
 
     def take(self, entries: Ints | Bools) -> Self:
-        columns = ["slot", "link", "channel", *["is_reversed"] * (self.is_reversed is not None)]
-        return replace(self, **{name: getattr(self, name)[entries] for name in columns})
+        return replace(
+            self,
+            slot=self.slot[entries],
+            link=self.link[entries],
+            channel=self.channel[entries],
+            is_reversed=None if self.is_reversed is None else self.is_reversed[entries],
+        )
 
     def reversing(self, is_reversed: Bools) -> Self:
         return replace(self, is_reversed=is_reversed)
@@ -130,11 +135,11 @@ class Transmissions:
 
     def evenly(self, wanted: Ints) -> Bools:
         """Choose (num_links,) `wanted` of each link's transmissions, evenly spaced among them."""
-        link, had = self.link, np.bincount(self.link, minlength=len(wanted))
+        link = self.link
+        had = np.bincount(self.link, minlength=len(wanted))
         turn = np.empty(len(link), np.int64)
-        turn[np.argsort(link, kind="stable")] = np.arange(len(link)) - (had.cumsum() - had).repeat(
-            had
-        )
+        first_turn = (had.cumsum() - had).repeat(had)
+        turn[np.argsort(link, kind="stable")] = np.arange(len(link)) - first_turn
         return turn * wanted[link] % had[link] < wanted[link]
 
     def arcs(self, num_links: int) -> Ints:

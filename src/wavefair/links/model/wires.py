@@ -31,7 +31,8 @@ class Wires(NamedTuple):
     @classmethod
     def listed(cls, wires: Iterable[Sequence[Any]], index: Mapping[Hashable, int]) -> Self:
         """Take (source, target) or (source, target, rate) for each wire."""
-        ends, rates = [], []
+        ends = []
+        rates = []
         for source, target, *rate in wires:
             ends.append((index[source], index[target]))
             rates.append((check_positive("A wire's rate", rate[0]) if rate else np.nan, np.nan))

@@ -57,7 +57,9 @@ class PacketDemand:
         self._is_reversed: Bools = np.zeros(arcs.num_links, bool)
 
     def price(self, is_up: Bools, rates: Floats | None = None) -> Prices:
-        arcs, queues, offers = self.traffic.arcs, self.queues, self._offers
+        arcs = self.traffic.arcs
+        queues = self.queues
+        offers = self._offers
         if rates is not None:
             offers.capacity[self._on_air] = capacities(
                 self.traffic, self._on_air, np.tile(rates, 2)
@@ -73,7 +75,8 @@ class PacketDemand:
         if self._loses_acks:
             worth = np.maximum(worth, _REPEAT * (arcs.by_link(queues.state.arcs["unacked"]) > 0))
         along, against = worth
-        self._is_reversed, weights = against > along, np.maximum(along, against)
+        self._is_reversed = against > along
+        weights = np.maximum(along, against)
         if self._minimums is None:
             return Prices(self._nothing, self._nothing, self._nothing, is_up * 1.0, weights=weights)
         return self._minimums.price(is_up, rates)._replace(weights=weights)
@@ -89,7 +92,8 @@ class PacketDemand:
 
     def send(self, channel: Ints, succeeded: Bools) -> Bools:
         """Move packets over the links that transmit, and return whether each is reversed."""
-        link, offers = np.flatnonzero(channel >= 0), self._offers
+        link = np.flatnonzero(channel >= 0)
+        offers = self._offers
         arc = (link + len(channel) * self._is_reversed[link]).astype(np.int32)
         sends = Sends(
             np.array([0, len(link)]), arc, channel[link], offers.capacity[arc], succeeded[link]
@@ -123,7 +127,8 @@ class PacketDemand:
 
 def capacities(traffic: Traffic, arc: Ints, rates: Floats) -> Ints:
     """Return the packets that these arcs send when their links have these rates."""
-    arcs, parts = traffic.measured, traffic.interference.network.rate_parts
+    arcs = traffic.measured
+    parts = traffic.interference.network.rate_parts
     if parts is not None:
         rates = rates * parts.T.ravel()[arc]
     return whole_packets(rates, arcs.packet) * (arcs.rate[arc] > 0)
@@ -131,12 +136,14 @@ def capacities(traffic: Traffic, arc: Ints, rates: Floats) -> Ints:
 
 def open_routes(traffic: Traffic, rule: PacketRule) -> Routes:
     """Let every destination's packets take any arc, where the rule and the size allow."""
-    usable, count = np.flatnonzero(traffic.arcs.rate), len(destinations(traffic.table).target)
+    usable = np.flatnonzero(traffic.arcs.rate)
+    count = len(destinations(traffic.table).target)
     if rule == "longest-queue":
         return traffic.program.shortest
     if count * len(usable) > max(_MOST_HOPS, 2 * len(usable)):
         return traffic.routes
-    destination, arc = np.arange(count).repeat(len(usable)), np.tile(usable, count)
+    destination = np.arange(count).repeat(len(usable))
+    arc = np.tile(usable, count)
     routes = build_routes(traffic.table, traffic.arcs, destination, arc, np.ones(len(arc)))
     leads_there = np.isfinite(_distances_for(traffic, routes, rule).distance[routes.following])
     if leads_there.all():

@@ -17,11 +17,16 @@ from wavefair.links.model.minimums import relative_weights
 from wavefair.links.proofs.capacity import Groups, overloaded_groups, pooled_groups, within_nodes
 from wavefair.links.radio.interference import Interference
 
-_MAX_SIMPLEX_LINKS, _MAX_SIMPLEX_ENTRIES = 2500, 100_000
+# Past either size the first-order method takes over, as its time is linear.
+_MAX_SIMPLEX_LINKS = 2500
+_MAX_SIMPLEX_ENTRIES = 100_000
 _SIMPLEX_WORK = 30_000_000  # pivots times entries
 _LEAST_GRADIENT_WORK = 20_000_000  # steps times entries, whatever the deadline
 _ROUGH = 0.02  # how far the first-order method may be off in a share
-_SIMPLEX_ROUNDS, _GRADIENT_ROUNDS = 25, 3
+# Any prices give a valid bound, so these only trade its tightness for time.
+_SIMPLEX_ROUNDS = 25
+_GRADIENT_ROUNDS = 3
+_GRADIENT_STEPS = 300  # in each round
 
 
 class Bound(NamedTuple):
@@ -90,7 +95,8 @@ def _primal_dual(
     interference: Interference, groups: Groups, weights: Floats, least: Floats, deadline: float
 ) -> tuple[Groups, Floats, Floats]:
     """The same by Chambolle and Pock's method, whose time is linear in the network's size."""
-    shares, prices = least.copy(), np.zeros(groups.size)
+    shares = least.copy()
+    prices = np.zeros(groups.size)
     began_s = time.monotonic()
     for round_ in range(_GRADIENT_ROUNDS):
         if round_ and 2 * time.monotonic() - began_s > deadline:  # the next would not end in time
@@ -104,13 +110,15 @@ def _primal_dual(
         columns = rows.T.tocsr()
         # Steps follow the typical weight, so that a few heavy links do not slow the rest.
         balance = max(weights.mean(), 1e-6)
-        link_step, group_step = 1 / balance / columns.sum(axis=1), balance / groups.members.sizes
-        for step in range(300):
+        link_step = 1 / balance / columns.sum(axis=1)
+        group_step = balance / groups.members.sizes
+        for step in range(_GRADIENT_STEPS):
             if step * rows.nnz > _LEAST_GRADIENT_WORK and time.monotonic() > deadline:
                 break
             moved = (shares + link_step * (weights - columns @ prices)).clip(
                 least, interference.usable
             )
             excess = rows @ (2 * moved - shares) - groups.capacity
-            shares, prices = moved, np.maximum(prices + group_step * excess, 0)
+            shares = moved
+            prices = np.maximum(prices + group_step * excess, 0)
     return groups, prices, shares

@@ -12,10 +12,12 @@ from wavefair.links.radio.interference import Interference
 
 NODE, CLIQUE, ODD_SET, WIRE = range(4)
 NEARLY = 0.85
+"""A group with this load is watched, as it has few slots to spare."""
+
 FULL = 1 + 1e-9
 """A load above this is an overload, and no rounding error."""
 
-_QUICK_RIVALS = 1_000_000
+_QUICK_RIVALS = 1_000_000  # in a hurry, cliques are not searched among more
 
 
 class Groups(NamedTuple):
@@ -56,7 +58,8 @@ def basic_groups(interference: Interference) -> Groups:
 
 def pooled_groups(interference: Interference) -> Groups:
     """Return groups that hold however the links are dealt out to the radios that were counted."""
-    network, groups = interference.network, basic_groups(interference)
+    network = interference.network
+    groups = basic_groups(interference)
     if network.is_assigned is None or network.radio_counts is None:
         return groups
     pool = np.where(network.is_assigned, network.num_radios + network.ends, network.radio_ends)

@@ -5,7 +5,7 @@ nodes' idle time and the shares of the links that leave it add up to less than 1
 in the network, once each node's idle time joins it to one extra root node.
 """
 
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,7 +14,27 @@ from wavefair.core.lists import Lists, grouped, lists_of
 from wavefair.core.types import Floats, Ints
 from wavefair.links.radio.contention import Contention
 
-_TOLERANCE = 1e-8
+_TOLERANCE = 1e-8  # a smaller share is a rounding error
+
+
+class _Search(NamedTuple):
+    """Scratch space for the searches for a path.
+
+    Attributes
+    ----------
+    last_search, arc_in
+        For each node: the last search that reached it, and by which arc.
+    used_arcs
+        Those that carry flow.
+    searches : (1,)
+        How many there have been.
+    """
+
+    last_search: Ints
+    arc_in: Ints
+    queue: Ints
+    used_arcs: Ints
+    searches: Ints
 
 
 def overloaded_odd_sets(
@@ -28,25 +48,31 @@ def overloaded_odd_sets(
     """
     root = len(links.at_node.start) - 1
     idle = np.maximum(1 - links.at_node.sums(shares), 0)
-    used, resting = (
-        np.flatnonzero(shares > _TOLERANCE),
-        np.flatnonzero(idle > max(ignored, _TOLERANCE)),
-    )
+    used = np.flatnonzero(shares > _TOLERANCE)
+    resting = np.flatnonzero(idle > max(ignored, _TOLERANCE))
     edges = np.concatenate(
         [np.column_stack([resting, np.full_like(resting, root)]), links.ends[used]]
     )
     capacity = np.concatenate([idle[resting], shares[used]]).repeat(2)
     arcs = grouped(edges.ravel(), np.arange(edges.size), root + 1)
-    parent, size = np.full(root + 1, root, np.int32), np.zeros(root + 1, np.int32)
+    parent = np.full(root + 1, root, np.int32)
+    size = np.zeros(root + 1, np.int32)
     merged_into = np.arange(root + 1, dtype=np.int32)
-    marks = np.zeros((4, max(root, len(capacity)) + 1), np.int64)
+    search = _Search(
+        last_search=np.zeros(root + 1, np.int64),
+        arc_in=np.zeros(root + 1, np.int64),
+        queue=np.zeros(root + 1, np.int64),
+        used_arcs=np.zeros(len(capacity), np.int64),
+        searches=np.zeros(1, np.int64),
+    )
     heads = edges[:, ::-1].astype(np.int32).ravel()
     work = (30 * len(heads) + 20_000_000) // (4 if ignored else 1)
-    _cut_tree(arcs, heads, capacity, capacity.copy(), parent, merged_into, size, marks, work)
+    _cut_tree(arcs, heads, capacity, capacity.copy(), parent, merged_into, size, search, work)
 
     tops = np.flatnonzero((merged_into == np.arange(root + 1)) & (size % 2 == 1) & (size > 1))
     children = grouped(parent[:root], np.arange(root), root + 1)
-    members, capacities = [], []
+    members = []
+    capacities = []
     for top in tops[tops != root]:
         nodes = [top]
         for node in nodes:
@@ -60,21 +86,32 @@ def overloaded_odd_sets(
 
 
 @inlined
-def _search(
-    arcs: Lists, heads: Ints, room: Floats, merged_into: Ints, marks: Ints, ends: tuple[int, Any]
+def _find_path(
+    arcs: Lists,
+    heads: Ints,
+    room: Floats,
+    merged_into: Ints,
+    search: _Search,
+    source: int,
+    sink: int,
 ) -> tuple[int, int]:
     """Search breadth first for the sink; return the node that it met (or -1) and the visits."""
-    source, sink = ends
-    stamp = marks[0, source] = marks[3, -1] = marks[3, -1] + 1
-    marks[2, 0], visited, position = source, 1, 0
+    search.searches[0] += 1
+    stamp = search.searches[0]
+    search.last_search[source] = stamp
+    search.queue[0] = source
+    visited = 1
+    position = 0
     while position < visited:
-        node = marks[2, position]
+        node = search.queue[position]
         position += 1
         for entry in range(arcs.start[node], arcs.start[node + 1]):
             arc = arcs.items[entry]
             head = heads[arc]
-            if marks[0, head] != stamp and room[arc] > _TOLERANCE / 100:
-                marks[0, head], marks[1, head], marks[2, visited] = stamp, arc, head
+            if search.last_search[head] != stamp and room[arc] > _TOLERANCE / 100:
+                search.last_search[head] = stamp
+                search.arc_in[head] = arc
+                search.queue[visited] = head
                 visited += 1
                 if merged_into[head] == sink:
                     return head, visited
@@ -90,44 +127,45 @@ def _cut_tree(
     parent: Ints,
     merged_into: Ints,
     size: Ints,
-    marks: Ints,
+    search: _Search,
     work: int,
 ) -> None:
-    """Build Gusfield's cut tree, merging the nodes that no cut below 1 separates.
-
-    The rows of `marks` hold each node's last search, the arc into it, the search's queue, and the
-    arcs in use followed by the number of searches.
-    """
+    """Build Gusfield's cut tree, merging the nodes that no cut below 1 separates."""
     root = len(parent) - 1
     for source in range(root):
-        sink, flow, touched, visited = np.int64(parent[source]), 0.0, 0, 0
+        sink = int(parent[source])
+        flow = 0.0
+        touched = 0
+        visited = 0
         while flow < 1 - _TOLERANCE and work > 0:
-            met, visited = _search(arcs, heads, room, merged_into, marks, (source, sink))
+            met, visited = _find_path(arcs, heads, room, merged_into, search, source, sink)
             work -= visited
             if met < 0:
                 break
-            push, node = 1 - flow, met
+            push = 1 - flow
+            node = met
             while node != source:
-                push, node = min(push, room[marks[1, node]]), heads[marks[1, node] ^ 1]
+                push = min(push, room[search.arc_in[node]])
+                node = heads[search.arc_in[node] ^ 1]
             flow += push
             while met != source:
-                arc = marks[1, met]
+                arc = search.arc_in[met]
                 if room[arc] == capacity[arc] and touched < len(heads):
-                    marks[3, touched] = arc
+                    search.used_arcs[touched] = arc
                     touched += 1
                 room[arc] -= push
                 room[arc ^ 1] += push
                 met = heads[arc ^ 1]
         for entry in range(touched):
-            arc = marks[3, entry]
+            arc = search.used_arcs[entry]
             room[arc] = room[arc ^ 1] = capacity[arc]
         if flow >= 1 - _TOLERANCE or work <= 0:
             merged_into[source] = sink
             continue
         for position in range(1, visited):
-            if parent[marks[2, position]] == sink:
-                parent[marks[2, position]] = source
-        if marks[0, parent[sink]] == marks[3, -1]:
+            if parent[search.queue[position]] == sink:
+                parent[search.queue[position]] = source
+        if search.last_search[parent[sink]] == search.searches[0]:
             parent[source], parent[sink] = parent[sink], source
     for node in range(root):
         while node != root:

@@ -12,8 +12,8 @@ from wavefair.core.programs import Program
 from wavefair.core.types import Floats, Ints
 from wavefair.links.radio.interference import Interference
 
-REGION_SIZES = (48, 24, 12)
-_MAX_STEPS = 10_000
+REGION_SIZES = (48, 24, 12)  # in links; the next is tried when one has too many slots to list
+_MAX_STEPS = 10_000  # of that listing, which can grow exponentially
 
 
 class Region(NamedTuple):
@@ -27,7 +27,8 @@ class Region(NamedTuple):
 
         An integer demand is served in whole slots.
         """
-        count, is_whole = int(self.patterns_with.items.max()) + 1, demand.dtype.kind == "i"
+        count = int(self.patterns_with.items.max()) + 1
+        is_whole = demand.dtype.kind == "i"
         program = Program(-np.ones(count), 0, np.inf, whole=is_whole, max_nodes=200)
         program.add_rows(self.patterns_with, -demand[self.links], -1.0)
         solution = program.solve()
@@ -52,7 +53,8 @@ def region_around(interference: Interference, link: int) -> Region | None:
 
 def _maximal_slots(interference: Interference, links: Ints) -> list[int] | None:
     """List the maximal conflict-free sets as bit masks, by Bron and Kerbosch's method."""
-    count, channels = len(links), interference.channels
+    count = len(links)
+    channels = interference.channels
     ends = interference.links.ends[links]
     meets = (ends[:, None, :, None] == ends[None, :, None, :]).any(axis=(2, 3))
     rivals = np.array([np.isin(links, interference.links.rivals.get(link)) for link in links])
@@ -70,7 +72,10 @@ def _maximal_slots(interference: Interference, links: Ints) -> list[int] | None:
         branches = open_ & blocked[(open_ | passed).bit_length() - 1]
         while branches:
             contender = branches.bit_length() - 1
-            allowed, bit = ~blocked[contender], 1 << contender
+            allowed = ~blocked[contender]
+            bit = 1 << contender
             pending.append((chosen | 1 << contender % count, open_ & allowed, passed & allowed))
-            branches, open_, passed = branches ^ bit, open_ ^ bit, passed | bit
+            branches ^= bit
+            open_ ^= bit
+            passed |= bit
     return None

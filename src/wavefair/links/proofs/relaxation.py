@@ -12,7 +12,8 @@ from wavefair.core.types import Bools, Floats, Ints
 from wavefair.links.proofs.capacity import Groups, overloaded_groups
 from wavefair.links.radio.interference import Interference
 
-_MAX_EXACT_LINKS = 3000
+_MAX_EXACT_LINKS = 3000  # more keep the rounded answer, as the integer program grows slow
+_ROUNDS = 10  # of adding the groups that a grant overloads; each fits all grants anew
 _REACH = 3  # how many slots the exact step may add to or take from the rounded answer
 
 
@@ -37,7 +38,7 @@ def grant(
     """
     wanted = required * interference.usable
     first = np.minimum(wanted, first).astype(np.int64)
-    for _ in range(10):
+    for _ in range(_ROUNDS):
         granted = _fit(groups, wanted, first, slots, claims)
         overloaded = overloaded_groups(interference, granted / slots, is_hurried=is_hurried)
         if not overloaded.size:
@@ -54,11 +55,13 @@ def _fit(groups: Groups, wanted: Ints, first: Ints, slots: int, claims: Floats |
     links, renumbered = np.unique(groups.members.items, return_inverse=True)
     rows = Lists(groups.members.start, renumbered.astype(np.int32))
     memberships = rows.transposed(len(links))
-    asked, room = wanted[links], groups.capacity * slots
+    asked = wanted[links]
+    room = groups.capacity * slots
     claim = np.zeros(len(links)) if claims is None else claims[links]
 
     def fill(given: Ints, most: Ints, order: Ints) -> Ints:
-        filled, spare = given.copy(), room - rows.sums(given).astype(np.int64)
+        filled = given.copy()
+        spare = room - rows.sums(given).astype(np.int64)
         _fill(memberships, order, most, filled, spare)
         return filled
 
@@ -101,7 +104,9 @@ def _least_squares(
     for _ in range(max(100, min(5000, 20_000_000 // len(rows.items)))):
         moved = 0.0
         for row in range(len(room)):
-            begin, end, load = rows.start[row], rows.start[row + 1], 0.0
+            begin = rows.start[row]
+            end = rows.start[row + 1]
+            load = 0.0
             for entry in range(begin, end):
                 link = rows.items[entry]
                 load += min(max(ideal[link], least[link]), most[link])

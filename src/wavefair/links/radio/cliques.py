@@ -1,5 +1,7 @@
 """Greedy search for heavy cliques of the conflict graph."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from wavefair.core.kernel import inlined, lean_kernel
@@ -7,6 +9,24 @@ from wavefair.core.lists import Lists, first_of_each, joined
 from wavefair.core.types import Bools, Floats, Ints
 from wavefair.links.radio.contention import Contention
 from wavefair.links.radio.interference import Interference
+
+_ROUNDS = 11  # of growing cliques from the pairs that are left; a denser graph keeps its pairs
+
+
+class _Ranking(NamedTuple):
+    """Each link's place by weight, the links in that order, and scratch space to sort places."""
+
+    rank: Ints
+    by_weight: Ints
+    queue: Ints
+    times: Ints
+
+
+class _Tallies(NamedTuple):
+    """How many members of the clique each link is a rival of, and how many are at each node."""
+
+    per_link: Ints
+    per_node: Ints
 
 
 def grow_cliques(interference: Interference, weights: Floats, seeds: Ints | None = None) -> Lists:
@@ -17,7 +37,8 @@ def grow_cliques(interference: Interference, weights: Floats, seeds: Ints | None
     seeds : (num_seeds, 2)
         Pairs of conflicting links. By default, each link that has a rival, paired with itself.
     """
-    links, count = interference.links, len(weights)
+    links = interference.links
+    count = len(weights)
     by_weight = np.argsort(-weights, kind="stable").astype(np.int32)
     rank = np.empty(count, np.int32)
     rank[by_weight] = np.arange(count)
@@ -29,8 +50,8 @@ def grow_cliques(interference: Interference, weights: Floats, seeds: Ints | None
         links,
         interference.reverse,
         np.ascontiguousarray(seeds, np.int32),
-        (rank, by_weight, np.empty(2 * count + 2, np.int32), np.zeros(count, np.int32)),
-        (np.zeros(count, np.int32), np.zeros(len(links.at_node.start), np.int32)),
+        _Ranking(rank, by_weight, np.empty(2 * count + 2, np.int32), np.zeros(count, np.int32)),
+        _Tallies(np.zeros(count, np.int32), np.zeros(len(links.at_node.start), np.int32)),
         np.zeros(count, dtype=bool),
         found,
     )
@@ -42,16 +63,17 @@ def grow_cliques(interference: Interference, weights: Floats, seeds: Ints | None
 
 def covering_cliques(interference: Interference) -> Lists:
     """Return cliques that between them hold every pair of rivals."""
-    count, weights = interference.network.num_links, interference.degree.astype(np.float64)
+    count = interference.network.num_links
+    weights = interference.degree.astype(np.float64)
     rivals = interference.links.rivals.to_matrix(count, bool)
     cliques = grow_cliques(interference, weights)
-    for attempt in range(12):
+    for attempt in range(_ROUNDS + 1):
         members = cliques.to_matrix(count, bool)
         pairs = np.column_stack((rivals > members.T @ members).tocoo().coords)
         pairs = pairs[pairs[:, 0] < pairs[:, 1]].astype(np.int32)
         if not len(pairs):
             break
-        if attempt == 11:  # too dense to finish: each remaining pair is a clique of its own
+        if attempt == _ROUNDS:  # too dense to finish: each remaining pair is a clique of its own
             more = Lists(np.arange(0, pairs.size + 1, 2, dtype=np.int32), pairs.ravel())
         else:
             more = grow_cliques(interference, weights, pairs[np.unique(pairs[:, 0], True)[1]])
@@ -60,9 +82,7 @@ def covering_cliques(interference: Interference) -> Lists:
 
 
 @inlined
-def _tally(
-    links: Contention, reverse: Ints, tallies: tuple[Ints, Ints], link: int, by: int
-) -> None:
+def _tally(links: Contention, reverse: Ints, tallies: _Tallies, link: int, by: int) -> None:
     """Count a member in or out, so that any link's conflicts with the members are one look-up."""
     per_link, per_node = tallies
     per_node[links.ends[link, 0]] += by
@@ -82,13 +102,16 @@ def _sort(items: Ints, count: int, times: Ints) -> None:
         position = 0
         for item in range(len(times)):
             while times[item]:
-                items[position], times[item], position = item, times[item] - 1, position + 1
+                items[position] = item
+                times[item] = times[item] - 1
+                position += 1
         return
     gap = count
     while gap > 1:
         gap = gap // 3 + 1 if gap > 2 else 1
         for position in range(gap, count):
-            item, hole = items[position], position
+            item = items[position]
+            hole = position
             while hole >= gap and items[hole - gap] > item:
                 items[hole] = items[hole - gap]
                 hole -= gap
@@ -100,8 +123,8 @@ def _grow(
     links: Contention,
     reverse: Ints,
     seeds: Ints,
-    ranking: tuple[Ints, Ints, Ints, Ints],
-    tallies: tuple[Ints, Ints],
+    ranking: _Ranking,
+    tallies: _Tallies,
     covered: Bools,
     found: Lists,
 ) -> None:
@@ -110,7 +133,9 @@ def _grow(
     work = min(20 * len(found.items), 100_000_000 + len(found.items)) + 2_000_000
     filled = 0
     for seed in range(len(seeds)):
-        link, begin, queued = seeds[seed, 0], filled, 0
+        link = seeds[seed, 0]
+        begin = filled
+        queued = 0
         # In a dense graph, once the budget is spent, only links in no clique yet form new ones.
         if work > 0 or not covered[link]:
             for side in range(3):
@@ -121,7 +146,9 @@ def _grow(
                     queued += 1
             _sort(queue, queued, times)
         if queued and filled + queued <= len(found.items):
-            partner, last, has_budget = seeds[seed, 1], -1, work > 0
+            partner = seeds[seed, 1]
+            last = -1
+            has_budget = work > 0
             for position in range(-2, queued):
                 other = by_weight[queue[position]] if position >= 0 else seeds[seed, position + 2]
                 is_new = other != last and (position < 0 or (other != link and other != partner))
@@ -129,7 +156,8 @@ def _grow(
                 last = other
                 met = per_node[links.ends[other, 0]] + per_node[links.ends[other, 1]]
                 if is_new and met + per_link[other] == filled - begin:
-                    found.items[filled], covered[other] = other, True
+                    found.items[filled] = other
+                    covered[other] = True
                     filled += 1
                     _tally(links, reverse, tallies, other, 1)
                     work -= links.rivals.start[other + 1] - links.rivals.start[other]

@@ -62,7 +62,8 @@ def on_channels(links: Contention, channels: int) -> Contention:
     """Copy one channel's contention onto each channel. The copies share their nodes."""
     if channels == 1:
         return links
-    count, loads = len(links.ends), links.loads
+    count = len(links.ends)
+    loads = links.loads
     return build_contention(
         np.tile(links.ends, (channels, 1)),
         len(links.at_node.start) - 1,
@@ -78,14 +79,16 @@ def on_channels(links: Contention, channels: int) -> Contention:
 
 def count_rivals(contention: Contention) -> Ints:
     """Return the sizes of `rival_lists`, without listing them."""
-    ends, crowds = contention.ends, contention.at_node.sizes - 1
+    ends = contention.ends
+    crowds = contention.at_node.sizes - 1
     second = crowds[ends[:, 1]] * (ends[:, 0] != ends[:, 1])
     return crowds[ends[:, 0]] + second + contention.rivals.sizes
 
 
 def rival_lists(contention: Contention, *, is_distinct: bool = False) -> Lists:
     """List each contender's rivals, those at its nodes too: once for each node that they share."""
-    count, (first, second) = len(contention.ends), contention.ends.T
+    count = len(contention.ends)
+    first, second = contention.ends.T
     has_two = np.flatnonzero(first != second)
     parts = contention.at_node.take(first), contention.at_node.take(second[has_two])
     owners = np.concatenate([parts[0].owners, has_two[parts[1].owners], contention.rivals.owners])
@@ -103,7 +106,9 @@ def find_successes(
     links: Contention, channel: Ints, usable: Bools, senders: Ints, succeeded: Bools
 ) -> None:
     """Mark the links that transmit and that nothing disturbs; `senders` is scratch, per node."""
-    ends, rivals, loads = links.ends, links.rivals, links.loads
+    ends = links.ends
+    rivals = links.rivals
+    loads = links.loads
     for node in range(len(senders)):
         senders[node] = 0
     for link in range(len(channel)):

@@ -73,9 +73,11 @@ def measured_loads(
             "Read a K7 trace or a table with RSSI, or choose another interference model."
         )
     sender, receiver, rssi_dbm = network.signals
-    count, (source, target) = network.num_links, network.ends.T
+    count = network.num_links
+    source, target = network.ends.T
     power_mw = csr_array((10 ** (rssi_dbm / 10), (receiver, sender)), (network.num_nodes,) * 2)
-    listener, talker = network.ends[:, ::-1].ravel(), network.ends.ravel()  # per receiver
+    listener = network.ends[:, ::-1].ravel()  # this and the next: for each receiver
+    talker = network.ends.ravel()
     budget_mw: Floats = power_mw[listener, talker] / 10 ** (sinr_db / 10) - 10 ** (noise_dbm / 10)
     if network.directed:
         budget_mw[1::2] = np.inf
@@ -123,14 +125,17 @@ def _rivals_through(
     apart = _can_disturb(network, first, second)
     beside = _side_by_side(network).T
     pairs = np.array([np.r_[first[apart], beside[0]], np.r_[second[apart], beside[1]]]).T
-    return rows_of((_one_way if is_mutual else _symmetric)(pairs, network.num_links))
+    if is_mutual:  # both orders are listed already
+        return rows_of(_one_way(pairs, network.num_links))
+    return rows_of(_symmetric(pairs, network.num_links))
 
 
 def _side_by_side(network: Network) -> Ints:
     """Return the pairs of links that share a node and a band but no radio, in both orders."""
     if network.radios is None:
         return np.empty((0, 2), np.int32)
-    degree, both = np.bincount(network.ends.ravel()), _incidence(network, (0, 1))
+    degree = np.bincount(network.ends.ravel())
+    both = _incidence(network, (0, 1))
     check_limit("conflicts", int(degree @ degree) / 2, MAX_CONFLICTS, _TOO_DENSE)
     first, second = (both @ both.T).tocoo().coords
     return np.column_stack([first, second])[_can_disturb(network, first, second)]

@@ -178,12 +178,16 @@ def build_interference(
 
     report("finding the conflicts")
     network = balanced(with_counts(network, radios), np.ones(count))
-    ends, num_nodes, rivals, loads = network.radio_ends, network.num_radios, None, None
+    ends = network.radio_ends
+    num_nodes = network.num_radios
+    rivals = None
+    loads = None
     usable = np.ones(count, dtype=bool)
     if network.conflicts is not None:
         if name != "shared-node":
             raise InputError(f"A conflict graph lists its own conflicts; leave out {name!r}.")
-        name, num_nodes = "conflict-graph", count
+        name = "conflict-graph"
+        num_nodes = count
         ends = np.arange(count).repeat(2).reshape(-1, 2)
         rivals = grouped(network.conflicts.ravel(), network.conflicts[:, ::-1].ravel(), count)
     elif name == "two-hop":

@@ -30,7 +30,8 @@ class NeighbourSum:
         rows = np.ascontiguousarray(features, np.float32).reshape(len(features), -1)
         sums = np.zeros(rows.shape, np.float32)
         total = np.empty(rows.shape[1])
-        links, reverse = self._interference.links, self._interference.reverse
+        links = self._interference.links
+        reverse = self._interference.reverse
         _add_neighbours(links, reverse, self._before, self._after, rows, total, sums)
         return sums.reshape(features.shape)
 
@@ -45,7 +46,9 @@ def _add_neighbours(
     total: Floats,
     sums: Floats,
 ) -> None:
-    at_node, rivals, width = links.at_node, links.rivals, np.uint32(rows.shape[1])
+    at_node = links.at_node
+    rivals = links.rivals
+    width = np.uint32(rows.shape[1])
     for node in range(len(at_node.start) - 1):
         begin, end = np.uint32(at_node.start[node]), np.uint32(at_node.start[node + 1])
         if end - begin < 2:
@@ -60,7 +63,8 @@ def _add_neighbours(
                 total[column] += scale * rows[member, column]
         for entry in range(begin, end):
             member = np.uint32(at_node.items[entry])
-            scale, weight = after[member], before[member]
+            scale = after[member]
+            weight = before[member]
             for column in range(width):
                 sums[member, column] += weight * np.float32(
                     total[column] - scale * rows[member, column]

@@ -24,6 +24,11 @@ from wavefair.links.traffic.traffic import Traffic
 
 _SHORT_OF_ALL = 1 - 1e-6  # a factor on the demand up to this is no rounding error
 
+# So many of each are named, which keeps a summary to one screen.
+_SHOWN = 3  # flows, limits and failures
+_SHOWN_UPGRADES = 2
+_SHOWN_DEAF_NODES = 5
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Carried(Tabular):
@@ -100,7 +105,8 @@ class Carried(Tabular):
     @cached_property
     def limits(self) -> tuple[Bottleneck, ...]:
         """The places that the traffic keeps busiest."""
-        traffic, arcs = self.traffic, self.traffic.arcs
+        traffic = self.traffic
+        arcs = self.traffic.arcs
         airtime = self._loads / np.where(arcs.goodput > 0, arcs.goodput, 1)
         groups = traffic.program.limits.groups
         job = FrameJob(traffic.interference, groups.where(groups.kind != WIRE))
@@ -118,7 +124,8 @@ class Carried(Tabular):
 
     def verdict(self, slot_ms: float | None = None) -> str:
         """Say what became of the packets, and why."""
-        traffic, totals = self.traffic, self.delivery.totals()
+        traffic = self.traffic
+        totals = self.delivery.totals()
         if not totals["arrived"]:
             return (
                 f"no packet arrived in {counted(self.delivery.slots, 'slot')}. Run it for longer."
@@ -146,12 +153,14 @@ class Carried(Tabular):
 
     def _needs_room(self) -> Requirement:
         """The factor on its demand that a flow has room for must reach 1."""
-        traffic, table = self.traffic, self.traffic.table
+        traffic = self.traffic
+        table = self.traffic.table
         is_asked = traffic.program.is_routed & ~traffic.is_cut_off & (table.demand > 0)
         is_asked &= traffic.arrivals is None  # a list is judged by its packets alone
         is_cramped = self._cramped_time() > 1 - table.reliability if is_asked.any() else False
         if (scale := self.scale) is None:
-            arrived, delivered = self.delivery.arrived, self.delivery.delivered
+            arrived = self.delivery.arrived
+            delivered = self.delivery.delivered
             scale = delivered[is_asked].sum() / max(arrived[is_asked].sum(), 1)
 
         def prove() -> Proof | None:
@@ -221,12 +230,14 @@ class Carried(Tabular):
 
     def _cramped_time(self) -> Floats:
         """Return each flow's part of the time without room, which a short replay would hide."""
-        history, routes = self.traffic.arcs.history, self.routes
+        history = self.traffic.arcs.history
+        routes = self.routes
         if routes is None:
             return np.full(len(self._is_routed), self.traffic.overloaded_time)
         time = np.zeros(len(routes.entry))
         for part, success in zip(history.parts, history.success, strict=True):
-            if (is_cramped := self._room(success) < _SHORT_OF_ALL).any():
+            is_cramped = self._room(success) < _SHORT_OF_ALL
+            if is_cramped.any():
                 time += part * (routes.path_sums(1.0 * is_cramped[routes.arc]) > 0)
         return time
 
@@ -238,12 +249,14 @@ class Carried(Tabular):
     def _room(self, success: Floats) -> Floats:
         """Return what each arc's cells carry at this rate of success, over its load."""
         assert self.shares is not None
-        arcs, loads = self.traffic.measured, self._loads
+        arcs = self.traffic.measured
+        loads = self._loads
         carried = arcs.with_wires(self.shares) * arcs.rate * arcs.packet * success
         return np.divide(carried, loads, out=np.full(len(loads), np.inf), where=loads > 0)
 
     def lines(self, slot_ms: float | None = None) -> list[str]:
-        totals, nodes = self.delivery.totals(), self.delivery.nodes
+        totals = self.delivery.totals()
+        nodes = self.delivery.nodes
         lines = [
             f"  packets       {totals['arrived']:,} arrived in "
             f"{counted(self.delivery.slots, 'slot')}: "
@@ -255,19 +268,20 @@ class Carried(Tabular):
         failing = np.flatnonzero(self.is_failing & ~self.traffic.is_stranded)
         if failing.size:
             worst = failing[np.argsort(self.delivery.reliability[failing], kind="stable")]
-            named = [self.describe_failure(flow) for flow in worst[:3]]
+            named = [self.describe_failure(flow) for flow in worst[:_SHOWN]]
             lines.append(f"  falling short {listed(named, len(worst))}")
-        if (rounds := self.traffic.interference.network.rounds) and rounds.deaf:
-            deaf = [each.description for each in rounds.deaf[:5]]
+        rounds = self.traffic.interference.network.rounds
+        if rounds and rounds.deaf:
+            deaf = [each.description for each in rounds.deaf[:_SHOWN_DEAF_NODES]]
             lines.append(f"  deaf          {listed(deaf, len(rounds.deaf))}")
         lines += as_lines(self.traffic.lines(self.scale)).splitlines()
         routes = "at this demand" if self.routes is None else "on this frame's routes"
         lines += [
             f"  limit         {each.description}: {each.load:.1%} busy {routes}"
-            for each in self.limits[:3]
+            for each in self.limits[:_SHOWN]
         ]
-        lines += [f"  upgrade       {each.description}" for each in self.upgrades[:2]]
-        lines += [f"  failure       {each.description}" for each in (self.failures or ())[:3]]
+        lines += [f"  upgrade       {each.description}" for each in self.upgrades[:_SHOWN_UPGRADES]]
+        lines += [f"  failure       {each.description}" for each in (self.failures or ())[:_SHOWN]]
         lines.append(
             f"  nodes         listen in {nodes.listening.mean():.1%} of slots on average; "
             f"the longest queue is {counted(int(nodes.longest_queue.max()), 'packet')}"

@@ -124,9 +124,9 @@ class Diagnosis(Tabular):
         if found := self._named(groups, groups.loads(shares), 1 - 1e-6):
             return tuple(found)
         time, links = self._common_time
-        return (
-            (self._bottleneck("group", links, time * self.max_common_share),) if len(links) else ()
-        )
+        if not len(links):
+            return ()
+        return (self._bottleneck("group", links, time * self.max_common_share),)
 
     @cached_property
     def busiest(self) -> tuple[Bottleneck, ...]:
@@ -157,11 +157,14 @@ class Diagnosis(Tabular):
         """
         if self.reason != "too_few_slots" or self.slots is None:
             return None
-        reserved, links = self.job.reserved, self.interference.links
+        reserved = self.job.reserved
+        links = self.interference.links
         lengths = Lengths(replace(self.job, deadline=np.inf, colouring=Budget()), self.shares)
         length, fits = lengths.promising(self.slots + 1)
-        if not fits or length * (len(links.ends) + len(links.rivals.items) / 10) > _MAX_TRIED_WORK:
-            return length if fits else None
+        if not fits:
+            return None
+        if length * (len(links.ends) + len(links.rivals.items) / 10) > _MAX_TRIED_WORK:
+            return length
         frame = lengths.shortest()[0] if lengths.is_a_colouring else lengths.covered_frame(length)
         return frame.slots + reserved if frame.meets_minimums else None
 
@@ -243,9 +246,7 @@ class Diagnosis(Tabular):
     @cached_property
     def _verdict(self) -> tuple[Reason | None, tuple[Bottleneck, ...]]:
         dead = np.flatnonzero((self.shares > 0) & ~self.interference.usable)
-        found = [
-            self._bottleneck("link", dead[[at]], 1.0) for at in range(len(dead))[:MAX_BOTTLENECKS]
-        ]
+        found = [self._bottleneck("link", np.array([link]), 1.0) for link in dead[:MAX_BOTTLENECKS]]
         found += self._overloads(self._asked, 1)
         if found:
             return "overloaded", tuple(found)
@@ -255,23 +256,24 @@ class Diagnosis(Tabular):
         return "too_few_slots" if found else None, tuple(found)
 
     @cached_property
-    def _whole_network(self) -> list[Region]:
+    def _whole_network(self) -> Region | None:
         """All links as one region, where they are few and cliques may not tell the whole story."""
         is_small = self.interference.network.num_links <= REGION_SIZES[0]
-        region = (
-            None
-            if self.interference.is_matching or self._is_pooled or not is_small
-            else region_around(self.interference, 0)
-        )
-        return [] if region is None else [region]
+        if self.interference.is_matching or self._is_pooled or not is_small:
+            return None
+        return region_around(self.interference, 0)
 
     @cached_property
     def _regions(self) -> list[Region]:
-        regions = list(self._whole_network)
-        for link in () if self.suspects is None else self.suspects[: 4 * _MAX_REGIONS]:
+        regions = [] if self._whole_network is None else [self._whole_network]
+        if self.suspects is None:
+            return regions
+        for link in self.suspects[: 4 * _MAX_REGIONS]:
             is_new = all(link not in region.links[: REGION_SIZES[-1]] for region in regions)
             if is_new and len(regions) < _MAX_REGIONS:
-                regions += filter(None, [region_around(self.interference, int(link))])
+                found = region_around(self.interference, int(link))
+                if found is not None:
+                    regions.append(found)
         return regions
 
     def _overloads(self, demand: Floats | Ints, time: int) -> list[Bottleneck]:
@@ -289,7 +291,9 @@ class Diagnosis(Tabular):
         needed, links = self._time_needed(demand, above=time)
         if needed > time * (1 + 1e-6):
             return [self._bottleneck("group", links, needed / time)]
-        for region in self._regions if demand.any() else ():
+        if not demand.any():
+            return []
+        for region in self._regions:
             needed, links = region.time_needed(demand)
             if needed > time * (1 + 1e-6):
                 return [self._bottleneck("group", links, needed / time)]
@@ -318,8 +322,8 @@ class Diagnosis(Tabular):
         if most and not self._is_pooled and is_small_and_dense(self.interference):
             needed, links = time_needed(self.interference, demand / most, above=above / most)
             return needed * most, links
-        for region in self._whole_network if most else ():
-            return region.time_needed(demand.astype(float))
+        if most and self._whole_network is not None:
+            return self._whole_network.time_needed(demand.astype(float))
         return 0.0, np.empty(0, int)
 
     def _named(self, groups: Groups, loads: Floats, above: float) -> list[Bottleneck]:
@@ -341,23 +345,32 @@ class Diagnosis(Tabular):
         if network.conflicts is None:
             ends = network.ends if self._is_pooled else network.radio_ends
             _, first, times = np.unique(ends[links], return_index=True, return_counts=True)
-            first = first[[times.argmax()]] if kind == "node" else first
+            if kind == "node":
+                first = first[[times.argmax()]]
             nodes = tuple(network.nodes[node] for node in network.ends[links].ravel()[first])
             if kind == "node" and network.radios is not None and not self._is_pooled:
                 radio = str(network.radios[links].ravel()[first[0]])
         names = listed([network.describe_link(link) for link in links[:_NAMED]], len(links))
-        description = {
-            "node": f"{f'radio {radio} of ' * bool(radio)}node {nodes[:1] and nodes[0]}, "
-            f"with {counted(len(links), 'link')}",
-            "clique": f"{len(links)} links that all conflict: {names}"
-            if len(links) > 1
-            else f"link {names}",
-            "odd set": f"the {len(links)} links among {len(nodes)} nodes, of which only "
-            f"{len(nodes) // 2} can be active at once: {listed(nodes[:_NAMED], len(nodes))}",
-            "group": f"{len(links)} interlocking links: {names}",
-            "link": f"link {names}, which cannot succeed even alone: it is too weak, "
-            "or was not heard in one direction",
-        }["clique" if kind == "node" and len(links) == 1 else kind]  # either end would do
+        if kind in ("node", "clique") and len(links) == 1:  # either of its ends would do
+            description = f"link {names}"
+        elif kind == "node":
+            description = f"node {nodes[0]}, with {counted(len(links), 'link')}"
+            if radio:
+                description = f"radio {radio} of {description}"
+        elif kind == "clique":
+            description = f"{len(links)} links that all conflict: {names}"
+        elif kind == "odd set":
+            description = (
+                f"the {len(links)} links among {len(nodes)} nodes, of which only "
+                f"{len(nodes) // 2} can be active at once: {listed(nodes[:_NAMED], len(nodes))}"
+            )
+        elif kind == "group":
+            description = f"{len(links)} interlocking links: {names}"
+        else:
+            description = (
+                f"link {names}, which cannot succeed even alone: it is too weak, "
+                "or was not heard in one direction"
+            )
         return Bottleneck(kind, nodes, links, float(load), description)
 
 

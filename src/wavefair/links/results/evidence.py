@@ -66,7 +66,8 @@ def allowed_misses(traffic: Traffic) -> Floats:
 
 def is_sampled(traffic: Traffic) -> Bools:
     """Whether a flow can miss by chance. If not, it only needs room for its demand."""
-    flows, is_lossy = traffic.flows, traffic.measured.is_lossy.any()
+    flows = traffic.flows
+    is_lossy = traffic.measured.is_lossy.any()
     if traffic.arrivals is not None and not is_lossy:
         return np.zeros(len(traffic.sends), bool)  # the list is all that there is to judge
     can_drop = flows.queue is not None or (is_lossy and flows.tries is not None)
@@ -90,6 +91,7 @@ def _batches(traffic: Traffic) -> Floats:
     """Packets that arrive together tend to be late or dropped together."""
     if (rows := traffic.arrivals) is None:
         return batch_sizes(traffic.table.demand / traffic.arcs.packet, traffic.flows.pattern)
+    _, flow, packets = rows.T
     count = len(traffic.table.demand)
-    packets = np.bincount(rows[:, 1], rows[:, 2], count)
-    return np.maximum(packets / np.bincount(rows[:, 1], minlength=count).clip(1), 1)
+    mean = np.bincount(flow, packets, count) / np.bincount(flow, minlength=count).clip(1)
+    return np.maximum(mean, 1)

@@ -27,7 +27,8 @@ class Owed(NamedTuple):
 def owed_slots(diagnosis: Diagnosis, required: Ints, successes: Ints, *, is_frame: bool) -> Owed:
     """Relax the `required` slots, and then those that the diagnosis adds for waits."""
     assert diagnosis.slots is not None
-    interference, job = diagnosis.interference, diagnosis.job
+    interference = diagnosis.interference
+    job = diagnosis.job
     free = diagnosis.slots - job.reserved
     needed = required_slots(diagnosis.shares, diagnosis.slots)
     granted, groups = grant(

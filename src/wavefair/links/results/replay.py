@@ -39,7 +39,8 @@ def arc_shares(
     traffic: Traffic, sent: Transmissions, succeeded: Bools, rates: Floats | None = None
 ) -> Floats:
     """Return each arc's share of the slots, at its own rate."""
-    arcs, sends = traffic.measured, _sends(traffic, sent, succeeded, rates)
+    arcs = traffic.measured
+    sends = _sends(traffic, sent, succeeded, rates)
     carried = np.bincount(sends.arc, sends.packets * succeeded, len(arcs.rate))
     return arcs.with_wires(arcs.by_link(carried / np.maximum(arcs.rate, 1) / sent.slots))
 
@@ -58,7 +59,8 @@ def replay_frame(
     A search that gives an `effort` gets that part of the usual replay, whatever it shows.
     """
     succeeded = score(traffic.interference, sent, rates=rates).succeeded
-    sends, period = _sends(traffic, sent, succeeded, rates), sent.slots
+    sends = _sends(traffic, sent, succeeded, rates)
+    period = sent.slots
     slots = _usual_slots(traffic, routes, sent, effort or 1)
     pause = max(period, slots // _REPEATS // 4)
     every = period * (math.ceil(slots / period) + _REPEATS)

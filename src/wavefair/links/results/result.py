@@ -253,7 +253,8 @@ class Scored(Tabular):
         return f"{timed(self.longest_wait[link], slot_ms)}, on {self.network.describe_link(link)}"
 
     def _figure_lines(self, slot_ms: float | None) -> list[str]:
-        count, channels = self.network.num_links, self.interference.channels
+        count = self.network.num_links
+        channels = self.interference.channels
         lines = [
             f"  network       {counted(count, 'link')}, {self.interference.name} interference, "
             f"{counted(channels, 'channel')}",
@@ -376,7 +377,8 @@ class LinkResult(Scored):
 
     def to_dict(self, *, per_link: bool = False, slot_ms: float | None = None) -> dict[str, Any]:
         """Return the figures as JSON values; with `per_link`, a record for each link too."""
-        network, diagnosis = self.network, self.diagnosis
+        network = self.network
+        diagnosis = self.diagnosis
         result = {"status": self.status, "reason": self.reason, **self.figures(slot_ms)}
         if self.upper_bound is not None:
             result |= {"upper_bound": self.upper_bound, "gap": self.gap}

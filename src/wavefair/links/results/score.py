@@ -85,7 +85,8 @@ class Scorer:
 
     def add(self, sent: Transmissions) -> Bools:
         """Take the next slots, and return which of their transmissions succeeded."""
-        links, usable = self._interference.links, self._interference.usable
+        links = self._interference.links
+        usable = self._interference.usable
         rates = None if self._rates is None else self._rates[self._slots + sent.slot, sent.link]
         succeeded = np.ones(len(sent), dtype=bool) if rates is None else rates > 0
         scratch = _Scratch(
@@ -138,7 +139,8 @@ def _tally(
     channel, senders, clear = scratch
     first_slot, links, channels = stretch
     for row in range(len(links.start) - 1):
-        slot, entries = first_slot + row, range(links.start[row], links.start[row + 1])
+        slot = first_slot + row
+        entries = range(links.start[row], links.start[row + 1])
         if links.start[row] == links.start[row + 1]:
             continue
         for entry in entries:

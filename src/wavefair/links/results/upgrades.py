@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Iterator
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,9 +14,11 @@ from wavefair.links.model.radios import unassigned
 from wavefair.links.traffic.flow_program import FlowProgram
 from wavefair.links.traffic.traffic import Traffic
 
-_CANDIDATES, _WORK = 8, 8000  # of each kind, and those times the links times the bundles
-_MOST_FOR_FAILURES = 10_000  # each used link takes a flow program of its own
-_FASTER = 2.0
+# Each upgrade that is tried, and each failure of a used link, takes a flow program of its own.
+_CANDIDATES = 8  # upgrades of each kind
+_WORK = 8000  # those times the links times the bundles
+_MOST_FOR_FAILURES = 10_000  # links times bundles
+_FASTER = 2.0  # the factor that `Upgrade.change` states
 
 
 class Upgrade(NamedTuple):
@@ -29,9 +31,9 @@ class Upgrade(NamedTuple):
 
     @property
     def change(self) -> str:
-        return (
-            f"{'one more radio at' if self.kind == 'radio' else 'twice the rate on'} {self.place}"
-        )
+        if self.kind == "radio":
+            return f"one more radio at {self.place}"
+        return f"twice the rate on {self.place}"
 
     @property
     def description(self) -> str:
@@ -57,24 +59,24 @@ class Failure(NamedTuple):
 
     @property
     def description(self) -> str:
-        left = (
-            f"{counted(len(self.stranded), 'node')} stranded"
-            if self.stranded
-            else f"{self.max_demand:.4g} a flow at most"
-        )
+        if self.stranded:
+            left = f"{counted(len(self.stranded), 'node')} stranded"
+        else:
+            left = f"{self.max_demand:.4g} a flow at most"
         return f"{self.kind} {self.place}: {percent(self.carried)} of the demand fits; {left}"
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> dict[str, object]:
         return self._asdict() | {"stranded": list(map(str, self.stranded))}
 
 
 def rank_upgrades(traffic: Traffic) -> list[Upgrade]:
     """Solve the flow program again for the nodes and links whose airtime is dearest."""
-    network, program = unassigned(traffic.interference.network), traffic.pooled
-    count = min(
-        _CANDIDATES,
-        _WORK // (network.num_links * program.num_bundles) + (network.num_links < _WORK),
-    )
+    network = unassigned(traffic.interference.network)
+    program = traffic.pooled
+    affordable = _WORK // (network.num_links * program.num_bundles)
+    if network.num_links < _WORK:
+        affordable += 1
+    count = min(_CANDIDATES, affordable)
     if not (traffic.max_demand and count):
         return []
     spent = program.spending[: network.num_links]
@@ -100,7 +102,9 @@ def rank_upgrades(traffic: Traffic) -> list[Upgrade]:
 
 def single_failures(traffic: Traffic) -> list[Failure]:
     """Return every gateway's, link's and wire's failure, worst first."""
-    table, network, before = traffic.table, traffic.interference.network, traffic.pooled
+    table = traffic.table
+    network = traffic.interference.network
+    before = traffic.pooled
     size = network.num_links * before.num_bundles
     check_limit("links times targets", size, _MOST_FOR_FAILURES, "Leave out `failures=True`.")
     if not traffic.largest_demand:
@@ -148,16 +152,15 @@ def single_failures(traffic: Traffic) -> list[Failure]:
 
 def _with_radio(network: Network, node: int) -> Network:
     """Give a node one more radio, and let all of them take any of its links."""
-    counts = (
-        np.zeros(network.num_nodes, int)
-        if network.radio_counts is None
-        else network.radio_counts.copy()
-    )
-    radios, is_here = network.radios, network.ends == node
-    named = 1 if radios is None else len(set(radios[is_here]))
-    counts[node] = (
-        named if radios is not None and any(radios[is_here]) else max(counts[node], 1)
-    ) + 1
+    counts = np.zeros(network.num_nodes, int)
+    if network.radio_counts is not None:
+        counts[:] = network.radio_counts
+    radios = network.radios
+    is_here = network.ends == node
+    if radios is not None and any(radios[is_here]):
+        counts[node] = len(set(radios[is_here])) + 1
+    else:
+        counts[node] = max(counts[node], 1) + 1
     return replace(
         network,
         radio_counts=counts,

@@ -12,6 +12,7 @@ those of its odd nodes rise. A blossom's inside is matched only when it is opene
 from typing import NamedTuple, cast
 
 import numpy as np
+from numpy.typing import NDArray
 
 from wavefair.core.kernel import inlined, kernel, step
 from wavefair.core.lists import Lists
@@ -19,29 +20,58 @@ from wavefair.core.types import Bools, Ints
 
 # Plain numbers would compile the steps once for each.
 _NONE, _ODD, _OUTSIDE, _EVEN = cast(list[int], list(np.array([-1, -1, 0, 1])))
-# A node's or blossom's own: its price, and the clock when that was last brought up to date; its
-# label and the arc to its parent in the tree; its matched arc and base node; the blossom around
-# it, with the arc to the next in that cycle and those neighbours; a blossom's first child.
-_PRICE, _SINCE, _LABEL, _UP, _MATE, _BASE, _AROUND, _ARC, _NEXT, _PRIOR, _CHILD = range(11)
-# The nodes of an outermost blossom share a leader, which knows that blossom. A blossom keeps the
-# leader of its largest child, so that only the smaller ones are told when it forms or dissolves.
-_LEADER, _TOP, _CHIEF, _SIZE = range(11, 15)
-_CLOCK, _EVENTS, _SPARE, _MARK, _TICKETS, _DEAREST = range(6)
+
+_BLOSSOM = np.dtype(  # a node is a blossom of one
+    [
+        ("price", "i8"),
+        ("since", "i8"),  # the clock when the price was last brought up to date
+        ("label", "i8"),
+        ("up", "i8"),  # the arc to its parent in the tree
+        ("mate", "i8"),  # its matched arc
+        ("base", "i8"),  # the node that this arc leaves
+        ("around", "i8"),  # the blossom that it is a child of
+        ("arc", "i8"),  # to the next child in that blossom's cycle
+        ("next", "i8"),
+        ("prior", "i8"),
+        ("child", "i8"),  # its own first child
+        # The nodes of an outermost blossom share a `leader`, whose `top` is that blossom. A blossom
+        # takes its `own_leader` from its largest child, so that only the nodes of the smaller ones
+        # change when it forms or dissolves.
+        ("leader", "i8"),
+        ("top", "i8"),
+        ("own_leader", "i8"),
+        ("size", "i8"),
+        ("padding", "i8"),  # to two cache lines
+    ],
+    align=True,
+)
+_COUNTERS = np.dtype(
+    [
+        ("clock", "i8"),
+        ("events", "i8"),  # in the heap
+        ("spare", "i8"),  # numbers for new blossoms
+        ("mark", "i8"),  # of the last search for where two paths meet
+        ("tickets", "i8"),
+        ("dearest", "i8"),  # the highest price of a root
+    ],
+    align=True,
+)
 # An event is an arc, or a node or blossom counted from -1 down. Those due at one time are taken in
 # turn: else, among equal weights, one tree would cover the network before each augmentation.
-_EVENT_BITS = 28
+_HEAP_ENTRY = np.dtype([("time", "i8"), ("ticket", "i8")], align=True)
+_EVENT_BITS = 28  # a ticket ends in its event, and starts with its turn
 
 
 class _Forest(NamedTuple):
     arcs: Lists
     tail: Ints
     weight: Ints
-    books: Ints
-    heap: Ints  # rows of a time and a ticket, which ends in the event
+    blossoms: NDArray[np.void]
+    heap: NDArray[np.void]
     queue: Ints
     spare: Ints
     stack: Ints
-    counters: Ints
+    counters: NDArray[np.void]
 
 
 @kernel
@@ -56,206 +86,248 @@ def max_weight_matching(arcs: Lists, tail: Ints, weight: Ints) -> Bools:
         Even whole numbers below 2 ** 58.
     """
     nodes = len(arcs.start) - 1
-    books = np.zeros((2 * nodes, 16), np.int64)
-    scratch = (
-        np.empty(2 * nodes, np.int64),
-        np.arange(nodes, 2 * nodes),
-        np.empty(2 * nodes, np.int64),
+    blossoms = np.zeros(2 * nodes, _BLOSSOM)
+    forest = _Forest(
+        arcs=arcs,
+        tail=tail,
+        weight=weight,
+        blossoms=blossoms,
+        heap=np.empty(4 * len(tail) + 8 * nodes, _HEAP_ENTRY),
+        queue=np.empty(2 * nodes, np.int64),
+        spare=np.arange(nodes, 2 * nodes),
+        stack=np.empty(2 * nodes, np.int64),
+        counters=np.zeros(1, _COUNTERS),
     )
-    heap, counters = np.empty((4 * len(tail) + 8 * nodes, 2), np.int64), np.zeros(6, np.int64)
-    forest = _Forest(arcs, tail, weight, books, heap, scratch[0], scratch[1], scratch[2], counters)
-    counters[_SPARE] = nodes
+    counters = forest.counters
+    counters[0]["spare"] = nodes
     _start_greedily(forest)
     for root in range(nodes):
-        if books[root, _MATE] == _NONE and books[root, _PRICE] > 0:
-            books[root, _PRICE] += books[root, _PRICE] & 1  # so that two trees meet at a whole time
-            counters[_DEAREST] = max(counters[_DEAREST], books[root, _PRICE])
+        if blossoms[root]["mate"] == _NONE and blossoms[root]["price"] > 0:
+            # An even price, so that two trees meet at a whole time.
+            blossoms[root]["price"] += blossoms[root]["price"] & 1
+            counters[0]["dearest"] = max(counters[0]["dearest"], blossoms[root]["price"])
     _rebuild_heap(forest)
     _grow_trees(forest)
     for node in range(nodes):
-        while _top(books, node) != node:
-            _open(forest, _top(books, node))
+        while _top(blossoms, node) != node:
+            _open(forest, _top(blossoms, node))
     is_matched = np.zeros(len(weight), np.bool_)
     for node in range(nodes):
-        if books[node, _MATE] != _NONE:
-            is_matched[books[node, _MATE] >> 1] = True
+        if blossoms[node]["mate"] != _NONE:
+            is_matched[blossoms[node]["mate"] >> 1] = True
     return is_matched
 
 
 @inlined
 def _start_greedily(forest: _Forest) -> None:
     """Price each node as low as its links allow, and match along those that this makes tight."""
-    arcs, tail, weight, books = forest[:4]
+    arcs = forest.arcs
+    tail = forest.tail
+    weight = forest.weight
+    blossoms = forest.blossoms
     for node in range(len(arcs.start) - 1):
-        books[node, _MATE] = books[node, _AROUND] = _NONE
-        books[node, _BASE] = books[node, _LEADER] = books[node, _CHIEF] = node
-        books[node, _TOP], books[node, _SIZE] = node, 1
+        blossoms[node]["mate"] = blossoms[node]["around"] = _NONE
+        blossoms[node]["base"] = blossoms[node]["leader"] = blossoms[node]["own_leader"] = node
+        blossoms[node]["top"] = node
+        blossoms[node]["size"] = 1
         for arc in arcs.items[arcs.start[node] : arcs.start[node + 1]]:
-            books[node, _PRICE] = max(books[node, _PRICE], weight[arc >> 1] >> 1)
+            blossoms[node]["price"] = max(blossoms[node]["price"], weight[arc >> 1] >> 1)
     for node in range(len(arcs.start) - 1):
-        price, best = 0, _NONE
+        price = 0
+        best = _NONE
         for arc in arcs.items[arcs.start[node] : arcs.start[node + 1]]:
-            needed, is_free = (
-                weight[arc >> 1] - books[tail[arc ^ 1], _PRICE],
-                books[tail[arc ^ 1], _MATE] == _NONE,
-            )
+            needed = weight[arc >> 1] - blossoms[tail[arc ^ 1]]["price"]
+            is_free = blossoms[tail[arc ^ 1]]["mate"] == _NONE
             if needed > price or (needed == price and is_free and weight[arc >> 1] > 0):
-                price, best = needed, arc if is_free else _NONE
-        books[node, _PRICE] = price
-        if best != _NONE and books[node, _MATE] == _NONE:
-            books[node, _MATE], books[tail[best ^ 1], _MATE] = best, best ^ 1
+                price = needed
+                best = arc if is_free else _NONE
+        blossoms[node]["price"] = price
+        if best != _NONE and blossoms[node]["mate"] == _NONE:
+            blossoms[node]["mate"] = best
+            blossoms[tail[best ^ 1]]["mate"] = best ^ 1
 
 
 @inlined
 def _grow_trees(forest: _Forest) -> None:
-    tail, books, counters = forest.tail, forest.books, forest.counters
-    while counters[_EVENTS]:
+    tail = forest.tail
+    blossoms = forest.blossoms
+    counters = forest.counters
+    while counters[0]["events"]:
         time, event = _pop(forest)
         if time != _due(forest, event):
             continue
-        counters[_CLOCK] = time
-        if event < 0 and -1 - event >= len(books) // 2:
+        counters[0]["clock"] = time
+        if event < 0 and -1 - event >= len(blossoms) // 2:
             _open_odd(forest, -1 - event)
-        elif event < 0 and books[_top(books, -1 - event), _LABEL] == _OUTSIDE:
+        elif event < 0 and blossoms[_top(blossoms, -1 - event)]["label"] == _OUTSIDE:
             _label(forest, -1 - event, _EVEN, _NONE)
         elif event < 0:
-            _end_tree(forest, _top(books, -1 - event), _NONE, -1 - event)
+            _end_tree(forest, _top(blossoms, -1 - event), _NONE, -1 - event)
         else:
-            here, there = _top(books, tail[event]), _top(books, tail[event ^ 1])
-            if books[there, _LABEL] == _EVEN:
+            here = _top(blossoms, tail[event])
+            there = _top(blossoms, tail[event ^ 1])
+            if blossoms[there]["label"] == _EVEN:
                 meeting = _meeting(forest, here, there)
                 if meeting != _NONE:
                     _shrink(forest, event, meeting)
                     continue
                 _end_tree(forest, there, event ^ 1, tail[event ^ 1])
-            elif books[there, _MATE] == _NONE:
-                books[there, _MATE], books[there, _BASE] = event ^ 1, tail[event ^ 1]
+            elif blossoms[there]["mate"] == _NONE:
+                blossoms[there]["mate"] = event ^ 1
+                blossoms[there]["base"] = tail[event ^ 1]
             else:
                 _label(forest, there, _ODD, event ^ 1)
-                mate = books[there, _MATE] ^ 1
-                _label(forest, _top(books, tail[mate]), _EVEN, mate)
+                mate = blossoms[there]["mate"] ^ 1
+                _label(forest, _top(blossoms, tail[mate]), _EVEN, mate)
                 continue
             _end_tree(forest, here, event, tail[event])
 
 
 @inlined
 def _price(forest: _Forest, node: int) -> int:
-    books = forest.books
-    elapsed = forest.counters[_CLOCK] - books[node, _SINCE]
-    return books[node, _PRICE] - books[_top(books, node), _LABEL] * elapsed
+    blossoms = forest.blossoms
+    elapsed = forest.counters[0]["clock"] - blossoms[node]["since"]
+    return blossoms[node]["price"] - blossoms[_top(blossoms, node)]["label"] * elapsed
 
 
 @step
 def _due(forest: _Forest, event: int) -> int:
     """Return when an event falls due as things stand, or -1 if it cannot."""
-    books, now = forest.books, forest.counters[_CLOCK]
+    blossoms = forest.blossoms
+    now = forest.counters[0]["clock"]
     if event < 0:
         owner = -1 - event
-        if owner < len(books) // 2:
-            is_alone = books[owner, _MATE] == _NONE and books[owner, _AROUND] == _NONE
-            if is_alone and books[owner, _LABEL] == _OUTSIDE and books[owner, _PRICE] > 0:
-                return forest.counters[_DEAREST] - books[owner, _PRICE]
-            return now + _price(forest, owner) if books[_top(books, owner), _LABEL] == _EVEN else -1
-        return books[owner, _SINCE] + books[owner, _PRICE] if books[owner, _LABEL] == _ODD else -1
-    source, target = forest.tail[event], forest.tail[event ^ 1]
-    here, there = _top(books, source), _top(books, target)
-    if here == there or books[here, _LABEL] != _EVEN or books[there, _LABEL] == _ODD:
+        if owner < len(blossoms) // 2:
+            is_alone = blossoms[owner]["mate"] == _NONE and blossoms[owner]["around"] == _NONE
+            if is_alone and blossoms[owner]["label"] == _OUTSIDE and blossoms[owner]["price"] > 0:
+                return forest.counters[0]["dearest"] - blossoms[owner]["price"]
+            return (
+                now + _price(forest, owner)
+                if blossoms[_top(blossoms, owner)]["label"] == _EVEN
+                else -1
+            )
+        return (
+            blossoms[owner]["since"] + blossoms[owner]["price"]
+            if blossoms[owner]["label"] == _ODD
+            else -1
+        )
+    source = forest.tail[event]
+    target = forest.tail[event ^ 1]
+    here = _top(blossoms, source)
+    there = _top(blossoms, target)
+    if here == there or blossoms[here]["label"] != _EVEN or blossoms[there]["label"] == _ODD:
         return -1
     slack = _price(forest, source) + _price(forest, target) - forest.weight[event >> 1]
-    return now + (slack >> books[there, _LABEL])
+    return now + (slack >> blossoms[there]["label"])
 
 
 @step
 def _push(forest: _Forest, event: int) -> None:
-    heap, time, place = forest.heap, _due(forest, event), forest.counters[_EVENTS]
+    heap = forest.heap
+    time = _due(forest, event)
+    place = forest.counters[0]["events"]
     if time < 0:
         return
     if place == len(heap):  # most are stale or repeated, so there is room for those that hold
         _rebuild_heap(forest)
-        place = forest.counters[_EVENTS]
+        place = forest.counters[0]["events"]
     _sift_up(forest, place, time, event)
-    forest.counters[_EVENTS] = place + 1
+    forest.counters[0]["events"] = place + 1
 
 
 @inlined
 def _sift_up(forest: _Forest, place: int, time: int, event: int) -> None:
     heap = forest.heap
-    forest.counters[_TICKETS] += 1
-    while place and heap[(place - 1) >> 1, 0] > time:
-        heap[place, 0], heap[place, 1] = heap[(place - 1) >> 1, 0], heap[(place - 1) >> 1, 1]
+    forest.counters[0]["tickets"] += 1
+    while place and heap[(place - 1) >> 1]["time"] > time:
+        heap[place] = heap[(place - 1) >> 1]
         place = (place - 1) >> 1
-    heap[place, 0] = time
-    heap[place, 1] = (forest.counters[_TICKETS] << _EVENT_BITS) + event + len(forest.books)
+    heap[place]["time"] = time
+    heap[place]["ticket"] = (
+        (forest.counters[0]["tickets"] << _EVENT_BITS) + event + len(forest.blossoms)
+    )
 
 
 @step
 def _rebuild_heap(forest: _Forest) -> None:
     count = 0
-    for event in range(-len(forest.books), len(forest.tail)):
+    for event in range(-len(forest.blossoms), len(forest.tail)):
         time = _due(forest, event)
         if time >= 0:
             _sift_up(forest, count, time, event)
             count += 1
-    forest.counters[_EVENTS] = count
+    forest.counters[0]["events"] = count
 
 
 @inlined
-def _is_before(heap: Ints, one: int, other: int) -> bool:
-    is_tie = heap[one, 0] == heap[other, 0]
-    return heap[one, 1] < heap[other, 1] if is_tie else heap[one, 0] < heap[other, 0]
+def _is_before(one: np.void, other: np.void) -> bool:
+    if one["time"] == other["time"]:
+        return one["ticket"] < other["ticket"]
+    return one["time"] < other["time"]
 
 
 @inlined
 def _pop(forest: _Forest) -> tuple[int, int]:
-    heap, count = forest.heap, forest.counters[_EVENTS] - 1
-    first, place, forest.counters[_EVENTS] = (
-        (heap[0, 0], (heap[0, 1] & (1 << _EVENT_BITS) - 1) - len(forest.books)),
-        0,
-        count,
-    )
+    """Take the earliest event off the heap, and return its time and itself."""
+    heap = forest.heap
+    time = heap[0]["time"]
+    event = (heap[0]["ticket"] & (1 << _EVENT_BITS) - 1) - len(forest.blossoms)
+    forest.counters[0]["events"] -= 1
+    count = forest.counters[0]["events"]
+    place = 0
     while 2 * place + 1 < count:
         child = 2 * place + 1
-        child += child + 1 < count and _is_before(heap, child + 1, child)
-        if not _is_before(heap, child, count):
+        child += child + 1 < count and _is_before(heap[child + 1], heap[child])
+        if not _is_before(heap[child], heap[count]):
             break
-        heap[place, 0], heap[place, 1], place = heap[child, 0], heap[child, 1], child
-    heap[place, 0], heap[place, 1] = heap[count, 0], heap[count, 1]
-    return first
+        heap[place] = heap[child]
+        place = child
+    heap[place] = heap[count]
+    return time, event
 
 
 @step
 def _leaves(forest: _Forest, blossom: int) -> int:
     """List a blossom's nodes in `stack`, and return how many they are."""
-    books, stack, count, place = forest.books, forest.stack, 1, 0
+    blossoms = forest.blossoms
+    stack = forest.stack
+    count = 1
+    place = 0
     stack[0] = blossom
     while place < count:
-        if stack[place] < len(books) // 2:
+        if stack[place] < len(blossoms) // 2:
             place += 1
             continue
-        first = stack[place] = books[stack[place], _CHILD]
-        child = books[first, _NEXT]
+        first = stack[place] = blossoms[stack[place]]["child"]
+        child = blossoms[first]["next"]
         while child != first:
-            stack[count], count, child = child, count + 1, books[child, _NEXT]
+            stack[count] = child
+            count += 1
+            child = blossoms[child]["next"]
     return count
 
 
 @step
 def _label(forest: _Forest, blossom: int, label: int, up: int) -> None:
     """Bring an outermost blossom's prices up to date, relabel it, and queue what may follow."""
-    books, counters, leaves = (
-        forest.books,
-        forest.counters,
-        forest.stack[: _leaves(forest, blossom)],
-    )
-    now, old = counters[_CLOCK], books[blossom, _LABEL]
+    blossoms = forest.blossoms
+    counters = forest.counters
+    leaves = forest.stack[: _leaves(forest, blossom)]
+    now = counters[0]["clock"]
+    old = blossoms[blossom]["label"]
     for node in leaves:
-        books[node, _PRICE], books[node, _SINCE] = _price(forest, node), now
-    if blossom >= len(books) // 2:
-        books[blossom, _PRICE] += old * (now - books[blossom, _SINCE])
-    books[blossom, _SINCE], books[blossom, _LABEL], books[blossom, _UP] = now, label, up
-    if label == _ODD and blossom >= len(books) // 2:
+        blossoms[node]["price"] = _price(forest, node)
+        blossoms[node]["since"] = now
+    if blossom >= len(blossoms) // 2:
+        blossoms[blossom]["price"] += old * (now - blossoms[blossom]["since"])
+    blossoms[blossom]["since"] = now
+    blossoms[blossom]["label"] = label
+    blossoms[blossom]["up"] = up
+    if label == _ODD and blossom >= len(blossoms) // 2:
         _push(forest, -1 - blossom)
-    for node in leaves[: len(leaves) * (label == _EVEN and old != _EVEN)]:
+    if label != _EVEN or old == _EVEN:
+        return
+    for node in leaves:
         _push(forest, -1 - node)
         for arc in forest.arcs.items[forest.arcs.start[node] : forest.arcs.start[node + 1]]:
             _push(forest, arc)
@@ -263,31 +335,40 @@ def _label(forest: _Forest, blossom: int, label: int, up: int) -> None:
 
 @inlined
 def _parent(forest: _Forest, blossom: int) -> int:
-    up = forest.books[blossom, _UP]
-    return _NONE if up == _NONE else _top(forest.books, forest.tail[up ^ 1])
+    up = forest.blossoms[blossom]["up"]
+    return _NONE if up == _NONE else _top(forest.blossoms, forest.tail[up ^ 1])
 
 
 @step
 def _end_tree(forest: _Forest, blossom: int, mate: int, base: int) -> None:
     """Give an even blossom a new mate or none, and swap the matching on its path to the root."""
-    books, tail = forest.books, forest.tail
+    blossoms = forest.blossoms
+    tail = forest.tail
     while True:
-        books[blossom, _MATE], books[blossom, _BASE] = mate, base
+        blossoms[blossom]["mate"] = mate
+        blossoms[blossom]["base"] = base
         odd = _parent(forest, blossom)
         if odd == _NONE:
             break
-        up = books[odd, _UP]
-        books[odd, _MATE], books[odd, _BASE] = up, tail[up]
-        blossom, mate, base = _parent(forest, odd), up ^ 1, tail[up ^ 1]
-    arcs, queue, count, place = forest.arcs, forest.queue, 1, 0
+        up = blossoms[odd]["up"]
+        blossoms[odd]["mate"] = up
+        blossoms[odd]["base"] = tail[up]
+        blossom = _parent(forest, odd)
+        mate = up ^ 1
+        base = tail[up ^ 1]
+    arcs = forest.arcs
+    queue = forest.queue
+    count = 1
+    place = 0
     queue[0] = blossom
     while place < count:
         _label(forest, queue[place], _OUTSIDE, _NONE)
         for node in forest.stack[: _leaves(forest, queue[place])]:
             for arc in arcs.items[arcs.start[node] : arcs.start[node + 1]]:
-                child = _top(books, tail[arc ^ 1])
-                if books[child, _LABEL] and books[child, _UP] == arc ^ 1:
-                    queue[count], count = child, count + 1
+                child = _top(blossoms, tail[arc ^ 1])
+                if blossoms[child]["label"] and blossoms[child]["up"] == arc ^ 1:
+                    queue[count] = child
+                    count += 1
         place += 1
     for member in queue[:count]:
         _expose(forest, member)
@@ -304,13 +385,15 @@ def _expose(forest: _Forest, blossom: int) -> None:
 @inlined
 def _meeting(forest: _Forest, blossom: int, other: int) -> int:
     """Return where two paths to the root meet, if they are in one tree. Arcs hold the marks."""
-    books, counters = forest.books, forest.counters
-    counters[_MARK] -= 1
+    blossoms = forest.blossoms
+    counters = forest.counters
+    counters[0]["mark"] -= 1
     while max(blossom, other) != _NONE:
         if blossom != _NONE:
-            if books[blossom, _ARC] == counters[_MARK]:
+            if blossoms[blossom]["arc"] == counters[0]["mark"]:
                 return blossom
-            books[blossom, _ARC], blossom = counters[_MARK], _parent(forest, blossom)
+            blossoms[blossom]["arc"] = counters[0]["mark"]
+            blossom = _parent(forest, blossom)
         blossom, other = other, blossom
     return _NONE
 
@@ -318,91 +401,123 @@ def _meeting(forest: _Forest, blossom: int, other: int) -> int:
 @inlined
 def _shrink(forest: _Forest, arc: int, meeting: int) -> None:
     """Make a blossom of the odd cycle that an arc between two even blossoms closes."""
-    books, tail, counters = forest.books, forest.tail, forest.counters
-    ends = _top(books, tail[arc]), _top(books, tail[arc ^ 1])
-    _join(books, ends[0], arc, ends[1])
+    blossoms = forest.blossoms
+    tail = forest.tail
+    counters = forest.counters
+    ends = _top(blossoms, tail[arc]), _top(blossoms, tail[arc ^ 1])
+    _join(blossoms, ends[0], arc, ends[1])
     for side in range(2):
         child = ends[side]
         while child != meeting:
-            parent, up = _parent(forest, child), books[child, _UP]
+            parent = _parent(forest, child)
+            up = blossoms[child]["up"]
             if side:
-                _join(books, child, up, parent)
+                _join(blossoms, child, up, parent)
             else:
-                _join(books, parent, up ^ 1, child)
+                _join(blossoms, parent, up ^ 1, child)
             child = parent
-    counters[_SPARE] -= 1
-    new, child = forest.spare[counters[_SPARE]], meeting
-    books[new, _PRICE], books[new, _SINCE], books[new, _LABEL] = 0, counters[_CLOCK], _EVEN
-    books[new, _UP], books[new, _CHILD], books[new, _AROUND] = books[meeting, _UP], meeting, _NONE
-    books[new, _MATE], books[new, _BASE] = books[meeting, _MATE], books[meeting, _BASE]
-    books[new, _ARC], books[new, _SIZE], largest = 0, 0, meeting
-    while books[child, _AROUND] == _NONE:
-        if books[child, _LABEL] == _ODD:
+    counters[0]["spare"] -= 1
+    new = forest.spare[counters[0]["spare"]]
+    child = meeting
+    blossoms[new]["price"] = 0
+    blossoms[new]["since"] = counters[0]["clock"]
+    blossoms[new]["label"] = _EVEN
+    blossoms[new]["up"] = blossoms[meeting]["up"]
+    blossoms[new]["child"] = meeting
+    blossoms[new]["around"] = _NONE
+    blossoms[new]["mate"] = blossoms[meeting]["mate"]
+    blossoms[new]["base"] = blossoms[meeting]["base"]
+    blossoms[new]["arc"] = 0
+    blossoms[new]["size"] = 0
+    largest = meeting
+    while blossoms[child]["around"] == _NONE:
+        if blossoms[child]["label"] == _ODD:
             _label(forest, child, _EVEN, _NONE)
-        elif child >= len(books) // 2:
-            books[child, _PRICE] += counters[_CLOCK] - books[child, _SINCE]
-        largest = child if books[child, _SIZE] > books[largest, _SIZE] else largest
-        books[new, _SIZE] += books[child, _SIZE]
-        books[child, _AROUND], child = new, books[child, _NEXT]
-    books[new, _CHIEF] = chief = books[largest, _CHIEF]
-    books[chief, _TOP] = new
-    while books[child, _LABEL]:
-        for node in forest.stack[: 0 if child == largest else _leaves(forest, child)]:
-            books[node, _LEADER] = chief
-        books[child, _LABEL], child = _OUTSIDE, books[child, _NEXT]
+        elif child >= len(blossoms) // 2:
+            blossoms[child]["price"] += counters[0]["clock"] - blossoms[child]["since"]
+        largest = child if blossoms[child]["size"] > blossoms[largest]["size"] else largest
+        blossoms[new]["size"] += blossoms[child]["size"]
+        blossoms[child]["around"] = new
+        child = blossoms[child]["next"]
+    blossoms[new]["own_leader"] = leader = blossoms[largest]["own_leader"]
+    blossoms[leader]["top"] = new
+    while blossoms[child]["label"]:
+        if child != largest:
+            _set_leader(forest, child, leader)
+        blossoms[child]["label"] = _OUTSIDE
+        child = blossoms[child]["next"]
 
 
 @inlined
-def _top(books: Ints, node: int) -> int:
-    return books[books[node, _LEADER], _TOP]
+def _set_leader(forest: _Forest, blossom: int, leader: int) -> None:
+    for node in forest.stack[: _leaves(forest, blossom)]:
+        forest.blossoms[node]["leader"] = leader
 
 
 @inlined
-def _join(books: Ints, child: int, arc: int, following: int) -> None:
-    books[child, _ARC], books[child, _NEXT], books[following, _PRIOR] = arc, following, child
+def _top(blossoms: NDArray[np.void], node: int) -> int:
+    return blossoms[blossoms[node]["leader"]]["top"]
+
+
+@inlined
+def _join(blossoms: NDArray[np.void], child: int, arc: int, following: int) -> None:
+    blossoms[child]["arc"] = arc
+    blossoms[child]["next"] = following
+    blossoms[following]["prior"] = child
 
 
 @step
 def _open(forest: _Forest, blossom: int) -> None:
     """Dissolve a blossom that is outside the tree, and match its children around its base."""
-    books, tail, child = forest.books, forest.tail, forest.books[blossom, _CHILD]
-    while books[child, _AROUND] == blossom:
-        chief = books[child, _CHIEF]
-        for node in forest.stack[
-            : 0 if chief == books[blossom, _CHIEF] else _leaves(forest, child)
-        ]:
-            books[node, _LEADER] = chief
-        books[chief, _TOP] = child
-        books[child, _AROUND], child = _NONE, books[child, _NEXT]
-    first = _top(books, books[blossom, _BASE])
-    books[first, _MATE], books[first, _BASE] = books[blossom, _MATE], books[blossom, _BASE]
-    child = books[first, _NEXT]
+    blossoms = forest.blossoms
+    tail = forest.tail
+    child = forest.blossoms[blossom]["child"]
+    while blossoms[child]["around"] == blossom:
+        leader = blossoms[child]["own_leader"]
+        if leader != blossoms[blossom]["own_leader"]:
+            _set_leader(forest, child, leader)
+        blossoms[leader]["top"] = child
+        blossoms[child]["around"] = _NONE
+        child = blossoms[child]["next"]
+    first = _top(blossoms, blossoms[blossom]["base"])
+    blossoms[first]["mate"] = blossoms[blossom]["mate"]
+    blossoms[first]["base"] = blossoms[blossom]["base"]
+    child = blossoms[first]["next"]
     while child != first:
-        arc, partner = books[child, _ARC], books[child, _NEXT]
-        books[child, _MATE], books[child, _BASE] = arc, tail[arc]
-        books[partner, _MATE], books[partner, _BASE] = arc ^ 1, tail[arc ^ 1]
-        child = books[partner, _NEXT]
-    forest.spare[forest.counters[_SPARE]] = blossom
-    forest.counters[_SPARE] += 1
+        arc = blossoms[child]["arc"]
+        partner = blossoms[child]["next"]
+        blossoms[child]["mate"] = arc
+        blossoms[child]["base"] = tail[arc]
+        blossoms[partner]["mate"] = arc ^ 1
+        blossoms[partner]["base"] = tail[arc ^ 1]
+        child = blossoms[partner]["next"]
+    forest.spare[forest.counters[0]["spare"]] = blossom
+    forest.counters[0]["spare"] += 1
 
 
 @inlined
 def _open_odd(forest: _Forest, blossom: int) -> None:
     """Dissolve an odd blossom whose price has run out. The tree keeps the even way round it."""
-    books, tail, up = forest.books, forest.tail, forest.books[blossom, _UP]
+    blossoms = forest.blossoms
+    tail = forest.tail
+    up = forest.blossoms[blossom]["up"]
     _label(forest, blossom, _OUTSIDE, _NONE)
     _open(forest, blossom)
-    entry, last = _top(books, tail[up]), _top(books, books[blossom, _BASE])
-    child, goes_on = entry, books[entry, _MATE] == books[entry, _ARC]
+    entry = _top(blossoms, tail[up])
+    last = _top(blossoms, blossoms[blossom]["base"])
+    child = entry
+    goes_on = blossoms[entry]["mate"] == blossoms[entry]["arc"]
     _label(forest, child, _ODD, up)
     while child != last:
-        mate = books[child, _MATE] ^ 1
-        even = _top(books, tail[mate])
-        child = books[even, _NEXT] if goes_on else books[even, _PRIOR]
-        _label(forest, child, _ODD, books[even, _ARC] ^ 1 if goes_on else books[child, _ARC])
+        mate = blossoms[child]["mate"] ^ 1
+        even = _top(blossoms, tail[mate])
+        child = blossoms[even]["next"] if goes_on else blossoms[even]["prior"]
+        _label(
+            forest, child, _ODD, blossoms[even]["arc"] ^ 1 if goes_on else blossoms[child]["arc"]
+        )
         _label(forest, even, _EVEN, mate)
-    child = books[entry, _NEXT]
+    child = blossoms[entry]["next"]
     while child != entry:
-        if books[child, _LABEL] == _OUTSIDE:
+        if blossoms[child]["label"] == _OUTSIDE:
             _expose(forest, child)
-        child = books[child, _NEXT]
+        child = blossoms[child]["next"]

@@ -15,7 +15,7 @@ from wavefair.links.radio.interference import Interference
 from wavefair.links.solvers.blossom import max_weight_matching
 from wavefair.links.solvers.branching import Branching, is_small_and_dense
 
-_BRANCHING_WORK = 100_000_000
+_BRANCHING_WORK = 100_000_000  # steps of about a nanosecond, before the integer program takes over
 _UNITS = 2**50  # the matching takes whole weights
 
 
@@ -40,12 +40,14 @@ class Packing:
     """Maximum-weight independent set by HiGHS, with channels and summed interference."""
 
     def __init__(self, interference: Interference, max_nodes: int | None = None) -> None:
-        self._interference, self._max_nodes = interference, max_nodes
+        self._interference = interference
+        self._max_nodes = max_nodes
         self._program: Program | None = None
 
     def _build(self) -> Program:
         interference = self._interference
-        contention, count = interference.contention, interference.network.num_links
+        contention = interference.contention
+        count = interference.network.num_links
         size = len(contention.ends)
         program = Program(
             np.zeros(size),
@@ -60,7 +62,8 @@ class Packing:
         program.add_rows(cliques.repeated(interference.channels, count), 1)
         if interference.is_summed:
             # An active contender's receivers bear a load of at most 1; an idle one's, any.
-            sources, part = contention.loads.sources, contention.loads.source_load / FULL_LOAD
+            sources = contention.loads.sources
+            part = contention.loads.source_load / FULL_LOAD
             receivers = np.arange(2 * size)
             excess = np.maximum(np.bincount(sources.owners, part, 2 * size) - 1, 0)
             entries = grouped(
@@ -76,7 +79,8 @@ class Packing:
         """Return the best slot found, no worse than `start`, and a proven bound on any slot."""
         channels = np.arange(self._interference.channels)[:, None]
         # An interrupted program may still be running, so it is kept only once it has finished.
-        program, self._program = self._program or self._build(), None
+        program = self._program or self._build()
+        self._program = None
         program.set_gain(np.tile(values, len(channels)))
         taken, bound, _ = program.solve((start == channels).ravel())
         self._program = program
@@ -84,16 +88,16 @@ class Packing:
         if taken is not None:
             on = taken.reshape(len(channels), -1) > 0.5
             channel = np.where(on.any(axis=0), on.argmax(axis=0), IDLE).astype(np.int8)
-        return np.where(
-            self._interference.successes(channel) & (values > 0), channel, IDLE
-        ), bound + 1e-6
+        is_kept = self._interference.successes(channel) & (values > 0)
+        return np.where(is_kept, channel, IDLE), bound + 1e-6
 
 
 class Dense:
     """Branching first, and the integer program if that does not finish."""
 
     def __init__(self, interference: Interference, max_nodes: int | None) -> None:
-        self._interference, self._is_limited = interference, max_nodes is not None
+        self._interference = interference
+        self._is_limited = max_nodes is not None
         self._branching = Branching(interference.contention, _BRANCHING_WORK)
 
     def solve(self, values: Floats, start: Ints) -> tuple[Ints, float]:
@@ -114,4 +118,6 @@ def exact_solver(interference: Interference, max_nodes: int | None = None) -> Ex
     """Return the fastest exact solver. With `max_nodes`, it may stop short of a proof."""
     if interference.is_matching:
         return Matching(interference)
-    return (Dense if is_small_and_dense(interference) else Packing)(interference, max_nodes)
+    if is_small_and_dense(interference):
+        return Dense(interference, max_nodes)
+    return Packing(interference, max_nodes)

@@ -33,10 +33,10 @@ def greedy_slot(interference: Interference, priority: Floats) -> Ints:
     """Take links in order of (num_links,) priority, each on the first channel that is free."""
     later = 1 - 1e-12 * np.arange(interference.channels)[:, None]
     channel = elect(interference, (priority * later).ravel(), rounds=2 * len(priority))
-    while (
-        interference.is_summed
-        and (failed := (channel != IDLE) > interference.successes(channel)).any()
-    ):
+    while interference.is_summed:
+        failed = (channel != IDLE) & ~interference.successes(channel)
+        if not failed.any():
+            break
         channel[np.flatnonzero(failed)[priority[failed].argmin()]] = IDLE
     return channel
 
@@ -50,13 +50,16 @@ def _elect(
     winners: Ints,
     channel: Ints,
 ) -> None:
-    at_node, rivals = net.at_node, net.rivals
+    at_node = net.at_node
+    rivals = net.rivals
     for _ in range(elections):
         for node in range(len(at_node.start) - 1):
-            first, second = 0.0, 0.0
+            first = 0.0
+            second = 0.0
             for entry in range(at_node.start[node], at_node.start[node + 1]):
                 heard = priority[at_node.items[entry]]
-                first, second = max(first, heard), max(second, min(first, heard))
+                second = max(second, min(first, heard))
+                first = max(first, heard)
             runner_up[node] = second
         count = 0
         for contender in range(len(priority)):

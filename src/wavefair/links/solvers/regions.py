@@ -13,7 +13,8 @@ _SEAM_HOPS = 3
 def regions(net: Contention) -> tuple[list[Ints], Ints]:
     """Return the contenders of each region, and all others. A tangled network has no regions."""
     count = len(net.ends)
-    parts, everything = spans(count), np.arange(count, dtype=np.int32)
+    parts = spans(count)
+    everything = np.arange(count, dtype=np.int32)
     if len(parts) == 1 or len(net.loads.source_load):
         return [], everything
     from scipy.sparse import block_array
@@ -22,7 +23,8 @@ def regions(net: Contention) -> tuple[list[Ints], Ints]:
     members = net.at_node.to_matrix(count)
     graph = block_array([[net.rivals.to_matrix(count), members.T], [members, None]], format="csr")
     order = reverse_cuthill_mckee(graph, symmetric_mode=True)
-    order, region = order[order < count], np.empty(count, np.int32)
+    order = order[order < count]
+    region = np.empty(count, np.int32)
     for number, (begin, end) in enumerate(parts):
         region[order[begin:end]] = number
 
@@ -36,9 +38,8 @@ def regions(net: Contention) -> tuple[list[Ints], Ints]:
     differs[net.rivals.owners[region[net.rivals.owners] != region[net.rivals.items]]] = True
     on_seam = differs
     for _ in range(_SEAM_HOPS):
-        on_seam = on_seam | beside(on_seam)
+        on_seam |= beside(on_seam)
     if on_seam.mean() > 0.5:
         return [], everything
-    return [everything[(region == each) & ~on_seam] for each in range(len(parts))], everything[
-        on_seam
-    ]
+    inner = [everything[(region == each) & ~on_seam] for each in range(len(parts))]
+    return inner, everything[on_seam]

@@ -16,7 +16,9 @@ from wavefair.links.traffic.flows import USUAL_TRIES
 
 _Values = TypeVar("_Values", Floats, Ints, Bools)
 
-_LEAST_PACKETS, _MOST_PACKETS = 100, 1e6  # that a link sends in a slot, where we size them
+# What a link sends in a slot, where we size the packets.
+_LEAST_PACKETS = 100  # so that rounding a rate costs under 1%
+_MOST_PACKETS = 1e6  # so that the counts of a long run stay exact
 _USELESS = 0.1  # of the tries acknowledged: below it, more cells would not save a round
 
 
@@ -143,7 +145,8 @@ def arcs_of(
     rates = network.rates
     packet = 1.0 if counts_packets else _packet_size(rates.ravel())
     on_air = whole_packets(rates.T, packet) * interference.usable
-    on_air[1] *= not network.directed
+    if network.directed:
+        on_air[1] = 0
     # No demand can fill a wire that is this much faster than any link.
     unstated = MAX_OVERLOAD * max(float(rates.max()), packet)
     wired = np.where(np.isinf(network.wires.rates), unstated, network.wires.rates)
@@ -172,7 +175,9 @@ def _history_of(network: Network, tries: int | None) -> History:
     if network.delivery is not None:
         by_round = network.round_delivery
         ratios = network.delivery[:, :, None] if by_round is None else by_round
-    for link in np.flatnonzero(np.isnan(ratios).any(axis=(1, 2, 3)))[:1].tolist():
+    is_unknown = np.isnan(ratios).any(axis=(1, 2, 3))
+    if np.any(is_unknown):
+        link = int(is_unknown.argmax())
         raise InputError(
             f"Link {network.describe_link(link)} has no quality that is a ratio from 0 to 1. "
             "Correct it, or take every link as perfect with `weight='none'`."

@@ -14,7 +14,7 @@ from wavefair.core.limits import MAX_PACKETS, MAX_SLOTS
 from wavefair.core.types import Floats, Ints
 
 BURST = 10  # packets, or slots' worth if that is more
-_ROWS_AT_ONCE = 50_000
+_ROWS_AT_ONCE = 50_000  # about, so that memory does not grow with the run
 _FIRST_STRETCH = 1024  # slots, so that a short run draws little
 
 
@@ -23,8 +23,11 @@ def checked_arrivals(arrivals: ArrayLike, flows: int) -> Ints:
     rows = np.asarray(arrivals)
     if rows.size and (rows.ndim != 2 or rows.shape[1] != 3 or rows.dtype.kind not in "iuf"):
         raise InputError(f"arrivals has shape {rows.shape}; give rows of slot, flow and packets.")
-    rows, ends = rows.reshape(-1, 3), np.array([MAX_SLOTS, flows, MAX_PACKETS])
-    for row, column in np.argwhere(~((rows >= 0) & (rows < ends) & (rows == np.floor(rows))))[:1]:
+    rows = rows.reshape(-1, 3)
+    ends = np.array([MAX_SLOTS, flows, MAX_PACKETS])
+    is_valid = (rows >= 0) & (rows < ends) & (rows == np.floor(rows))
+    if not is_valid.all():
+        row, column = np.argwhere(~is_valid)[0]
         raise InputError(
             f"Row {row} of arrivals has {('slot', 'flow', 'packets')[column]} "
             f"{rows[row, column]:g}; give a whole number from 0 to {ends[column] - 1:,}."
@@ -72,27 +75,31 @@ def drawn_arrivals(
     while True:
         stop += min(max(stop, _FIRST_STRETCH), longest)
         slowed = gap * (1 + drift * rng.random(len(gap))) if drift else gap
-        drawn = rows[: _draw((slowed, size, clock), pattern == "even", stop, state, rows)]
+        drawn = rows[: _draw(slowed, size, clock, pattern == "even", stop, state, rows)]
         yield stop, drawn[np.argsort(drawn[:, 0], kind="stable")]
 
 
 @lean_kernel
 def _draw(
-    flows: tuple[Floats, Floats, Floats], is_even: bool, stop: int, state: Ints, rows: Ints
+    gap: Floats, size: Floats, clock: Floats, is_even: bool, stop: int, state: Ints, rows: Ints
 ) -> int:
     """Each flow has a mean gap between its arrivals, their size, and the time of the next."""
-    (gap, size, clock), filled = flows, 0
+    filled = 0
     for flow in range(len(gap)):
         while clock[flow] < stop and filled < len(rows):
-            slot, count = int(clock[flow]), 0
+            slot = int(clock[flow])
+            count = 0
             if is_even:
                 count = int((slot + 1 - clock[flow]) / gap[flow]) + 1
                 clock[flow] += count * gap[flow]
             elif gap[flow] * MANY < 1:
-                count, clock[flow] = normal_count(state, 1 / gap[flow], 1 / gap[flow]), slot + 1
+                count = normal_count(state, 1 / gap[flow], 1 / gap[flow])
+                clock[flow] = slot + 1
             while clock[flow] < slot + 1:
                 count += 1
                 clock[flow] -= gap[flow] * math.log(uniform(state))
-            rows[filled, 0], rows[filled, 1], rows[filled, 2] = slot, flow, count * size[flow]
+            rows[filled, 0] = slot
+            rows[filled, 1] = flow
+            rows[filled, 2] = count * size[flow]
             filled += 1
     return filled

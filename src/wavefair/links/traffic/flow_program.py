@@ -29,10 +29,11 @@ from wavefair.links.traffic.trees import (
 )
 
 _AT_ONCE = 12_000  # up to this many bundles times arcs, the program starts with all of them
+# The bound holds wherever the search stops, so these only trade its tightness for time.
 _WORK = 4e8  # squared columns, summed over the rounds
-_WARM_UP = 40
+_WARM_UP = 40  # rounds of shortest trees, before the first program of a large network
 _ROUNDS = 60
-_CLOSE = 1e-4
+_CLOSE = 1e-4  # the gap between the bound and what the routes reach
 
 
 class Limits(NamedTuple):
@@ -78,7 +79,9 @@ class FlowProgram:
     def __init__(
         self, flows: FlowTable, arcs: Arcs, limits: Limits, length: Floats | None = None
     ) -> None:
-        self._flows, self._arcs, self.limits = flows, arcs, limits
+        self._flows = flows
+        self._arcs = arcs
+        self.limits = limits
         with np.errstate(divide="ignore"):
             self._airtime = 1 / arcs.goodput
         self._bundles = bundles_of(flows, arcs)
@@ -113,7 +116,8 @@ class FlowProgram:
         """What each member's airtime is worth at the bound's prices."""
         if self.reached == math.inf or self._solution is None:
             return self._shares(self.shortest)
-        members, prices = self.limits.groups.members, np.zeros(self.limits.groups.size)
+        members = self.limits.groups.members
+        prices = np.zeros(self.limits.groups.size)
         prices[: len(self._solution.group_prices)] = self._solution.group_prices
         airtime = self._solution.airtime
         return airtime * np.bincount(members.items, prices[members.owners], len(airtime))
@@ -125,14 +129,17 @@ class FlowProgram:
 
     def scale_of(self, routes: Routes) -> float:
         """Return the largest factor on all demands at which these routes keep the limits."""
-        limits, shares = self.limits, self._shares(routes)
+        limits = self.limits
+        shares = self._shares(routes)
         if not shares.any():
             return math.inf
         while True:
             low = high = 1 / float(limits.groups.loads(shares).max())
-            for step in range(1, 50 * int(limits.floor.any())):
-                fits = limits.groups.loads(np.maximum(low * shares, limits.floor)).max() <= 1 + 1e-9
-                low = min(high, low + high / 2**step * (1 if fits else -1))
+            if limits.floor.any():
+                for step in range(1, 50):  # a bisection, down to the last bits of a float
+                    loads = limits.groups.loads(np.maximum(low * shares, limits.floor))
+                    fits = loads.max() <= 1 + 1e-9
+                    low = min(high, low + high / 2**step * (1 if fits else -1))
             if not self._grow(np.maximum(low * shares, limits.floor)):
                 return low
             limits = self.limits
@@ -141,10 +148,10 @@ class FlowProgram:
         """Return the routes of least airtime that could carry `scale` times the demands."""
         if self.scale_of(self.shortest) >= scale * (1 - 1e-9):
             return self.shortest
-        if self.reached * (1 - 1e-7) < scale and (
-            best := self._solve(None)
-        ):  # the search for a bound may stop early
-            scale = min(scale, best.scale * (1 - 1e-7))
+        if self.reached * (1 - 1e-7) < scale:  # the search for a bound may stop early
+            best = self._solve(None)
+            if best is not None:
+                scale = min(scale, best.scale * (1 - 1e-7))
         for _ in range(_ROUNDS):
             solution = self._solve(scale)
             if solution is None or not self._grow(solution.airtime):
@@ -156,7 +163,9 @@ class FlowProgram:
         if not self._demand.any():
             return math.inf, math.inf
         usable = np.flatnonzero(np.isfinite(self._airtime))
-        reached, bound, work = self.scale_of(self.shortest), math.inf, 0
+        reached = self.scale_of(self.shortest)
+        bound = math.inf
+        work = 0
         if len(usable) * len(self._bundles) <= _AT_ONCE:
             self._support = [usable[each.is_open[usable]] for each in self._bundles]
         else:
@@ -167,7 +176,8 @@ class FlowProgram:
                 break
             if (solution := self._solve(None)) is None:
                 return 0.0, 0.0  # the floors alone are too much
-            reached, self._solution = solution.scale, solution
+            reached = solution.scale
+            self._solution = solution
             bound = min(bound, self._widen(solution.group_prices, solution.floor_prices)[0])
             if not self._grow(solution.airtime) and bound <= reached * (1 + _CLOSE):
                 break
@@ -175,12 +185,12 @@ class FlowProgram:
 
     def _warm_up(self) -> float:
         """Price groups by their mean load on the trees so far, which soon finds the useful arcs."""
-        groups, no_floors = self.limits.groups, np.zeros(len(self.limits.floor))
+        groups = self.limits.groups
+        no_floors = np.zeros(len(self.limits.floor))
         # Large networks are mostly limited by the gateways' own radios.
         at_gateway = np.bincount(self.limits.member, self._flows.is_gateway[self._arcs.tail]) > 0
-        bound = self._widen(
-            1.0 * (groups.members.sums(at_gateway * 1) == groups.members.sizes), no_floors
-        )[0]
+        is_all_at_gateway = groups.members.sums(at_gateway * 1) == groups.members.sizes
+        bound, _ = self._widen(1.0 * is_all_at_gateway, no_floors)
         loads = groups.loads(self._shares(self.shortest))
         for turn in range(1, _WARM_UP):
             found, shares = self._widen(np.exp(turn / 2 * (loads / loads.max() - 1)), no_floors)
@@ -190,15 +200,20 @@ class FlowProgram:
 
     def _widen(self, group_prices: Floats, floor_prices: Floats) -> tuple[float, Floats]:
         """Add the shortest trees at these prices. Return the bound, and the trees' airtime."""
-        limits, members = self.limits, self.limits.groups.members
+        limits = self.limits
+        members = self.limits.groups.members
         prices = np.bincount(members.items, group_prices[members.owners], len(limits.floor))
         waived = np.minimum(floor_prices, prices)
         trace = 1e-9 * prices.max() + 1e-30  # breaks the many ties between arcs that cost nothing
         worth = group_prices @ limits.groups.capacity - waived @ limits.floor + trace * len(prices)
         trees = self._trees_for((prices - waived + trace)[limits.member] * self._airtime)
-        shares, has_room = np.zeros(len(prices)), sum(map(len, self._support)) < self._most_columns
+        shares = np.zeros(len(prices))
+        has_room = sum(map(len, self._support)) < self._most_columns
         for number, (arc, amount) in enumerate(self._amounts(trees)):
-            self._support[number] = np.union1d(self._support[number], arc[: len(arc) * has_room])
+            if has_room:
+                self._support[number] = np.union1d(self._support[number], arc)
+            else:
+                self._support[number] = np.unique(self._support[number])
             shares += np.bincount(limits.member[arc], amount * self._airtime[arc], len(shares))
         distance = np.where(self.is_routed, flow_distances(self._bundles, trees), 0)
         return worth / (self._demand @ distance), shares
@@ -207,11 +222,17 @@ class FlowProgram:
         """Maximise the factor on the demands or, given one, minimise the airtime."""
         from scipy.sparse import block_array, csr_array
 
-        limits, nodes, unit = self.limits, len(self._flows.is_gateway), self._unit
-        arc, sizes = np.concatenate(self._support), list(map(len, self._support))
-        column, floored = np.arange(len(arc)), np.flatnonzero(limits.floor)
+        limits = self.limits
+        nodes = len(self._flows.is_gateway)
+        unit = self._unit
+        arc = np.concatenate(self._support)
+        sizes = list(map(len, self._support))
+        column = np.arange(len(arc))
+        floored = np.flatnonzero(limits.floor)
         # A row for each bundle and node other than a root: what comes in must go out.
-        keys, columns, signs = [], [], []
+        keys = []
+        columns = []
+        signs = []
         for number, (bundle, own) in enumerate(
             zip(self._bundles, np.split(column, np.cumsum(sizes)[:-1]), strict=True)
         ):
@@ -219,11 +240,8 @@ class FlowProgram:
             is_row = ~np.isin(node, bundle.roots)
             keys.append(number * nodes + node[is_row])
             columns.append(np.r_[own, own, np.full(len(bundle.nodes), len(arc))][is_row])
-            signs.append(
-                np.r_[np.ones(len(own)), -np.ones(len(own)), self._demand[bundle.flows] / unit][
-                    is_row
-                ]
-            )
+            demand = self._demand[bundle.flows] / unit
+            signs.append(np.r_[np.ones(len(own)), -np.ones(len(own)), demand][is_row])
         row = np.unique(np.concatenate(keys), return_inverse=True)[1]
         balance = csr_array(
             (np.concatenate(signs), (row, np.concatenate(columns))), (row.max() + 1, len(arc) + 1)
@@ -248,14 +266,16 @@ class FlowProgram:
         if scale is None:
             gain[len(arc)] = 1
         else:
-            gain[: len(arc)], least[len(arc)] = -cost / cost.mean(), scale / self._first_scale
+            gain[: len(arc)] = -cost / cost.mean()
+            least[len(arc)] = scale / self._first_scale
         program = Program(gain, least, np.inf, solver="ipm" if len(arc) > _AT_ONCE else "simplex")
         at_most = np.r_[limits.groups.capacity, -limits.floor[floored], np.zeros(balance.shape[0])]
         program.add_rows(rows_of(matrix), at_most, matrix.data)
         values, _, prices = program.solve()
         if values is None:
             return None
-        factor, floor_prices = values[len(arc)], np.zeros(len(limits.floor))
+        factor = values[len(arc)]
+        floor_prices = np.zeros(len(limits.floor))
         floor_prices[floored] = prices[limits.groups.size :][: len(floored)]
         amounts = np.split(values[: len(arc)] * unit / (factor or 1), np.cumsum(sizes)[:-1])
         return _Solution(
@@ -275,9 +295,8 @@ class FlowProgram:
         return 1 / float(self.limits.groups.loads(self._shares(self.shortest)).max())
 
     def _shares(self, routes: Routes) -> Floats:
-        return np.bincount(self.limits.member, self.airtime(routes), len(self.limits.floor)).astype(
-            float
-        )
+        shares = np.bincount(self.limits.member, self.airtime(routes), len(self.limits.floor))
+        return shares.astype(float)
 
     def _grow(self, airtime: Floats) -> bool:
         """Add the groups that this airtime overloads, and say whether there were any."""

@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,6 +15,8 @@ from wavefair.core.options import RANGES, check_optional
 from wavefair.core.types import Bools, Floats, Ints
 from wavefair.core.words import counted
 from wavefair.links.model.network import Network
+
+_Value = TypeVar("_Value")
 
 ANY_GATEWAY = "*"
 PATTERNS = ("even", "poisson", "bursty")
@@ -129,7 +131,7 @@ class Flows:
             raise InputError(
                 "A conflict graph has no nodes to route between. Leave out the traffic."
             )
-        index: dict[Any, int] = {node: place for place, node in enumerate(network.nodes)}
+        index: dict[Hashable, int] = {node: place for place, node in enumerate(network.nodes)}
 
         def find(node: Hashable) -> int:
             if node in index or node == ANY_GATEWAY:
@@ -139,7 +141,8 @@ class Flows:
             )
 
         is_gateway = np.isin(np.arange(len(index)), list(map(find, self.gateways)))
-        rows, most = [], most_demand(network)
+        rows = []
+        most = most_demand(network)
         for name in ("demand", "downlink"):
             check_number(name, getattr(self, name), least=0, most=most)
         for number, each in enumerate(self.listed):
@@ -153,9 +156,10 @@ class Flows:
             for node in np.flatnonzero(~is_gateway).tolist():
                 asks = own.get(node)
                 asks = asks if isinstance(asks, NodeDemand) else NodeDemand(asks)
-                demand = _first(
-                    *((asks.demand, self.demand) if is_up else (asks.downlink, self.downlink))
-                )
+                if is_up:
+                    demand = _first(asks.demand, self.demand)
+                else:
+                    demand = _first(asks.downlink, self.downlink)
                 if demand != 0:
                     ends = (node, GATEWAYS) if is_up else (GATEWAYS, node)
                     flow = Flow(*ends, demand, asks.deadline, asks.reliability)
@@ -175,7 +179,8 @@ class Flows:
             (np.minimum(source, target) == GATEWAYS) & at_gateway[source] & at_gateway[target]
         )
         ids = _ids(rows)
-        for flow in np.flatnonzero(is_loop)[:1]:
+        if is_loop.any():
+            flow = int(is_loop.argmax())
             raise InputError(f"Flow {ids[flow]} ends where it starts. Give it another target.")
         return FlowTable(
             source,
@@ -198,10 +203,11 @@ def most_demand(network: Network | None) -> float:
 def _ids(flows: Sequence[Flow]) -> list[str]:
     """Return each flow's own id, or else its place, or the next number that no flow has."""
     taken = Counter(str(flow.id) for flow in flows if flow.id is not None)
-    for name, times in taken.most_common(1):
-        if times > 1:
-            raise InputError(f"{times} flows have the id {name!r}. Give each its own.")
-    ids, number = [], -1
+    if taken and max(taken.values()) > 1:
+        [(name, times)] = taken.most_common(1)
+        raise InputError(f"{times} flows have the id {name!r}. Give each its own.")
+    ids = []
+    number = -1
     for place, flow in enumerate(flows):
         if flow.id is None:
             number = max(number + 1, place)
@@ -220,5 +226,5 @@ def _checked(flow: Flow, owner: str, most: float) -> Flow:
     return flow
 
 
-def _first(*values: Any) -> Any:
+def _first(*values: _Value | None) -> _Value:
     return next(value for value in values if value is not None)

@@ -45,7 +45,8 @@ def moves_along(traffic: Traffic, routes: Routes) -> Moves:
 
 
 def next_hops(traffic: Traffic, moves: Moves) -> list[Route]:
-    nodes, arcs = traffic.interference.network.nodes, traffic.arcs
+    nodes = traffic.interference.network.nodes
+    arcs = traffic.arcs
     columns = arcs.tail[moves.arc], arcs.head[moves.arc], moves.destination, moves.amount
     found = []
     for tail, head, place, amount in zip(*(each.tolist() for each in columns), strict=True):
@@ -61,14 +62,16 @@ def moves_of(
 
     Arcs that join the same nodes split a hop by what their (num_arcs,) `shares` carry.
     """
-    network, arcs = traffic.interference.network, traffic.measured
+    network = traffic.interference.network
+    arcs = traffic.measured
     between = defaultdict(list)
     for arc, (tail, head) in enumerate(network.arc_ends.tolist()):
         if not (network.directed and arcs.num_links <= arc < 2 * arcs.num_links):
             between[network.nodes[tail], network.nodes[head]].append(arc)
     carried = shares * arcs.goodput
     places: dict[Destination, int] = {}
-    hops, vanished = [], []
+    hops = []
+    vanished = []
     for route in (Route(*each) for each in listed):
         destination = Destination(route.target, route.from_gateways)
         if not (ways := between[route.node, route.next_hop]):
@@ -99,15 +102,19 @@ def routes_of(traffic: Traffic, moves: Moves) -> Routes:
         traffic.table, traffic.arcs, destination[is_used], moves.arc[is_used], moves.amount[is_used]
     )
     leaving = routes.path_sums(1.0 * (routes.following == DELIVERED))
-    for flow in np.flatnonzero((routes.entry >= 0) & (leaving < 1 - 1e-9))[:1].tolist():
+    has_loop = (routes.entry >= 0) & (leaving < 1 - 1e-9)
+    if has_loop.any():
+        flow = int(has_loop.argmax())
         raise InputError(f"The route of flow {traffic.describe_flow(flow)} has a loop. Remove it.")
     return routes
 
 
 def flows_over(traffic: Traffic, link: Vanished, moves: Moves, gone: list[Vanished]) -> list[int]:
     """Return the flows whose packets were to cross one of the links that are `gone`."""
-    nodes, arcs = traffic.interference.network.nodes, traffic.arcs
-    own, of_flow = destinations_of(traffic), destinations(traffic.table).of_flow
+    nodes = traffic.interference.network.nodes
+    arcs = traffic.arcs
+    own = destinations_of(traffic)
+    of_flow = destinations(traffic.table).of_flow
     found = []
     for place, destination in enumerate(own):
         if destination not in link.destinations:
@@ -119,7 +126,8 @@ def flows_over(traffic: Traffic, link: Vanished, moves: Moves, gone: list[Vanish
         for each in gone:
             if destination in each.destinations:
                 senders[each.target].add(each.source)
-        upstream, waiting = {link.source}, [link.source]
+        upstream = {link.source}
+        waiting = [link.source]
         while waiting:
             new = senders[waiting.pop()] - upstream
             upstream |= new

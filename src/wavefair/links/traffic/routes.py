@@ -5,7 +5,7 @@ packets from one station over an arc to the next. Packets from the gateways star
 that every gateway can send from, since a wire joins them.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,7 +14,11 @@ from wavefair.core.types import Floats, Ints
 from wavefair.links.traffic.arcs import Arcs
 from wavefair.links.traffic.flows import GATEWAYS, FlowTable
 
-DELIVERED = NO_ROUTE = -1
+DELIVERED = -1
+"""In place of the station after a packet's last hop."""
+
+NO_ROUTE = DELIVERED
+"""In place of any station that does not exist, which is how `build_routes` marks a last hop."""
 
 
 class Routes(NamedTuple):
@@ -46,9 +50,11 @@ class Routes(NamedTuple):
 
     def hop_loads(self, demand: Floats) -> Floats:
         """Return what each hop carries when the flows send `demand`."""
-        count, is_routed = len(self.node), self.entry != NO_ROUTE
+        count = len(self.node)
+        is_routed = self.entry != NO_ROUTE
         moving = np.bincount(self.entry[is_routed], demand[is_routed], count)
-        through, goes_on = np.zeros(count), self.following != DELIVERED
+        through = np.zeros(count)
+        goes_on = self.following != DELIVERED
         for _ in range(count):  # routes have no loops, so this ends after the longest one
             if not moving.any():
                 break
@@ -60,14 +66,14 @@ class Routes(NamedTuple):
 
     def path_sums(self, values: Floats) -> Floats:
         """Return the mean sum of (num_hops,) values along each flow's paths."""
-        sums: Any = np.zeros(len(self.node) + 1)  # the last stays 0, for a station of -1
+        sums: Floats = np.zeros(len(self.node) + 1)  # the last stays 0, for a station of -1
         for _ in range(len(self.node)):
             after = np.bincount(
                 self.origin, self.share * (values + sums[self.following]), len(sums)
             )
             if np.array_equal(after, sums):
                 break
-            sums = after
+            sums[:] = after
         return sums[self.entry]
 
     def arc_loads(self, demand: Floats) -> Floats:
@@ -92,7 +98,8 @@ def build_routes(
 ) -> Routes:
     """Join hops, each given by its destination and arc. A station splits by their `amount`."""
     target, is_downlink, of_flow = destinations(flows)
-    nodes, is_gateway = len(flows.is_gateway), flows.is_gateway
+    nodes = len(flows.is_gateway)
+    is_gateway = flows.is_gateway
 
     def has_arrived(node: Ints) -> Ints:
         return (node == target[destination]) | (
@@ -103,7 +110,8 @@ def build_routes(
         is_shared = (is_downlink[destination] > 0) & ((node == GATEWAYS) | is_gateway[node])
         return destination.astype(np.int64) * (nodes + 1) + np.where(is_shared, nodes, node)
 
-    before, after = key(destination, arcs.tail[arc]), key(destination, arcs.head[arc])
+    before = key(destination, arcs.tail[arc])
+    after = key(destination, arcs.head[arc])
     is_last = has_arrived(arcs.head[arc])
     goes_on = arcs.relays[arcs.head[arc]] & (after % (nodes + 1) < nodes)
     kept = np.flatnonzero(~has_arrived(arcs.tail[arc]) & (is_last | goes_on))
@@ -115,7 +123,8 @@ def build_routes(
         return np.where(np.append(keys, -1)[place] == wanted, place, NO_ROUTE).astype(np.int32)
 
     following = station(after[kept])
-    if (is_dead_end := (following == NO_ROUTE) & ~is_last[kept]).any():
+    is_dead_end = (following == NO_ROUTE) & ~is_last[kept]
+    if is_dead_end.any():
         kept = kept[~is_dead_end]
         return build_routes(flows, arcs, destination[kept], arc[kept], amount[kept])
     return Routes(

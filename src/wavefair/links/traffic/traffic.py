@@ -99,7 +99,8 @@ class Traffic(Tabular):
         return FlowProgram(self.table, self.measured, self.program.limits)
 
     def _limits(self, groups: Groups) -> Limits:
-        interference, arcs = self.interference, self.arcs
+        interference = self.interference
+        arcs = self.arcs
         return Limits(
             groups.plus(wire_groups(arcs.link[arcs.wired])),
             arcs.link,
@@ -185,7 +186,8 @@ class Traffic(Tabular):
 
     def far_ends(self, flows: Bools) -> tuple[Hashable, ...]:
         """Return the sources of these flows, or their targets if they start at the gateways."""
-        table, nodes = self.table, self.interference.network.nodes
+        table = self.table
+        nodes = self.interference.network.nodes
         ends = np.where(table.source == GATEWAYS, table.target, table.source)[flows]
         return tuple(nodes[node] for node in dict.fromkeys(ends.tolist()))
 
@@ -227,7 +229,8 @@ class Traffic(Tabular):
     @cached_property
     def network(self) -> Network:
         """The links with the minimums that the routes need, each pointing its busier way."""
-        network, (along, against) = self.interference.network, self.airtime
+        network = self.interference.network
+        along, against = self.airtime
         is_turned = (against > along)[:, None]
         turned: dict[str, Any] = {
             name: np.where(is_turned, pairs[:, ::-1], pairs)
@@ -249,7 +252,9 @@ class Traffic(Tabular):
         A frame's replay gives `repeats_every`: listed arrivals come again after so many slots,
         and drawn ones drift, so that they meet each other at every phase in the long run.
         """
-        arcs, flows, is_gateway = self.measured, self.flows, self.table.is_gateway
+        arcs = self.measured
+        flows = self.flows
+        is_gateway = self.table.is_gateway
         if flows.queue is None:
             room = np.full(len(is_gateway), _QUEUE_SLOTS)
             np.maximum.at(room, np.r_[arcs.tail, arcs.head], np.tile(_QUEUE_SLOTS * arcs.rate, 2))

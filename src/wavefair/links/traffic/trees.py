@@ -45,9 +45,11 @@ class Tree(NamedTuple):
 
 
 def bundles_of(flows: FlowTable, arcs: Arcs) -> list[Bundle]:
-    gateways, is_down = np.flatnonzero(flows.is_gateway), flows.source == GATEWAYS
+    gateways = np.flatnonzero(flows.is_gateway)
+    is_down = flows.source == GATEWAYS
     found = []
-    if (chosen := np.flatnonzero(is_down)).size:
+    if is_down.any():
+        chosen = np.flatnonzero(is_down)
         is_open = _open_arcs(arcs, arcs.tail, gateways)
         found.append(
             Bundle(gateways, arcs.head, arcs.tail, chosen, flows.target[chosen], True, is_open)
@@ -74,7 +76,8 @@ def shortest_trees(bundles: list[Bundle], length: Floats, nodes: int) -> list[Tr
     from scipy.sparse import csr_array
     from scipy.sparse.csgraph import dijkstra
 
-    trees, graphs = [], {}
+    trees = []
+    graphs = {}
     by_length = np.argsort(length, kind="stable")[: np.isfinite(length).sum()]
     for bundle in bundles:
         if (kind := id(bundle.is_open)) not in graphs:  # bundles share it where they can
@@ -121,7 +124,8 @@ def routes_along(
     amounts: list[tuple[Ints, Floats]],
 ) -> Routes:
     """Turn each bundle's arcs and amounts into routes. A node left out takes its tree."""
-    of_flow, hops = destinations(flows).of_flow, []
+    of_flow = destinations(flows).of_flow
+    hops = []
     for bundle, tree, (arc, amount) in zip(bundles, trees, amounts, strict=True):
         is_real = amount > _CRUMB * flows.demand[bundle.flows].sum()
         ways: dict[int, dict[int, float]] = defaultdict(dict)
@@ -148,8 +152,9 @@ def routes_along(
         for node in reached:
             for each, carried in ways.get(node, {}).items():
                 hops.append((of_flow[bundle.flows[0]], each, min(carried, 1e300)))
-                reached += {near[each]} - seen
-                seen.add(near[each])
+                if near[each] not in seen:
+                    reached.append(near[each])
+                    seen.add(near[each])
     destination, arc, amount = np.array(hops).reshape(-1, 3).T
     return build_routes(flows, arcs, destination.astype(int), arc.astype(int), amount)
 
@@ -161,7 +166,8 @@ def _take_paths(
     taken: dict[int, float] = defaultdict(float)
     left = demand = demand or 1e-300
     while left > 0:
-        path, node = [], target
+        path = []
+        node = target
         while node in ways:
             path.append((ways[node], max(ways[node], key=ways[node].__getitem__)))
             node = near[path[-1][1]]

@@ -10,7 +10,7 @@ from wavefair.core.types import Floats, Ints
 from wavefair.links.online.local.talks import Message
 from wavefair.links.radio.contention import Contention, count_rivals, rival_lists
 
-MAX_LOSSY_PAIRS = 5_000_000
+MAX_LOSSY_PAIRS = 5_000_000  # the last message is kept for each pair of rivals
 
 
 class Air:
@@ -26,8 +26,8 @@ class Air:
         """Return (2, contenders, numbers) sums and maxima."""
         sent = message.numbers
         heard = np.zeros((2, *sent.shape), sent.dtype)
-        scratch = np.empty((3, sent.shape[1]))
-        _hear_all(self._contention, sent, scratch, heard)
+        total, first, second = np.empty((3, sent.shape[1]))
+        _hear_all(self._contention, sent, total, first, second, heard)
         return heard
 
 
@@ -37,15 +37,18 @@ class LossyAir(Air):
     def __init__(self, contention: Contention, keys: Ints, loss: float) -> None:
         remedy = "Leave out `message_loss`."
         check_limit("pairs of rivals", count_rivals(contention).sum(), MAX_LOSSY_PAIRS, remedy)
-        self._rivals, self._keys, self._loss = rival_lists(contention), keys, loss
+        self._rivals = rival_lists(contention)
+        self._keys = keys
+        self._loss = loss
         self._last: Floats = np.empty((0, 0))
 
     def hear(self, message: Message, slot: int, round_: int) -> Floats:
         sent, is_update = message
         if not is_update:
             self._last = np.zeros((len(self._rivals.items), sent.shape[1]), sent.dtype)
-        heard, when = np.zeros((2, *sent.shape), sent.dtype), (slot << 12) + round_
-        _hear_some(self._rivals, self._keys, (when, self._loss), sent, self._last, heard)
+        heard = np.zeros((2, *sent.shape), sent.dtype)
+        when = (slot << 12) + round_
+        _hear_some(self._rivals, self._keys, when, self._loss, sent, self._last, heard)
         return heard
 
 
@@ -56,16 +59,21 @@ def is_lost(sender: int, receiver: int, when: int, loss: float) -> bool:
 
 @inlined
 def _add(sent: Floats, heard: Floats, receiver: np.uint32) -> None:
-    sums, most = heard[0, receiver], heard[1, receiver]
+    sums = heard[0, receiver]
+    most = heard[1, receiver]
     for number in range(len(sent)):
         sums[number] += sent[number]
         most[number] = max(most[number], sent[number])
 
 
 @lean_kernel
-def _hear_all(net: Contention, sent: Floats, scratch: Floats, heard: Floats) -> None:
-    at_node, rivals, width = net.at_node, net.rivals, sent.shape[1]
-    total, first, second = scratch[0], scratch[1], scratch[2]
+def _hear_all(
+    net: Contention, sent: Floats, total: Floats, first: Floats, second: Floats, heard: Floats
+) -> None:
+    """`total`, `first` and `second` are scratch: each number's sum and two largest at a node."""
+    at_node = net.at_node
+    rivals = net.rivals
+    width = sent.shape[1]
     for node in range(len(at_node.start) - 1):
         members = at_node.items[at_node.start[node] : at_node.start[node + 1]]
         if len(members) < 2:
@@ -80,7 +88,9 @@ def _hear_all(net: Contention, sent: Floats, scratch: Floats, heard: Floats) -> 
                 first[number] = max(first[number], own[number])
         for member in members:
             at = np.uint32(member)
-            own, sums, most = sent[at], heard[0, at], heard[1, at]
+            own = sent[at]
+            sums = heard[0, at]
+            most = heard[1, at]
             for number in range(width):
                 sums[number] += max(total[number] - own[number], 0.0)
                 others = second[number] if own[number] == first[number] else first[number]
@@ -94,7 +104,8 @@ def _hear_all(net: Contention, sent: Floats, scratch: Floats, heard: Floats) -> 
 def _hear_some(
     rivals: Lists,
     keys: Ints,
-    draw: tuple[int, float],
+    when: int,
+    loss: float,
     sent: Floats,
     last: Floats,
     heard: Floats,
@@ -102,7 +113,7 @@ def _hear_some(
     for receiver in range(len(sent)):
         for entry in range(rivals.start[receiver], rivals.start[receiver + 1]):
             sender = rivals.items[entry]
-            if not is_lost(keys[sender], keys[receiver], draw[0], draw[1]):
+            if not is_lost(keys[sender], keys[receiver], when, loss):
                 for number in range(sent.shape[1]):
                     last[entry, number] = sent[sender, number]
             _add(last[entry], heard, np.uint32(receiver))

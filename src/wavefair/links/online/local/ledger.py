@@ -13,9 +13,10 @@ from wavefair.links.model.minimums import ONCE, required_slots, wait_limits
 from wavefair.links.online.ledger import PATIENCE, PERIOD
 from wavefair.links.radio.contention import Contention
 
-# Tuned on generated networks: a due link outweighs many rivals, and one that has a turn of its
-# whole crowd to spare adds half a unit.
-_DUE, _FALL, _LEAD = 17.0, 3.6, 2
+# Tuned on generated networks.
+_DUE = 17.0  # the urgency of a link that is due, which outweighs many rivals
+_FALL = 3.6  # so that one with a turn of its whole crowd to spare adds half a unit
+_LEAD = 2  # slots that are added to such a turn
 
 
 def crowds(links: Contention) -> Floats:
@@ -46,10 +47,12 @@ class LocalLedger(Ledger):
             waits[:] = math.inf
         super().__init__(minimum, waits, Turns(no_lists(0), np.empty(0, np.int64)), terms)
         self._crowd = crowd
-        self.owed[:] = required_slots(minimum, self.period) if horizon else self.owed
+        if horizon:
+            self.owed[:] = required_slots(minimum, self.period)
 
     def price(self, is_up: Bools, rates: Floats | None = None) -> Prices:
-        prices, left = super().price(is_up), self.slots_left
+        prices = super().price(is_up)
+        left = self.slots_left
         tries = 1 / np.maximum(prices.chance, 1e-3)
         spare = (self.max_wait - self.waited) / (tries * (self._crowd + _LEAD))
         if self.terms.horizon:

@@ -24,11 +24,9 @@ _log = logging.getLogger("wavefair")
 
 
 def _greedy(local_rounds: int | None = None, message_loss: float | None = None) -> Greedy | Local:
-    return (
-        Greedy()
-        if _is_central(local_rounds, message_loss)
-        else Local(local_rounds or 0, message_loss)
-    )
+    if _is_central(local_rounds, message_loss):
+        return Greedy()
+    return Local(local_rounds or 0, message_loss)
 
 
 def _learned(
@@ -44,9 +42,8 @@ def _learned(
             "Left out the model, which steers the central search. `train learned-local` makes one."
         )
         model = None
-    if (
-        model is None and message_loss
-    ):  # the shipped GNN does worse than its rule where it hears less
+    # The shipped GNN does worse than its rule where it hears less.
+    if model is None and message_loss:
         return Local(local_rounds or 0, message_loss)
     weights = load_model(model, local_gnn.KIND, local_gnn.shapes).weights
     return Local(local_rounds or 0, message_loss, weights)

@@ -44,10 +44,12 @@ class Greedy(Policy):
         if self._cycle is None:
             self._cycle = deque(maxlen=_cycle_length(slot))
         cycle = self._cycle
-        start = (
-            cycle[0] if 1 < len(cycle) == cycle.maxlen and not slot.has_queues else slot.previous
-        )
-        start = start if slot.planned is None else slot.planned
+        if slot.planned is not None:
+            start = slot.planned
+        elif 1 < len(cycle) == cycle.maxlen and not slot.has_queues:
+            start = cycle[0]
+        else:
+            start = slot.previous
         effort = self._effort * (1 if slot.number else _FIRST_SLOT)
         patience = 1.0 if start is slot.previous else self._patience
         channel = self._search.improve(start, values, effort=effort, patience=patience)

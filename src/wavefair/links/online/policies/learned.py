@@ -14,13 +14,17 @@ from wavefair.models.evaluation import run_gnn
 from wavefair.models.store import Model, load_model
 
 EFFORT = 4.0
+"""In passes over the network's conflicts, where `greedy` takes one."""
+
 REFRESH_SLOTS = 40
 """The GNN runs once in this many slots. In between, its advice stands."""
 
 # The most that advice may scale each quantity, as a natural logarithm. With these limits the
 # multipliers still win in the end, whatever a model says.
-_GAIN, _EAGERNESS = 1.2, 0.4
-_PREFERENCE = 2.5
+_GAIN = 1.2
+_EAGERNESS = 0.4
+
+_PREFERENCE = 2.5  # the most that advice may favour a link, in widths of the search's noise
 
 
 class Learned(Greedy):
@@ -68,10 +72,10 @@ class Learned(Greedy):
     def _refresh(self, slot: Slot) -> None:
         self._slots_to_refresh = REFRESH_SLOTS
         reading = run_gnn(link_gnn.read, self._weights, self._mean, self._features(slot))
-        gain, *advice = link_gnn.advise(self._weights, reading).astype(np.float64)
+        gain, preference, eagerness = link_gnn.advise(self._weights, reading).astype(np.float64)
         # Under a slack cost the multipliers are prices, and scaling them would change the cost.
         self._gain = np.exp(_GAIN * gain) if slot.minimums_first else np.ones(1)
-        self._search.steer(_PREFERENCE * advice[0], np.exp(_EAGERNESS * advice[1]))
+        self._search.steer(_PREFERENCE * preference, np.exp(_EAGERNESS * eagerness))
 
     def _features(self, slot: Slot) -> Floats:
         """Return (num_links, FEATURES), each from the link itself or its neighbours."""

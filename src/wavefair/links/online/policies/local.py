@@ -12,7 +12,7 @@ from wavefair.links.model.transmissions import IDLE
 from wavefair.links.online.ledger import PERIOD
 from wavefair.links.online.local.agents import Agents, repeats_for
 from wavefair.links.online.local.air import Air, LossyAir
-from wavefair.links.online.local.talks import Stake
+from wavefair.links.online.local.talks import LocalState
 from wavefair.links.online.policies.base import Policy, Slot
 from wavefair.links.radio.contention import count_rivals
 from wavefair.links.radio.interference import Interference
@@ -42,7 +42,8 @@ class Local(Policy):
                 "Leave out the local rounds, or use two-hop or range interference."
             )
         self._seed = int(rng.integers(2**62)) if self._seed is None else self._seed
-        contention, old = interference.contention, self.agents
+        contention = interference.contention
+        old = self.agents
         keys = keys_of(interference, self._seed)
         repeats = repeats_for(self._loss, self._rounds)
         self.agents = agents = Agents(
@@ -62,16 +63,16 @@ class Local(Policy):
         assert self.agents is not None
         return np.maximum(self.agents.unit[: len(weights)], weights).clip(1e-20)
 
-    def stake(self, slot: Slot) -> Stake:
+    def local_state(self, slot: Slot) -> LocalState:
         assert self.agents is not None and slot.max_wait is not None
         extra = slot.multipliers * slot.chance + slot.urgency * slot.available
         weight, extra = np.tile([slot.weights * slot.chance, extra], len(self._channels))
         is_regular = np.tile(slot.max_wait <= PERIOD / 2, len(self._channels))
-        return self.agents.stake(slot.number, weight, extra, is_regular)
+        return self.agents.local_state(slot.number, weight, extra, is_regular)
 
     def decide(self, slot: Slot) -> Ints:
         assert self.agents is not None
-        rounds = self.agents.negotiate(slot.number, self.stake(slot))
+        rounds = self.agents.negotiate(slot.number, self.local_state(slot))
         try:
             message = next(rounds)
             for number in range(self._rounds):

@@ -9,7 +9,8 @@ from wavefair.links.online.policies.base import Policy, Slot
 from wavefair.links.radio.interference import Interference
 from wavefair.links.solvers.exact import exact_solver
 
-MAX_MATCHED_LINKS, MAX_EXACT_LINKS = 500_000, 20_000
+MAX_MATCHED_LINKS = 500_000  # a matching's time grows about as the links do
+MAX_EXACT_LINKS = 20_000  # an integer program's grows far faster
 
 
 class MaxWeight(Policy):

@@ -12,7 +12,7 @@ from wavefair.models import sagnn
 from wavefair.models.evaluation import run_gnn
 from wavefair.models.store import Model, load_model
 
-_ROUNDING = 1e-6
+_ROUNDING = 1e-6  # about the error of sums in single precision
 
 
 def conflicts_and_shift(interference: Interference) -> tuple[NeighbourSum, NeighbourSum]:
