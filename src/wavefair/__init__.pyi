@@ -22,8 +22,8 @@ from .cells.verbs.check import check_allocation as check_allocation
 from .cells.verbs.hindsight import hindsight as hindsight
 from .core.errors import InputError as InputError
 from .core.multipliers import DualRule as DualRule
-from .experiments.compare import Comparison as Comparison
 from .experiments.compare import compare as compare
+from .experiments.comparison import Comparison as Comparison
 from .experiments.sweep import Sweep as Sweep
 from .experiments.sweep import sweep as sweep
 from .formats.channels.allocation import read_allocation as read_allocation

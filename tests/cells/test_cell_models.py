@@ -9,9 +9,9 @@ from wavefair.cells.model.generator import generate_channels
 from wavefair.cells.model.state import Cells
 from wavefair.cells.verbs.allocate import allocate
 from wavefair.cli import train_cells
-from wavefair.cli.cell_options import ChannelReading
 from wavefair.experiments.compare import compare
 from wavefair.formats.channels.channels import write_channels
+from wavefair.formats.options import ReadChannelsOptions
 from wavefair.models import learned_cells, learned_reports, resilient_gnn
 from wavefair.models.store import Model, load_model
 
@@ -145,7 +145,7 @@ def test_each_shipped_model_was_made_with_its_commands_defaults(kind, command):
         "device",
         "threads",
         "as_json",
-        *vars(ChannelReading()),
+        *vars(ReadChannelsOptions()),
     }:
         assert recipe[name] == defaults[name], name
 

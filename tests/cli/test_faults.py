@@ -137,7 +137,8 @@ def test_a_verdict_opens_with_its_worst_news(wavefair):
     )
     Path("frame.csv").write_text("slot,source,target\n0,b,a\n1,c,b\n2,b,a\n2,c,b\n")
     checked = wavefair("check", "mesh.csv", "frame.csv", *traffic, 0.05).stdout
-    assert checked.startswith("failed: 2 collisions. ") and "every flow gets through" in checked
+    assert checked.startswith("failed: 2 of 4 transmissions failed. ")
+    assert "every flow gets through" in checked
 
 
 def test_a_count_of_radios_that_does_not_apply_is_told(wavefair):

@@ -83,7 +83,7 @@ def test_the_command_prints_a_table_json_or_csv(wavefair):
     Path("path.csv").write_text("source,target\na,b\nb,c\nc,d\nd,e\n")
     command = "compare", "star.csv", "path.csv", "--policy", "greedy,plan", "--min-share", 0.25
     lines = wavefair(*command).stdout.splitlines()
-    assert [line.split()[:5] for line in lines[1:]] == [
+    assert [line.split()[:5] for line in lines[1:3]] == [
         [policy, "2", "37.50", "±", "17.68"] for policy in ("greedy", "plan")
     ]
     means = json.loads(wavefair(*command, "--json", "--out", "cases.csv").stdout)["means"]

@@ -89,7 +89,7 @@ def test_the_table_holds_each_case_once_whatever_the_number_of_workers(wavefair)
 
     rows = table()
     assert (rows[-1]["network"], rows[-1]["links"]) == ("'=mesh.csv", "2")
-    assert rows[-1]["notes"].startswith("Dropped 1 link record")
+    assert "Dropped 1 link record without kind=radio" in rows[-1]["notes"]
     for row in rows[:32]:
         network = generate_network(row["network"], links=8, seed=int(row["network_seed"]))
         run = {"min_share": float(row["min_share"]), "seed": int(row["seed"])}

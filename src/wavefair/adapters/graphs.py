@@ -6,7 +6,7 @@ In every function, `vertices` says what a vertex of the other library's graph st
 
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, NamedTuple, Unpack
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,7 +16,7 @@ from wavefair.core.errors import InputError, check_choice
 from wavefair.core.types import Floats, Ints
 from wavefair.formats.networks.conflicts import conflict_graph
 from wavefair.links.model.network import Network
-from wavefair.links.radio.interference import RadioOptions, build_interference
+from wavefair.links.radio.interference import build_interference
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -60,9 +60,7 @@ def from_networkx(
     return _with_unit(network, unit, weight)
 
 
-def to_networkx(
-    network: Network, *, vertices: str | None = None, **radio: Unpack[RadioOptions]
-) -> Any:
+def to_networkx(network: Network, *, vertices: str | None = None, **radio: Any) -> Any:
     """Return a graph with the attributes that `from_networkx` reads; `radio` sets the conflicts."""
     import networkx
 
@@ -109,9 +107,7 @@ def from_scipy(matrix: Any, *, vertices: str, directed: bool = False) -> Network
     return _from_edges(range(entries.shape[0]), edges, entries.data, np.nan, directed, None)
 
 
-def to_scipy(
-    network: Network, *, vertices: str | None = None, **radio: Unpack[RadioOptions]
-) -> "csr_array":
+def to_scipy(network: Network, *, vertices: str | None = None, **radio: Any) -> "csr_array":
     """Return the weights between `network.nodes`, or the 0/1 conflicts between the links."""
     from scipy.sparse import csr_array
 
@@ -171,7 +167,7 @@ def from_pyg(
     return _with_unit(network, getattr(data, "rate_unit", ""), weight)
 
 
-def to_pyg(network: Network, *, vertices: str | None = None, **radio: Unpack[RadioOptions]) -> Any:
+def to_pyg(network: Network, *, vertices: str | None = None, **radio: Any) -> Any:
     """Return a `Data` whose `edge_index` holds each undirected edge both ways.
 
     With nodes as vertices it has `edge_weight`, `edge_min_share` and any `pos`; with links,
@@ -285,7 +281,7 @@ def _from_edges(
     return replace(network, notes=()) if is_doubled else network
 
 
-def _view(network: Network, vertices: str | None, radio: RadioOptions) -> _Graph:
+def _view(network: Network, vertices: str | None, radio: dict[str, Any]) -> _Graph:
     has_nodes = network.conflicts is None
     if _are_links(vertices or ("nodes" if has_nodes else "links")):
         pairs = np.column_stack(build_interference(network, **radio).conflict_graph().nonzero())

@@ -5,7 +5,7 @@ Lagrangian. An agent that maximises each reward meets the minimums in the long r
 """
 
 import math
-from typing import Any, Unpack
+from typing import Any
 
 import gymnasium
 import numpy as np
@@ -29,7 +29,7 @@ from wavefair.links.model.minimums import (
     resolve_shares,
 )
 from wavefair.links.model.network import Network
-from wavefair.links.radio.interference import RadioOptions, build_interference
+from wavefair.links.radio.interference import build_interference
 
 Observation = dict[str, Any]
 
@@ -114,7 +114,7 @@ class LinkSchedulingEnv(_LagrangianEnv):
         dual_step: float = 0.5,
         slack_cost: float | None = None,
         render_mode: str | None = None,
-        **radio: Unpack[RadioOptions],
+        **radio: Any,
     ) -> None:
         super().__init__(render_mode)
         self.network = generate_network() if network is None else network
@@ -210,7 +210,7 @@ class CellAllocationEnv(_LagrangianEnv):
     ) -> tuple[Observation, dict[str, Any]]:
         super().reset(seed=seed)
         if self._generator is not None:
-            drawn = {"seed": int(self.np_random.integers(2**32, 2**62))}
+            drawn: dict[str, Any] = {"seed": int(self.np_random.integers(2**32, 2**62))}
             self.channels = generate_channels(**drawn | self._generator)
         channels = self.channels
         first = strongest_ap(channels.gain[0] * channels.snr_per_gain)

@@ -12,9 +12,9 @@ import typer
 
 from wavefair import __version__
 from wavefair.cli import allocate, check, compare, generate, plan, reproduce, schedule, sweep, train
+from wavefair.cli.command import Command
 from wavefair.cli.output import Teller, show, tell
 from wavefair.cli.progress import watched
-from wavefair.cli.repeats import OneValueEach
 from wavefair.core.errors import InputError
 
 app = typer.Typer(
@@ -24,9 +24,9 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 for command in schedule.schedule, plan.plan, check.check, allocate.allocate, generate.generate:
-    app.command(cls=OneValueEach)(watched(command))
+    app.command(cls=Command)(watched(command))
 for study in compare.compare, sweep.sweep:
-    app.command(cls=OneValueEach)(study)
+    app.command(cls=Command)(study)
 app.add_typer(reproduce.app, name="reproduce")
 app.add_typer(train.app, name="train")
 

@@ -1,18 +1,31 @@
 """`wavefair check`."""
 
-from dataclasses import asdict, replace
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from wavefair.cli.cell_options import CellAsks, ChannelReading, load_channels
+from wavefair.cells.verbs.options import CheckAllocationOptions
 from wavefair.cli.destinations import write_together
 from wavefair.cli.groups import with_option_groups
-from wavefair.cli.link_run import NETWORK_HELP, LinkOptions, RatesFile, prepare
+from wavefair.cli.link_run import NETWORK_HELP, LinkCommand, prepare
 from wavefair.cli.output import show, show_json, tell
-from wavefair.core.errors import InputError, check_positive
+from wavefair.cli.reading import load_channels
+from wavefair.core.errors import InputError
 from wavefair.core.files import FilePath, suffix_of
+from wavefair.core.options import Options, Seeded, options_of
+from wavefair.formats.options import ReadChannelsOptions, TraceOptions
+from wavefair.links.verbs.options import CheckOptions
+
+
+@dataclass(frozen=True)
+class _ForCells:
+    options: CheckAllocationOptions
+    trace: TraceOptions
+    reading: ReadChannelsOptions
+    seeded: Seeded
 
 
 @with_option_groups
@@ -28,61 +41,78 @@ def check(
     *,
     slots: Annotated[
         int | None,
-        Option(metavar="N", help="The schedule's length; by default as the file shows it."),
+        Option(
+            metavar="N",
+            help="The schedule's length; by default as the file shows it.",
+            rich_help_panel="Run",
+        ),
     ] = None,
     once: Annotated[
-        bool, Option("--once", help="It is not repeated, so no wait runs on past its end.")
+        bool,
+        Option(
+            "--once",
+            help="It is not repeated, so no wait runs on past its end.",
+            rich_help_panel="Run",
+        ),
     ] = False,
-    rates: RatesFile = None,
-    routes: Annotated[
-        Path | None,
-        Option(metavar="FILE", help="Replay on these next hops; by default on the best."),
-    ] = None,
-    options: LinkOptions,
-    asks: CellAsks,
-    gains: ChannelReading,
+    options: CheckOptions,
+    command: LinkCommand,
+    cells: _ForCells,
 ) -> None:
     """Verify a schedule or an allocation, and exit with 1 if it fails.
 
-    It fails on a collision, a missed minimum, too long a wait or a flow that falls short,
-    and on too much power or a rate that the radio lacks. Give the options that it was made with.
+    It fails on a collision, a vanished link, a missed minimum, too long a wait or a flow that falls
+    short, and on too much power or a rate that the radio lacks. Give the options that it was made
+    with.
     """
     from wavefair.formats.channels.allocation import is_allocation
     from wavefair.formats.source import Held, read_bytes
-    from wavefair.formats.tables.roles import choosing
 
-    gains = replace(gains, noise_dbm=None, column=None)  # links take them too
+    of_links = [options, command.traffic, command.reading, command.tsch_limits]
+    of_cells = list(vars(cells).values())
     held = schedule if suffix_of(schedule) == ".npz" else Held(schedule, read_bytes(schedule))
-    if not isinstance(held, Held) or is_allocation(held, options.reading.column or ()):
-        _refuse(
-            "an allocation", {"once": once, "rates": rates, "routes": routes} | _link_only(options)
-        )
-        _check_allocation(network, held, slots, options, asks, gains)
-    _refuse("a schedule of links", vars(asks) | vars(gains))
+    if isinstance(held, Held) and not is_allocation(held, command.reading.column):
+        _refuse("a schedule of links", _only_in(of_cells, of_links) - {"slots"})
+        is_ok = _check_schedule(network, held, slots, once, options, command)
+    else:
+        flags = [name for name, value in (("once", once), ("tsch", command.tsch)) if value]
+        _refuse("an allocation", _only_in(of_links, of_cells).union(flags))
+        is_ok = _check_allocation(network, held, cells, command)
+    raise Exit(0 if is_ok else 1)
 
-    from wavefair.formats.schedules.packets import read_routes, routes_with_cells
+
+def _check_schedule(
+    network: Path,
+    schedule: FilePath,
+    slots: int | None,
+    once: bool,
+    options: CheckOptions,
+    command: LinkCommand,
+) -> bool:
+    from wavefair.formats.schedules.packets import routes_with_cells
     from wavefair.formats.schedules.rates import read_rates
     from wavefair.formats.schedules.schedule import read_schedule
+    from wavefair.formats.tables.roles import choosing
     from wavefair.links.verbs.check import check as check_schedule
     from wavefair.links.verbs.tsch import Tsch
 
-    with choosing(options.reading.column):
-        run = prepare(network, options, inputs=[schedule, rates, routes], outputs={})
-        sent, keywords = read_schedule(held, run.network, slots=slots), run.keywords()
-        if keywords.get("flows") and (own := routes_with_cells(held, run.network)) is not None:
-            keywords |= {"routes": own or None, "flows": Tsch().limited(keywords["flows"])}
-        if routes:
-            keywords["routes"] = read_routes(routes, run.network)
-        trace = (
-            read_rates(rates, run.network, slots=sent.slots, slot_ms=options.slot_ms)
-            if rates
-            else None
-        )
+    # The trace is read for the schedule's length, so it has to wait for that.
+    rates: list[Path] = [options.rates] if isinstance(options.rates, Path) else []
+    with choosing(command.reading.column):
+        run = prepare(network, replace(options, rates=None), command, {}, [Path(schedule), *rates])
+        sent = read_schedule(schedule, run.network, slots=slots)
+        keywords = dict(run.keywords)
+        if keywords["flows"] and (own := routes_with_cells(schedule, run.network)) is not None:
+            keywords.setdefault("routes", own or None)
+            keywords["flows"] = Tsch().limited(keywords["flows"])
+        if rates:
+            slot_ms = command.timing.slot_ms
+            keywords["rates"] = read_rates(rates[0], run.network, slots=sent.slots, slot_ms=slot_ms)
     if once:
         sent = replace(sent, repeats=False)
     if run.tsch:
         sent = replace(sent, reserved=1)
-    result = check_schedule(run.network, sent, rates=trace, **keywords)
+    result = check_schedule(run.network, sent, **keywords)
     if result.links_late and result.transmissions.repeats:
         tell("Waits run on into the next repetition. If the schedule is not repeated, pass --once.")
     if result.ok:
@@ -90,47 +120,37 @@ def check(
     elif run.tsch:
         tell("Wrote no TSCH cells, since the schedule fails its check.")
     run.show(result)
-    raise Exit(0 if result.ok else 1)
+    return result.ok
 
 
 def _check_allocation(
-    path: Path,
-    allocation: FilePath,
-    slots: int | None,
-    options: LinkOptions,
-    asks: CellAsks,
-    reading: ChannelReading,
-) -> None:
+    path: Path, allocation: FilePath, cells: _ForCells, command: LinkCommand
+) -> bool:
     from wavefair.cells.verbs.check import check_allocation
     from wavefair.formats.channels.allocation import read_allocation
+    from wavefair.formats.inputs import cell_inputs
     from wavefair.formats.tables.roles import choosing
 
-    if (slot_ms := options.slot_ms) is not None:
-        check_positive("slot_ms", slot_ms)
-    with choosing(options.reading.column):
-        channels = load_channels(path, replace(reading, noise_dbm=options.radio.noise_dbm))
-        channels = channels if slots is None else channels.over(slots)
-        asked = asks.keywords(channels, options.traffic.arrivals, options.seed)
+    given = cells.options.given() | cells.trace.given() | cells.seeded.given()
+    with choosing(cells.reading.column):
+        channels, keywords = cell_inputs(load_channels(path, cells.reading), given)
         decisions = read_allocation(allocation, channels)
-    found = check_allocation(**asked, allocation=decisions, max_wait=options.max_wait)
-    if options.as_json:
-        show_json(found.to_dict(slot_ms=slot_ms))
+    found = check_allocation(channels, decisions, **CheckAllocationOptions.of(keywords).given())
+    if command.as_json:
+        show_json(found.to_dict(slot_ms=command.timing.slot_ms))
     else:
-        show(found.summary(slot_ms=slot_ms))
-    raise Exit(0 if found.ok else 1)
+        show(found.summary(slot_ms=command.timing.slot_ms))
+    return found.ok
 
 
-def _link_only(options: LinkOptions) -> dict[str, Any]:
-    groups = [each for each in asdict(options).values() if isinstance(each, dict)]
-    found = {name: value for group in groups for name, value in group.items()}
-    return (
-        found
-        | {"min_share": options.min_share}
-        | dict.fromkeys(["noise_dbm", "arrivals", "column"])
-    )
+def _only_in(records: Iterable[Options], others: Iterable[Options]) -> set[str]:
+    """Return the options that were given to these records, and that the others do not take."""
+    given = {name for record in records for name in record.given()}
+    return given.difference(*(options_of(type(record)) for record in others))
 
 
-def _refuse(content: str, options: dict[str, Any]) -> None:
-    for name, value in options.items():
-        if value is not None and value is not False:
-            raise InputError(f"This is {content}, for which `{name}` has no meaning. Leave it out.")
+def _refuse(content: str, names: set[str]) -> None:
+    if names:
+        raise InputError(
+            f"This is {content}, for which `{min(names)}` has no meaning. Leave it out."
+        )

@@ -1,176 +1,106 @@
 """`wavefair compare`."""
 
+import inspect
 import sys
-from dataclasses import dataclass
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, Option
+import typer
 
-from wavefair.cli.cell_options import ChannelReading
 from wavefair.cli.destinations import check_outputs
-from wavefair.cli.groups import with_option_groups
-from wavefair.cli.link_options import Radio, Reading, TrafficOptions, given
-from wavefair.cli.link_run import RatesFile
-from wavefair.cli.options import AsJson
+from wavefair.cli.groups import parameter_for, with_option_groups
+from wavefair.cli.options import AsJson, output
 from wavefair.cli.output import show, show_json, tell
 from wavefair.cli.progress import progress, tell_failures
 from wavefair.cli.training import require_torch
 from wavefair.core.errors import InputError
+from wavefair.core.options import Kind, Option, options_of
+from wavefair.experiments.options import CELL_KEYS, LINK_KEYS, CompareOptions, DrawOptions
 
-Values = list[str] | None
-"""An option that may be repeated, or hold several values between commas."""
-
-_WHOLE = (
-    "seed",
-    "slots",
-    "warmup",
-    "max_wait",
-    "local_rounds",
-    "links",
-    "aps",
-    "users",
-    "subbands",
-    "csi_delay",
-    "csi_period",
-)
+# Where both problems have an option, the help of the later one is shown.
+_RUN = {**CELL_KEYS.run, **LINK_KEYS.run}
+_READING = {**CELL_KEYS.reading, **LINK_KEYS.reading}
+_DRAWN = {
+    name: about
+    for name, about in {**options_of(DrawOptions), **LINK_KEYS.sizes, **CELL_KEYS.sizes}.items()
+    if name not in _RUN
+}
+_ALL = {**_RUN, **_DRAWN} | {name: about for name, about in _READING.items() if name not in _RUN}
 
 
-@dataclass(frozen=True)
-class Runs:
-    """The options of a run. Each value of each is tried."""
-
-    min_share: Annotated[Values, Option(metavar="X,...", help="Each link's share of slots.")] = None
-    min_rate: Annotated[Values, Option(metavar="X,...", help="Each user's rate [bit/s/Hz].")] = None
-    max_wait: Annotated[Values, Option(metavar="N,...", help="The longest wait allowed.")] = None
-    slack_cost: Annotated[
-        Values, Option(metavar="A,...", help="A shortfall s costs A/2 * s^2.")
-    ] = None
-    slots: Annotated[
-        Values, Option(metavar="N,...", help="By default 200, or the whole trace.")
-    ] = None
-    warmup: Annotated[
-        Values, Option(metavar="N,...", help="For cells: slots that are not scored.")
-    ] = None
-    csi_delay: Annotated[
-        Values, Option(metavar="N,...", help="For cells: how late reports are.")
-    ] = None
-    csi_period: Annotated[
-        Values, Option(metavar="N,...", help="For cells: slots between reports.")
-    ] = None
-    csi_noise_db: Annotated[Values, Option(metavar="X,...", help="For cells: their errors.")] = None
-    local_rounds: Annotated[
-        Values, Option(metavar="N,...", help="For links: rounds of messages.")
-    ] = None
-    message_loss: Annotated[
-        Values, Option(metavar="X,...", help="The part of them that is lost.")
-    ] = None
-    seed: Annotated[Values, Option(metavar="N,...", help="The policies' seeds; by default 0.")] = (
-        None
-    )
+def _is_list(name: str) -> bool:
+    """Whether each of several values is tried in turn."""
+    kind = _ALL[name].kind
+    if kind is None or kind.is_repeated or kind.type in (bool, Path):
+        return False
+    return name in _RUN or name in _DRAWN
 
 
-@dataclass(frozen=True)
-class Generated:
-    """The networks to draw. Each family is drawn at each size."""
+def _declared(name: str, about: Option) -> inspect.Parameter:
+    if about.kind is None or not _is_list(name):
+        return parameter_for(name, about)
+    texts = Kind(str, f"{about.kind.metavar},...", is_repeated=True)
+    return parameter_for(name, about, texts)
 
-    family: Annotated[
-        Values, Option(metavar="NAME,...", help="As for `generate`; without files, paper or cells.")
-    ] = None
-    links: Annotated[Values, Option(metavar="N,...", help="About how many; by default 500.")] = None
-    aps: Annotated[Values, Option(metavar="N,...", help="By default 8.")] = None
-    users: Annotated[Values, Option(metavar="N,...", help="By default 40.")] = None
-    subbands: Annotated[Values, Option(metavar="N,...", help="By default one band.")] = None
-    speed_m_s: Annotated[
-        Values, Option(metavar="V,...", help="Fading speed; by default 1, and inf is independent.")
-    ] = None
-    count: Annotated[
-        int | None, Option(metavar="N", help="Networks of each kind to draw; by default 10.")
-    ] = None
+
+def _with_study_options(command: Any) -> Any:
+    """Declare every option of a study, which the command takes as `**given`."""
+    *own, _ = inspect.signature(command).parameters.values()
+    studied = [_declared(name, about) for name, about in _ALL.items()]
+    command.__signature__ = inspect.Signature([*own, *studied])
+    return command
 
 
 @with_option_groups
+@_with_study_options
 def compare(
     files: Annotated[
         list[Path] | None,
-        Argument(metavar="[NETWORKS]...", help="Networks or channels; by default generated ones."),
+        typer.Argument(
+            metavar="[NETWORKS]...", help="Networks or channels; by default generated ones."
+        ),
     ] = None,
     *,
     policy: Annotated[
-        Values,
-        Option(
+        list[str] | None,
+        typer.Option(
             metavar="NAME,...",
             help="Policies, the yardstick plan or hindsight, NAME=MODEL_FILE or module:Class. "
-            "By default every built-in policy.",
+            "By default every built-in policy. The others are set against the first.",
+            rich_help_panel="Policy",
         ),
     ] = None,
-    problem: Annotated[
-        str | None, Option(metavar="NAME", help="links or cells, where nothing else tells.")
-    ] = None,
-    runs: Runs,
-    generated: Generated,
-    workers: Annotated[int, Option(metavar="N", help="Processes.")] = 1,
-    device: Annotated[
-        str | None,
-        Option(metavar="NAME", help="Run the GNNs in batches on a PyTorch device, such as cuda."),
-    ] = None,
-    out: Annotated[
-        Path | None, Option(metavar="FILE", help="Write each case's figures, as .csv or .json.")
-    ] = None,
-    as_csv: Annotated[bool, Option("--csv", help="Print the means as CSV.")] = False,
+    options: CompareOptions,
+    out: Annotated[Path | None, output("Write each case's figures, as .csv or .json.")] = None,
+    as_csv: Annotated[
+        bool, typer.Option("--csv", help="Print the means as CSV.", rich_help_panel="Output")
+    ] = False,
     as_json: AsJson = False,
-    traffic: TrafficOptions,
-    rates: RatesFile = None,
-    rate_table: Annotated[
-        Values, Option(metavar="FILE,...", help="For cells: 5g-nr, wifi-6 or files.")
-    ] = None,
-    radio: Radio,
-    gains: ChannelReading,
-    reading: Reading,
+    **given: Any,
 ) -> None:
-    """Run policies side by side, and give each figure's mean and deviation."""
+    """Run policies side by side, and give each figure's mean and their paired differences.
+
+    An option that ends in ,... takes several values between commas, and each is tried.
+    """
     from wavefair.experiments import tables
+    from wavefair.experiments.compare import USUAL_COUNT
     from wavefair.experiments.compare import compare as run_comparison
 
     if as_csv and as_json:
         raise InputError("Give --csv or --json, not both.")
-    if device is not None:
+    if options.device is not None:
         require_torch()
     policies = None if policy is None else _split(policy)
     models = [Path(each.partition("=")[2]) for each in policies or () if "=" in each]
-    tables_of_rates = _split(rate_table or [])
-    check_outputs(
-        [(out, "a table")],
-        [
-            *(files or ()),
-            *models,
-            reading.nodes,
-            traffic.flows,
-            traffic.demands,
-            traffic.arrivals,
-            rates,
-            *map(Path, tables_of_rates),
-        ],
-    )
-    flags = {name: value for name, value in given(reading).items() if value is not False}
-    drawn = _parsed(generated)
+    values = {name: _parsed(name, value) for name, value in given.items() if value is not None}
+    check_outputs([(out, "a table")], [*(files or ()), *models, *_files_in(values)])
+    networks: list[object] = list(files or ())
+    drawn = {name: values.pop(name) for name in _DRAWN if name in values}
+    if drawn:
+        networks.append({"count": USUAL_COUNT} | drawn)
     with progress("cases") as update:
-        found = run_comparison(
-            [*(files or ()), *[{"count": 10} | drawn] * bool(drawn)],
-            policies,
-            problem=problem,
-            workers=workers,
-            device=device,
-            on_progress=update,
-            **_parsed(runs),
-            **given(radio) | given(gains) | flags,
-            **given(traffic),
-            **{
-                name: file
-                for name, file in [("rates", rates), ("rate_table", tables_of_rates)]
-                if file
-            },
-        )
+        found = run_comparison(networks, policies, on_progress=update, **options.given(), **values)
     for note in found.notes:
         tell(note)
     tell_failures(found.failed)
@@ -184,26 +114,29 @@ def compare(
         show(found.summary())
 
 
-def _parsed(group: Runs | Generated) -> dict[str, Any]:
-    return {
-        name: [_value(name, text) for text in _split(values)]
-        if isinstance(values, list)
-        else values
-        for name, values in given(group).items()
-    }
+def _parsed(name: str, given: Any) -> object:
+    """Return one value, or a list of several."""
+    kind = _ALL[name].kind
+    if kind is None or not _is_list(name):
+        return given
+    values = []
+    for text in _split(given):
+        try:
+            values.append(kind.type(text))
+        except ValueError:
+            wanted = "whole numbers" if kind.type is int else "numbers"
+            raise InputError(f"{name} is {text!r}; give {wanted} between commas.") from None
+    return values if len(values) > 1 else values[0]
 
 
-def _value(name: str, text: str) -> Any:
-    try:
-        return text if name == "family" else int(text) if name in _WHOLE else float(text)
-    except ValueError:
-        kind = "whole numbers" if name in _WHOLE else "numbers"
-        raise InputError(f"{_flag(name)} is {text!r}; give {kind} between commas.") from None
+def _files_in(values: Mapping[str, Any]) -> list[Path]:
+    found = []
+    for name, value in values.items():
+        kind = _ALL[name].kind
+        if kind is not None and kind.is_file:
+            found += [Path(each) for each in (value if isinstance(value, list) else [value])]
+    return found
 
 
 def _split(values: list[str]) -> list[str]:
     return [part.strip() for value in values for part in value.split(",")]
-
-
-def _flag(name: str) -> str:
-    return f"--{name.replace('_', '-')}"

@@ -6,19 +6,24 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument
 
 from wavefair.cli.destinations import check_outputs, write_together
-from wavefair.cli.link_options import MinShare, Radio, Reading, TrafficOptions, TschOptions, given
-from wavefair.cli.options import AsJson, MaxWait, Seed, SlotMs
+from wavefair.cli.groups import files_in
+from wavefair.cli.options import AsJson, output
 from wavefair.cli.output import show, show_json, tell
-from wavefair.core.errors import InputError, check_positive
+from wavefair.cli.reading import load_network, refuse_without_file
+from wavefair.core.errors import InputError
+from wavefair.core.options import options_of
 from wavefair.core.words import counted
+from wavefair.formats.options import ReadNetworkOptions, SlotLength
+from wavefair.links.radio.options import RadioOptions
+from wavefair.links.traffic.options import TrafficOptions
+from wavefair.links.verbs.options import TschOptions
 
 if TYPE_CHECKING:
     from wavefair.links.model.network import Network
     from wavefair.links.results.result import LinkResult, Scored
-    from wavefair.links.traffic.flows import Flows
     from wavefair.links.verbs.check import CheckResult
     from wavefair.links.verbs.tsch import Tsch
 
@@ -28,58 +33,58 @@ NetworkOrExample = Annotated[
     Path | None,
     Argument(metavar="NETWORK", help=f"{NETWORK_HELP} Without one, a generated example."),
 ]
-ScheduleOut = Annotated[
-    Path | None, Option(metavar="FILE", help="Write the schedule as .csv or .json.")
-]
-RatesFile = Annotated[
-    Path | None,
-    Option(metavar="FILE", help="A trace of slot, source, target, and rate or available."),
-]
+ScheduleOut = Annotated[Path | None, output("Write the schedule as .csv or .json.")]
 
 
 @dataclass(frozen=True)
-class LinkOptions:
-    """What `schedule`, `plan` and `check` all take."""
+class LinkCommand:
+    """What the three commands take beside their verb's own options."""
 
-    radio: Radio
-    reading: Reading
     traffic: TrafficOptions
-    tsch: TschOptions
-    min_share: MinShare = None
-    max_wait: MaxWait = None
-    slot_ms: SlotMs = None
-    seed: Seed = 0
+    reading: ReadNetworkOptions
+    tsch_limits: TschOptions
+    timing: SlotLength
+    tsch: Annotated[
+        list[Path] | None,
+        output(
+            "Write each node's TSCH cells as .json, or as .c for Contiki-NG. "
+            "Slot 0 is kept for the shared cell. May be repeated."
+        ),
+    ] = None
     as_json: AsJson = False
 
 
 @dataclass(frozen=True)
 class LinkRun:
-    """A network that is ready to run, and the files that the run will write, by their content."""
+    """A network that is ready to run.
+
+    Attributes
+    ----------
+    keywords
+        Those of the verb, with their files read.
+    outputs
+        The files that the run will write, by their content.
+    """
 
     network: "Network"
-    flows: "Flows | None"
+    keywords: dict[str, Any]
     tsch: "Tsch | None"
-    options: LinkOptions
+    command: LinkCommand
     outputs: Mapping[str, Path | None]
-
-    def keywords(self) -> dict[str, Any]:
-        """Return those that all three verbs take."""
-        shared = {name: getattr(self.options, name) for name in ("min_share", "max_wait", "seed")}
-        return {**shared, "flows": self.flows, **self.options.radio.keywords()}
 
     def finish(self, result: "LinkResult") -> None:
         """Write every output, then print the result."""
         from wavefair.formats.schedules.packets import write_packets, write_routes
         from wavefair.formats.schedules.schedule import write_schedule
 
-        writers, outputs = self.tsch_writers(result), self.outputs
-        writers[outputs.get("a schedule")] = partial(write_schedule, result)
-        writers[outputs.get("packets")] = partial(write_packets, result)
-        writers[outputs.get("routes")] = partial(write_routes, result)
-        if report := outputs.get("a report"):
+        writers = self.tsch_writers(result)
+        writers[self.outputs.get("a schedule")] = partial(write_schedule, result)
+        writers[self.outputs.get("packets")] = partial(write_packets, result)
+        writers[self.outputs.get("routes")] = partial(write_routes, result)
+        if report := self.outputs.get("a report"):
             from wavefair.report.page import write_report
 
-            writers[report] = partial(write_report, result, slot_ms=self.options.slot_ms)
+            writers[report] = partial(write_report, result, slot_ms=self.command.timing.slot_ms)
         write_together(writers)
         self.show(result)
 
@@ -89,66 +94,65 @@ class LinkRun:
         if self.tsch is None:
             return {}
         slotframe = self.tsch.slotframe(result)
-        if not self.network.directed and self.flows is None:
+        if not self.network.directed and result.carried is None:
             tell("In the TSCH cells, each link's source sends. Pass --both-ways for both ends.")
-        return dict.fromkeys(self.options.tsch.tsch or (), partial(write_tsch, slotframe))
+        return dict.fromkeys(self.command.tsch or (), partial(write_tsch, slotframe))
 
     def show(self, result: "LinkResult | CheckResult") -> None:
-        if self.options.as_json:
-            show_json(result.to_dict(slot_ms=self.options.slot_ms))
+        slot_ms = self.command.timing.slot_ms
+        if self.command.as_json:
+            show_json(result.to_dict(slot_ms=slot_ms))
         else:
-            show(result.summary(slot_ms=self.options.slot_ms))
+            show(result.summary(slot_ms=slot_ms))
 
 
 def prepare(
     path: Path | None,
-    options: LinkOptions,
-    *,
-    inputs: Iterable[Path | None],
+    options: RadioOptions,
+    command: LinkCommand,
     outputs: Mapping[str, Path | None],
+    other_inputs: Iterable[Path] = (),
 ) -> LinkRun:
-    """Check the outputs, then read the network and its traffic."""
-    from wavefair.formats.schedules.demands import load_flows
+    """Check the outputs, then read the network and every file that the options name."""
+    from wavefair.formats.inputs import link_keywords
     from wavefair.links.model.radios import has_names
 
-    reading, traffic = options.reading, options.traffic
-    cells = [(each, "TSCH cells") for each in options.tsch.tsch or ()]
+    cells = [(each, "TSCH cells") for each in command.tsch or ()]
     check_outputs(
         [*((each, content) for content, each in outputs.items()), *cells],
-        [path, reading.nodes, traffic.flows, traffic.demands, traffic.arrivals, *inputs],
+        [path, *files_in(options, command.reading, command.traffic), *other_inputs],
     )
-    if options.slot_ms is not None:
-        check_positive("slot_ms", options.slot_ms)
+    if outputs.get("packets") and cells:
+        raise InputError("--packets needs traffic, without --tsch, which plans a frame.")
     for content in ("packets", "routes"):
-        if outputs.get(content) and (not given(traffic) or (cells and content == "packets")):
-            raise InputError(
-                f"--{content} needs traffic{', without --tsch' * bool(cells)}. "
-                "Add --flows, or --gateway and --demand."
-            )
-    radios = _radios(options.tsch)
-    network = _example(reading) if path is None else reading.read(path)
-    if options.radio.radios and (named := int(has_names(network).sum())):
+        if outputs.get(content) and not command.traffic.given():
+            raise InputError(f"--{content} needs traffic. Add --flows, or --gateway and --demand.")
+    tsch = _tsch(command)
+    network = _example(command.reading) if path is None else load_network(path, command.reading)
+    if options.radios and (named := int(has_names(network).sum())):
         tell(f"--radios does not apply to {counted(named, 'node')} whose radios the file names.")
-    flows = load_flows(network, slot_ms=options.slot_ms, **given(traffic))
-    return LinkRun(
-        network, radios.limited(flows) if radios and flows else flows, radios, options, outputs
+    read = link_keywords(
+        network, options.given() | command.traffic.given() | command.timing.given()
     )
+    keywords = {name: value for name, value in read.items() if name in options_of(type(options))}
+    if tsch is not None and keywords["flows"] is not None:
+        keywords["flows"] = tsch.limited(keywords["flows"])
+    return LinkRun(network, keywords, tsch, command, outputs)
 
 
-def _example(reading: Reading) -> "Network":
+def _example(reading: ReadNetworkOptions) -> "Network":
     from wavefair.links.model.generator import generate_network
 
-    if reading != Reading(column=reading.column):
-        raise InputError("Options for reading a network need its file. Name one.")
+    refuse_without_file(reading)
     tell("No network was named, so this is a generated example.")
     return generate_network()
 
 
-def _radios(options: TschOptions) -> "Tsch | None":
-    if not (limits := given(options)):
-        return None
+def _tsch(command: LinkCommand) -> "Tsch | None":
     from wavefair.links.verbs.tsch import Tsch
 
-    if not limits.pop("tsch", None):
+    if command.tsch:
+        return Tsch.of(command.tsch_limits)
+    if command.tsch_limits.given():
         raise InputError("--hopping-length and --max-cells describe TSCH output. Add --tsch FILE.")
-    return Tsch(**limits)
+    return None

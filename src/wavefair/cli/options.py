@@ -1,34 +1,18 @@
-"""Options that several commands share."""
+"""The options that only the command line has: what it writes and prints."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
-AsJson = Annotated[bool, Option("--json", help="Print one JSON object and nothing else.")]
+
+def output(help: str, metavar: str = "FILE") -> Any:
+    """Declare an option that names a file to write."""
+    return Option(metavar=metavar, help=help, rich_help_panel="Output")
+
+
+AsJson = Annotated[
+    bool, Option("--json", help="Print one JSON object and nothing else.", rich_help_panel="Output")
+]
 Seed = Annotated[int, Option(metavar="N", help="The same input and seed give the same output.")]
-Report = Annotated[Path | None, Option(metavar="FILE.html", help="Write a self-contained page.")]
-ColumnChoices = Annotated[
-    list[str] | None,
-    Option(
-        metavar="ROLE=NAME",
-        help="Which column or key holds a role, such as source=a_node_name, in any file that has "
-        "it. The role ignore leaves one out. May be repeated.",
-    ),
-]
-ModelFile = Annotated[
-    Path | None, Option(metavar="FILE", help="Your own model, from `wavefair train`.")
-]
-MaxWait = Annotated[
-    int | None,
-    Option(metavar="N", help="The most slots in a row without service. It counts for status."),
-]
-SlotMs = Annotated[float | None, Option(metavar="X", help="Show times in milliseconds too.")]
-SlackCost = Annotated[
-    float | None,
-    Option(
-        metavar="A",
-        help="Trade minimums for throughput: a shortfall s costs A/2 * s^2. "
-        "By default minimums come first.",
-    ),
-]
+Report = Annotated[Path | None, output("Write a self-contained page.", "FILE.html")]

@@ -5,14 +5,16 @@ import logging
 import re
 import shlex
 import sys
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable, Mapping
 
 from wavefair.core.words import spelled_out
 
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 _KEYWORD = re.compile(r"`([a-z_]+)(?:=([^`]+))?`|(?<=^Error: )([a-z_]+)(?= is )")
 """How the library names an option."""
+
+FLAGS: set[str] = set()
+"""The options of all commands, once one of them is parsed."""
 
 
 def show(text: str) -> None:
@@ -22,7 +24,7 @@ def show(text: str) -> None:
 
 def tell(text: str) -> None:
     """Print a note, progress or an error, off standard output."""
-    print(_inert(_KEYWORD.sub(_as_flag, text)), file=sys.stderr, flush=True)
+    print(_inert(with_flags(text, FLAGS.__contains__)), file=sys.stderr, flush=True)
 
 
 class Teller(logging.Handler):
@@ -32,20 +34,23 @@ class Teller(logging.Handler):
         tell(record.getMessage())
 
 
-def show_json(result: Mapping[str, Any]) -> None:
+def show_json(result: Mapping[str, object]) -> None:
     print(json.dumps(result, allow_nan=False), flush=True)
 
 
-def _as_flag(keyword: re.Match[str]) -> str:
-    from typer.main import get_command
+def with_flags(text: str, is_flag: Callable[[str], bool] = lambda flag: True) -> str:
+    """Spell the library's keywords as the command line's options."""
 
-    from wavefair.cli.app import app
+    def as_flag(keyword: re.Match[str]) -> str:
+        flag = "--" + (keyword[1] or keyword[3]).replace("_", "-")
+        if not is_flag(flag):
+            return keyword[0]
+        if keyword[2] in (None, "True"):
+            return flag
+        value = keyword[2].strip("'")
+        return f"{flag} {shlex.quote(value)}"
 
-    flag, value = "--" + (keyword[1] or keyword[3]).replace("_", "-"), keyword[2]
-    commands = vars(get_command(app))["commands"].values()
-    if not any(flag in option.opts for command in commands for option in command.params):
-        return keyword[0]
-    return flag if value in (None, "True") else f"{flag} {shlex.quote(value.strip(chr(39)))}"
+    return _KEYWORD.sub(as_flag, text)
 
 
 def _inert(text: str) -> str:

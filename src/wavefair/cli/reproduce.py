@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from typer import Option
 
+from wavefair.cli.command import Command
 from wavefair.cli.options import AsJson, Seed
 from wavefair.cli.output import show, show_json, tell
-from wavefair.cli.repeats import OneValueEach
 from wavefair.cli.training import Device, Epochs, Threads, require_torch
 from wavefair.core.errors import InputError, check_count
 
@@ -35,7 +35,7 @@ GivenModel = Annotated[
 ]
 
 
-@app.command(cls=OneValueEach)
+@app.command(cls=Command)
 def links(
     out: OutFolder = Path("link-paper"),
     runs: Annotated[int, Option(metavar="N", help="Training runs: 1, or the paper's 9.")] = 1,
@@ -76,7 +76,7 @@ def links(
     _finish(folder, as_json, means=comparison.means)
 
 
-@app.command(cls=OneValueEach)
+@app.command(cls=Command)
 def cells(
     out: OutFolder = Path("cell-slides"),
     study: Annotated[

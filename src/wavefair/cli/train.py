@@ -3,7 +3,7 @@
 import typer
 
 from wavefair.cli import train_cells, train_links
-from wavefair.cli.repeats import OneValueEach
+from wavefair.cli.command import Command
 
 app = typer.Typer(
     help="Train a model. The same command resumes a run that was killed.",
@@ -18,4 +18,4 @@ for name, command in {
     "learned-cells": train_cells.learned_cells,
     "resilient-gnn": train_cells.resilient_gnn,
 }.items():
-    app.command(name, cls=OneValueEach)(command)
+    app.command(name, cls=Command)(command)

@@ -5,10 +5,11 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from wavefair.cli.cell_options import ChannelReading, load_channels
 from wavefair.cli.destinations import check_outputs
 from wavefair.cli.groups import with_option_groups
+from wavefair.cli.reading import load_channels, refuse_without_file
 from wavefair.cli.training import Epochs, ModelOut, Training, require_torch
+from wavefair.formats.options import ReadChannelsOptions
 
 if TYPE_CHECKING:
     from wavefair.cells.model.channels import Channels
@@ -51,7 +52,7 @@ def resilient_gnn(
     optimizer: Annotated[str, Option(metavar="NAME", help="adam or sgd.")] = "adam",
     learning_rate: LearningRate = 0.0008,
     training: Training,
-    reading: ChannelReading,
+    reading: ReadChannelsOptions,
 ) -> None:
     """The slides' GNN for power control and user selection, by primal-dual training."""
     require_torch()
@@ -93,7 +94,7 @@ def learned_cells(
     proposals: Annotated[int, Option(metavar="N", help="Power vectors for each channel.")] = 1,
     learning_rate: LearningRate = 6e-3,
     training: Training,
-    reading: ChannelReading,
+    reading: ReadChannelsOptions,
 ) -> None:
     """The GNN of `resilient-sagnn`, which sets powers from the multipliers."""
     require_torch()
@@ -123,7 +124,7 @@ def learned_reports(
     width: Width = 32,
     learning_rate: LearningRate = 5e-3,
     training: Training,
-    reading: ChannelReading,
+    reading: ReadChannelsOptions,
 ) -> None:
     """The GNN of the default policy of `allocate`, which predicts gains from rough reports.
 
@@ -146,8 +147,8 @@ def learned_reports(
     training.run(trainer, out, epochs)
 
 
-def _own(files: list[Path] | None, reading: ChannelReading, out: Path) -> list["Channels"]:
+def _own(files: list[Path] | None, reading: ReadChannelsOptions, out: Path) -> list["Channels"]:
     check_outputs([(out, "a model")], files or ())
     if not files:
-        reading.refuse_without_file()
+        refuse_without_file(reading)
     return [load_channels(path, reading) for path in files or ()]

@@ -7,8 +7,10 @@ from typer import Argument, Option
 
 from wavefair.cli.destinations import check_outputs
 from wavefair.cli.groups import with_option_groups
-from wavefair.cli.link_options import Radio, Reading
+from wavefair.cli.reading import load_network
 from wavefair.cli.training import Epochs, ModelOut, Training, require_torch
+from wavefair.formats.options import ReadNetworkOptions
+from wavefair.links.radio.options import RadioOptions
 
 OwnNetworks = Annotated[
     list[Path] | None,
@@ -35,8 +37,8 @@ def learned_links(
     depth: Annotated[int, Option(metavar="N", help="Message rounds of the GNN.")] = 3,
     width: Annotated[int, Option(metavar="N", help="Features per link.")] = 16,
     start: Start = None,
-    reading: Reading,
-    radio: Radio,
+    reading: ReadNetworkOptions,
+    radio: RadioOptions,
     training: Training,
 ) -> None:
     """The GNN of the default policy of `schedule`."""
@@ -45,8 +47,8 @@ def learned_links(
     from wavefair.training.link_gnn import LinkGnnTrainer
 
     trainer = LinkGnnTrainer(
-        networks=[reading.read(path) for path in networks or ()],
-        radio=radio.keywords(),
+        networks=[load_network(path, reading) for path in networks or ()],
+        radio=radio.given(),
         depth=depth,
         width=width,
         forecast_epochs=forecast_epochs,
@@ -70,8 +72,8 @@ def learned_local(
     validation_episodes: Annotated[int, Option(metavar="N", help="Validation problems.")] = 16,
     width: Annotated[int, Option(metavar="N", help="Features per link.")] = 32,
     numbers: Annotated[int, Option(metavar="N", help="Pairs of numbers in a message.")] = 4,
-    reading: Reading,
-    radio: Radio,
+    reading: ReadNetworkOptions,
+    radio: RadioOptions,
     training: Training,
 ) -> None:
     """The GNN of `schedule --local-rounds`."""
@@ -81,8 +83,8 @@ def learned_local(
 
     trainer = LocalGnnTrainer(
         epochs=epochs,
-        networks=[reading.read(path) for path in networks or ()],
-        radio=radio.keywords(),
+        networks=[load_network(path, reading) for path in networks or ()],
+        radio=radio.given(),
         width=width,
         numbers=numbers,
         episodes=episodes,

@@ -13,9 +13,6 @@ from wavefair.cells.model.standard_rates import NAMES, standard_table
 from wavefair.core.errors import InputError
 from wavefair.formats.source import read_bytes
 
-ATTACHED = ("flows", "demands", "arrivals", "rates", "rate_table")
-"""The options that name a file. Most may also be given as objects."""
-
 
 @dataclass(frozen=True, eq=False)
 class Attachment:

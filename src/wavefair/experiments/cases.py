@@ -1,6 +1,6 @@
 """A case is one policy on one network, with one value of each option and one seed."""
 
-from collections.abc import Callable, Generator, Mapping, Sequence
+from collections.abc import Generator, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from functools import cache
@@ -9,11 +9,10 @@ from math import prod
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
-from wavefair import __version__
 from wavefair.core.errors import InputError
 from wavefair.core.limits import check_limit
 from wavefair.core.types import Floats
-from wavefair.experiments.attachments import ATTACHED, Attachment
+from wavefair.experiments.attachments import Attachment
 from wavefair.experiments.contenders import Contender
 from wavefair.experiments.problems import PROBLEMS, Problem
 from wavefair.experiments.settings import as_list, crossed
@@ -22,6 +21,11 @@ from wavefair.formats.tables.roles import choosing
 
 TIME = "time_per_slot_s"
 
+# A case's key holds the first release whose results it can keep. For these options, the verdicts
+# of earlier ones were wrong.
+_REJUDGED = ("flows", "demand", "demands", "downlink", "arrivals", "rate_table")
+
+# These options have kernels of their own to load.
 _WITH_OWN_KERNELS = {"csi_delay": 1, "csi_period": 2, "csi_noise_db": 1.0, "rate_table": "5g-nr"}
 
 
@@ -35,9 +39,6 @@ class Outcome(NamedTuple):
 
 Finishing: TypeAlias = Generator[tuple[int, Outcome], None, None]
 """Each case's index and outcome, in the order in which they finish."""
-
-Progress: TypeAlias = Callable[[int, int], None]
-"""Takes the number of cases that are done, and the number of all."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +56,10 @@ class Case:
     def key(self) -> str:
         """Names the case across runs. It changes with the content of the case's files."""
         policy = self.contender.name, self.contender.model_digest
-        return digest(__version__, self.source.key, policy, self.options, self.seed)
+        is_rejudged = not self.options.keys().isdisjoint(_REJUDGED)
+        return digest(
+            "0.3.0" if is_rejudged else "0.1.0", self.source.key, policy, self.options, self.seed
+        )
 
     def solve(self) -> Any:
         """Return the full result."""
@@ -101,12 +105,12 @@ def cross_cases(
 ) -> list[Case]:
     """Return every combination, network by network. Each option, `seed` too, may be a list."""
     options = dict(options)
-    for name in options.keys() & ATTACHED:
+    for name in options:
+        if name not in problem.options or not problem.options[name].is_file:
+            continue
         given = [options[name]] if hasattr(options[name], "ndim") else as_list(options[name])
         options[name] = [Attachment.of(each, at, folder) for at, each in enumerate(given)]
-    if "gateway" in options:  # the gateways serve together
-        options["gateway"] = [tuple(as_list(options["gateway"]))]
-    values = crossed(options, {**problem.options, "seed": int})
+    values = crossed(options, problem.options)
     total = len(sources) * len(contenders) * prod(map(len, values.values()))
     check_limit("cases", total, MAX_CASES, "Split the study.")
     seeds = values.pop("seed", [0])
@@ -126,4 +130,4 @@ def _warm_up(problem_name: str, policy: str, options: frozenset[str]) -> None:
     problem: Any = PROBLEMS[problem_name]
     with suppress(InputError):
         more = {name: value for name, value in _WITH_OWN_KERNELS.items() if name in options}
-        problem.solve(problem.tiny(), policy, None, **problem.warm_up | more)
+        problem.solve(problem.tiny(), policy, None, **{**problem.warm_up, **more})

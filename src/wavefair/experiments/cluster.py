@@ -13,7 +13,9 @@ from wavefair.experiments.cases import Case, Finishing, Outcome, failure
 from wavefair.experiments.sources import Source
 
 CONNECT_TIMEOUT_S = 10
-_QUEUED_PER_THREAD, _LEAST_QUEUED = 4, 32
+# Enough cases are sent ahead to keep workers busy, and not all, since each holds its network.
+_QUEUED_PER_THREAD = 4
+_LEAST_QUEUED = 32
 
 _log = logging.getLogger("wavefair")
 
@@ -28,7 +30,8 @@ def run_on_cluster(cases: Sequence[Case], address: str) -> Finishing:
         threads = sum(client.nthreads().values())
         if not threads:
             _log.warning("The cluster has no workers yet; waiting for one.")
-        finishing, index_of = as_completed(loop=client.loop), dict[str, int]()
+        finishing = as_completed(loop=client.loop)
+        index_of: dict[str, int] = {}
         without_files = lru_cache(maxsize=1)(Source.without_files)
 
         def finished() -> tuple[int, Outcome]:

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, ClassVar, TypeAlias
 
@@ -12,22 +11,21 @@ from wavefair.cells.online import policies as cell_policies
 from wavefair.cells.results.result import CellResult
 from wavefair.cells.verbs.allocate import allocate
 from wavefair.cells.verbs.hindsight import hindsight
+from wavefair.cells.verbs.options import AllocateOptions, HindsightOptions
 from wavefair.core.errors import InputError, check_choice
 from wavefair.core.files import suffix_of
 from wavefair.core.policies import Registry
-from wavefair.experiments.settings import keywords_of
+from wavefair.experiments.options import CELL_KEYS, LINK_KEYS
+from wavefair.experiments.settings import kinds_of
 from wavefair.formats.channels.channels import read_channels
-from wavefair.formats.channels.users import read_user_arrivals
+from wavefair.formats.inputs import cell_inputs, link_keywords
 from wavefair.formats.networks.network import read_network
-from wavefair.formats.schedules.demands import load_flows
-from wavefair.formats.schedules.rates import read_rates
 from wavefair.links.model.generator import FAMILIES, generate_network
 from wavefair.links.model.network import Network
 from wavefair.links.online import policies as link_policies
 from wavefair.links.online.ledger import PERIOD
-from wavefair.links.radio.interference import RadioOptions
 from wavefair.links.results.result import LinkResult
-from wavefair.links.traffic.flows import Flows
+from wavefair.links.verbs.options import PlanOptions, ScheduleOptions
 from wavefair.links.verbs.plan import plan
 from wavefair.links.verbs.schedule import schedule
 from wavefair.models.store import Model
@@ -38,55 +36,35 @@ class LinkProblem:
     yardstick = "plan"
     policies: Registry = link_policies.POLICIES
     families: Collection[str] = FAMILIES
-    options: ClassVar[dict[str, Any]] = {
-        "min_share": float,
-        "max_wait": int,
-        "slots": int,
-        "slack_cost": float,
-        "local_rounds": int,
-        "message_loss": float,
-        **RadioOptions.__annotations__,
-        **keywords_of(load_flows),
-        **dict.fromkeys(["flows", "demands", "arrivals", "rates", "gateway"], object),
-    }
-    sizes = keywords_of(generate_network)
-    reading = keywords_of(read_network)
+    options = kinds_of(LINK_KEYS.run)
+    sizes = kinds_of(LINK_KEYS.sizes)
+    reading = kinds_of(LINK_KEYS.reading)
     read = staticmethod(read_network)
-    generate = staticmethod(generate_network)
     headline = ("active_percent", "short_percent", "throughput", "collisions", "longest_wait")
-    warm_up: ClassVar[dict[str, Any]] = {"min_share": 0.1, "slots": 10}
+    warm_up: ClassVar[Mapping[str, float]] = {"min_share": 0.1, "slots": 10}
+
+    def generate(self, family: str, /, **sizes: Any) -> Network:
+        return generate_network(family, **sizes)
 
     def tiny(self) -> Network:
         return generate_network(links=60)
 
     def solve(self, network: Network, policy: Any, model: Model | None, **run: Any) -> LinkResult:
-        asked = {name: run.pop(name) for name in keywords_of(load_flows) if name in run}
-        slot_ms = asked.pop("slot_ms", None)
-        if isinstance(flows := asked.get("flows"), Flows):
-            run["flows"] = replace(
-                flows,
-                **{
-                    "gateways" if name == "gateway" else name: asked[name]
-                    for name in asked.keys() - {"flows"}
-                },
-            )
-        else:
-            run["flows"] = load_flows(network, slot_ms=slot_ms, **asked)
-        if isinstance(run.get("rates"), Path):
-            run["rates"] = read_rates(
-                run["rates"], network, slots=run.get("slots"), slot_ms=slot_ms
-            )
+        """Each verb takes the options that it has."""
+        keywords = link_keywords(network, run)
         if policy != self.yardstick:
-            return schedule(network, policy=policy, model=model, **run)
+            own = ScheduleOptions.of(keywords).given()
+            return schedule(network, policy=policy, model=model, **own)
         if "rates" in run:
             raise InputError("plan knows only the weights. Leave it out, or leave out `rates`.")
-        shared = {
-            name: run[name] for name in run.keys() - {"slack_cost", "local_rounds", "message_loss"}
-        }
-        return plan(network, slots=shared.pop("slots", None if run["flows"] else PERIOD), **shared)
+        if keywords["flows"] is None:
+            keywords.setdefault("slots", PERIOD)
+        return plan(network, **PlanOptions.of(keywords).given())
 
     def figures(self, result: LinkResult) -> dict[str, Any]:
-        count, carried = result.network.num_links, {}
+        count = result.network.num_links
+        wait = result.longest_wait.max()
+        carried = {}
         if result.carried is not None:
             totals = result.carried.delivery.totals()
             carried = {name: totals[name] for name in ("mean_delay", "p99_delay", "dropped")}
@@ -102,7 +80,7 @@ class LinkProblem:
             "upper_bound": result.upper_bound,
             "links_short": result.links_short,
             "collisions": result.collisions,
-            "longest_wait": None if math.isinf(wait := result.longest_wait.max()) else int(wait),
+            "longest_wait": None if math.isinf(wait) else int(wait),
             "links_late": result.links_late,
             **carried,
         }
@@ -113,40 +91,26 @@ class CellProblem:
     yardstick = "hindsight"
     policies: Registry = cell_policies.POLICIES
     families: Collection[str] = ("cells",)
-    options: ClassVar[dict[str, Any]] = {
-        "min_rate": float,
-        "max_wait": int,
-        "slots": int,
-        "warmup": int,
-        "slack_cost": float,
-        "csi_delay": int,
-        "csi_period": int,
-        "csi_noise_db": float,
-        "rate_table": object,
-        "arrivals": object,
-    }
-    sizes = keywords_of(generate_channels) | {"static": bool}
-    reading = keywords_of(read_channels)
+    options = kinds_of(CELL_KEYS.run)
+    sizes = kinds_of(CELL_KEYS.sizes)
+    reading = kinds_of(CELL_KEYS.reading)
     read = staticmethod(read_channels)
     headline = ("mean_rate", "p5_rate", "short_percent", "objective", "longest_wait")
-    warm_up: ClassVar[dict[str, Any]] = {"min_rate": 0.5, "warmup": 30}
+    warm_up: ClassVar[Mapping[str, float]] = {"min_rate": 0.5, "warmup": 30}
 
-    def generate(self, family: str, *, static: bool = False, **sizes: Any) -> Channels:
-        if static and sizes.setdefault("speed_m_s", None) is not None:
-            raise InputError("A static channel has no fading. Leave out speed_m_s.")
+    def generate(self, family: str, /, **sizes: Any) -> Channels:
         return generate_channels(**sizes)
 
     def tiny(self) -> Channels:
         return generate_channels(aps=3, users=6, slots=45)
 
     def solve(self, channels: Channels, policy: Any, model: Model | None, **run: Any) -> CellResult:
-        if "slots" in run:
-            channels = channels.over(run.pop("slots"))
-        if isinstance(run.get("arrivals"), Path):
-            run["arrivals"] = read_user_arrivals(run["arrivals"], channels)
+        """Each verb takes the options that it has."""
+        channels, keywords = cell_inputs(channels, run)
         if policy == self.yardstick:
-            return hindsight(channels, **{k: v for k, v in run.items() if not k.startswith("csi_")})
-        return allocate(channels, policy=policy, model=model, **run)
+            return hindsight(channels, **HindsightOptions.of(keywords).given())
+        own = AllocateOptions.of(keywords).given()
+        return allocate(channels, policy=policy, model=model, **own)
 
     def figures(self, result: CellResult) -> dict[str, Any]:
         channels = result.channels
@@ -182,7 +146,10 @@ def find_problem(name: str | None, networks: Iterable[Any], words: Iterable[str]
         {*each.policies, each.yardstick, *each.families, *each.options, *each.sizes, *each.reading}
         for each in PROBLEMS.values()
     )
-    signs = {"cells" if word in cells else "links": word for word in words if word in links ^ cells}
+    signs = {}
+    for word in words:
+        if word in links ^ cells:
+            signs["cells" if word in cells else "links"] = word
     for network in networks:
         if isinstance(network, Network | Channels):
             signs["cells" if isinstance(network, Channels) else "links"] = repr(network)

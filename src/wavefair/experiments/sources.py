@@ -10,11 +10,13 @@ from math import prod
 from pathlib import Path
 from typing import Any, Self
 
-from wavefair.core.errors import InputError, check_choice, check_count
+from wavefair.core.errors import InputError, check_choice
 from wavefair.core.limits import check_limit
+from wavefair.core.options import options_of
 from wavefair.experiments.attachments import Attachment
+from wavefair.experiments.options import DrawOptions
 from wavefair.experiments.problems import PROBLEMS, Problem
-from wavefair.experiments.settings import checked, crossed, is_path
+from wavefair.experiments.settings import checked, crossed, kinds_of
 
 MAX_CASES = 1_000_000
 
@@ -48,7 +50,7 @@ class Source:
         if self.folder is None:
             return {}
         reading = PROBLEMS[self.problem].reading
-        named = {key: value for key, value in self.settings.items() if is_path(reading[key])}
+        named = {key: value for key, value in self.settings.items() if reading[key].is_file}
         return {key: self.folder / name for key, name in {"path": self.name, **named}.items()}
 
     @cached_property
@@ -80,24 +82,22 @@ class Source:
 def file_sources(
     problem: Problem, names: list[str], reading: Mapping[str, Any], folder: Path = Path()
 ) -> list[Source]:
-    types = problem.reading
-    settings = {
-        key: checked(key, value, str if is_path(types[key]) else types[key])
-        for key, value in reading.items()
-        if check_choice("key for files", key, types)
-    }
+    settings = {}
+    for key, value in reading.items():
+        kind = problem.reading[check_choice("key for files", key, problem.reading)]
+        settings[key] = checked(key, value, kind)
     return [Source(problem.name, name, settings, folder=folder) for name in names]
 
 
 def generated_sources(problem: Problem, settings: Mapping[str, Any]) -> list[Source]:
     """Return `count` networks, from `first_seed` on, for each family and each size."""
-    types = {"family": str, **problem.sizes, "count": int, "first_seed": int}
-    del types["seed"]
-    values = crossed({"family": next(iter(problem.families)), **settings}, types)
-    counts, firsts = values.pop("count", [1]), values.pop("first_seed", [0])
+    kinds = {**kinds_of(options_of(DrawOptions)), **problem.sizes}
+    values = crossed({"family": next(iter(problem.families)), **settings}, kinds)
+    counts = values.pop("count", [1])
+    firsts = values.pop("first_seed", [0])
     if len(counts) > 1 or len(firsts) > 1:
         raise InputError("count and first_seed take one number each.")
-    count, first = check_count("count", counts[0]), check_count("first_seed", firsts[0], least=0)
+    [count], [first] = counts, firsts
     check_limit("networks", count * prod(map(len, values.values())), MAX_CASES, "Split the study.")
     families = [check_choice("family", each, problem.families) for each in values.pop("family")]
     return [
@@ -128,7 +128,8 @@ def _made(source: Source) -> Any:
     problem = PROBLEMS[source.problem]
     if source.folder is None:
         return problem.generate(source.name, seed=source.seed or 0, **source.settings)
-    key, network = source.key, problem.read(**{**source.settings, **source.files})
+    given = {**source.settings, **source.files}
+    key, network = source.key, problem.read(given.pop("path"), **given)
     if replace(source).key != key:  # a copy looks at the files again
         raise InputError(f"{source.name} changed while the cases ran. Run them again.")
     return network

@@ -9,6 +9,7 @@ from typing import Any
 from wavefair.core.errors import InputError, check_choice
 from wavefair.core.files import FilePath
 from wavefair.core.limits import check_limit
+from wavefair.core.options import NAME, whole
 from wavefair.experiments.cases import Case, cross_cases
 from wavefair.experiments.contenders import contender_of
 from wavefair.experiments.journal import journal_of
@@ -28,16 +29,16 @@ def read_study(path: FilePath) -> list[Case]:
     folder = Path(path).parent
     with naming(path):
         study = _parse(decode(read_bytes(path)))
-        if checked("version", study.pop("version", VERSION), int) != VERSION:
+        if checked("version", study.pop("version", VERSION), whole(least=0)) != VERSION:
             raise InputError(f"this wavefair reads version {VERSION} only. Upgrade it.")
-        name = checked("problem", study.pop("problem", None), str)
+        name = checked("problem", study.pop("problem", None), NAME)
         known = [*_OWN_KEYS, *(key for each in PROBLEMS.values() for key in each.options)]
         for key in study:
             check_choice("key", key, dict.fromkeys(known))
         tables = as_list(study.pop("networks", []))
         if not tables or not all(isinstance(table, dict) for table in tables):
             raise InputError(_NO_NETWORKS)
-        policies = crossed({"policy": study.pop("policy", "learned")}, {"policy": str})["policy"]
+        policies = crossed({"policy": study.pop("policy", "learned")}, {"policy": NAME})["policy"]
 
         files = [_matching(table, folder) for table in tables]
         words = [*study, *policies, *(key for table in tables for key in table)]
@@ -64,7 +65,7 @@ def _matching(table: Mapping[str, Any], folder: Path) -> list[str]:
     names: list[str] = []
     if "files" not in table:
         return names
-    for pattern in crossed({"files": table["files"]}, {"files": str})["files"]:
+    for pattern in crossed({"files": table["files"]}, {"files": NAME})["files"]:
         found = [pattern]
         if not (folder / pattern).is_file():  # a real name may hold brackets
             matches = glob.glob(pattern, root_dir=folder, recursive=True)  # noqa: PTH207
@@ -84,11 +85,13 @@ def _may_be_network(path: Path) -> bool:
 def _sources(
     problem: Problem, table: dict[str, Any], files: list[str], folder: Path
 ) -> list[Source]:
-    own = problem.reading if files else problem.sizes.keys() - {"seed"}
+    own = problem.reading if files else problem.sizes
     for key in table.keys() - own:
         if key in problem.options or key in _OWN_KEYS:
-            also = " A generator's seeds are set by count and first_seed." * (key == "seed")
-            raise InputError(f"{key} is under [[networks]]. Move it above the first table.{also}")
+            remedy = "Move it above the first table."
+            if key == "seed":
+                remedy += " A generator's seeds are set by count and first_seed."
+            raise InputError(f"{key} is under [[networks]]. {remedy}")
         if not files:
             check_choice("key", key, ["files", "family", "count", "first_seed", *sorted(own)])
     if not files:

@@ -1,5 +1,6 @@
 """Run a study file to the end, whatever is killed on the way."""
 
+from collections.abc import Callable, Mapping
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,16 +8,19 @@ from typing import Any
 
 from wavefair.core.errors import InputError
 from wavefair.core.files import FilePath, check_ending
-from wavefair.experiments.cases import TIME, Case, Outcome, Progress
+from wavefair.core.options import takes
+from wavefair.core.tabular import Columns, Tabular
+from wavefair.experiments.cases import TIME, Case, Outcome
 from wavefair.experiments.cluster import run_on_cluster
 from wavefair.experiments.journal import appending, journal_of, read_journal
+from wavefair.experiments.options import SweepOptions
 from wavefair.experiments.study import read_study
-from wavefair.experiments.tables import Row, case_rows, write_rows
+from wavefair.experiments.tables import Row, case_rows, columns_of, write_rows
 from wavefair.experiments.workers import run_on_processes, usable_cores
 
 
 @dataclass(frozen=True, repr=False)
-class Sweep:
+class Sweep(Tabular):
     """`rows` is the table that was written to `out`; `resumed` of them came from the journal."""
 
     rows: list[Row]
@@ -37,44 +41,37 @@ class Sweep:
             f"before and {len(self.failed):,} failed."
         )
 
+    def _tables(self) -> Mapping[str, Callable[[], Columns]]:
+        return {"cases": lambda: columns_of(self.rows)}
+
     __repr__ = summary
 
 
-def sweep(
-    study: FilePath,
-    *,
-    out: FilePath | None = None,
-    workers: int | None = None,
-    cluster: str | None = None,
-    times: bool = False,
-    on_progress: Progress = lambda done, total: None,
-) -> Sweep:
+@takes(SweepOptions)
+def sweep(study: FilePath, options: SweepOptions) -> Sweep:
     """Run the cases of a study that ``<out>.journal`` does not hold yet, and write the table.
 
-    Parameters
-    ----------
-    out
-        `.csv` or `.json`; by default ``<study>.results.csv``.
-    workers
-        Local processes; by default one for each core.
-    cluster
-        The address of a running Dask scheduler, in place of local processes.
-    times
-        Add each case's CPU time per slot. Without it, every run writes the same bytes.
+    Returns
+    -------
+    Sweep
+        The table's `rows`, also as `to_frame()`.
     """
+    cluster, workers, on_progress = options.cluster, options.workers, options.on_progress
     if cluster is not None and workers is not None:
         raise InputError("A cluster has its own workers. Give `cluster` or `workers`, not both.")
     usual = Path(study).parent / f"{Path(study).stem}.results.csv"
-    table = usual if out is None else Path(out)
+    table = usual if options.out is None else Path(options.out)
     check_ending(table, "a table")
     journal = journal_of(table)
     cases = read_study(study)
     _check_not_an_input(table, cases)
 
-    keys, outcomes = [case.key for case in cases], read_journal(journal)
+    keys = [case.key for case in cases]
+    outcomes = read_journal(journal)
     # A failure may have been the machine's, so only successes count as done.
     todo = [at for at, key in enumerate(keys) if key not in outcomes or outcomes[key].error]
-    waiting, resumed = [cases[at] for at in todo], len(cases) - len(todo)
+    waiting = [cases[at] for at in todo]
+    resumed = len(cases) - len(todo)
     if cluster is None:
         finishing = run_on_processes(waiting, usable_cores() if workers is None else workers)
     else:
@@ -87,8 +84,9 @@ def sweep(
             on_progress(done, len(cases))
 
     rows = case_rows(zip(cases, map(outcomes.__getitem__, keys), strict=True))
-    for row in () if times else rows:
-        row.pop(TIME, None)
+    if not options.times:
+        for row in rows:
+            row.pop(TIME, None)
     write_rows(rows, table)
     return Sweep(rows, table, resumed)
 

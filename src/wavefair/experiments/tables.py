@@ -41,6 +41,10 @@ def aligned(rows: Iterable[Sequence[Mapping[str, Any]]]) -> list[Row]:
     return [blank | {k: _plain(v) for group in row for k, v in group.items()} for row in grouped]
 
 
+def columns_of(rows: Sequence[Row]) -> dict[str, list[object]]:
+    return {name: [row[name] for row in rows] for name in (rows[0] if rows else ())}
+
+
 def write_rows(rows: Sequence[Row], path: FilePath) -> None:
     """Write `.csv` or `.json`, each also `.gz`."""
     if check_ending(path, "a table") == ".csv":
@@ -51,8 +55,10 @@ def write_rows(rows: Sequence[Row], path: FilePath) -> None:
 
 
 def csv_lines(rows: Sequence[Row]) -> Iterator[str]:
-    for values in [*(list(row) for row in rows[:1]), *(row.values() for row in rows)]:
-        yield ",".join(map(_csv_cell, values)) + "\n"
+    if rows:
+        yield ",".join(map(_csv_cell, rows[0])) + "\n"
+    for row in rows:
+        yield ",".join(map(_csv_cell, row.values())) + "\n"
 
 
 def text_table(rows: Sequence[Mapping[str, str]], *, left: int = 1) -> str:

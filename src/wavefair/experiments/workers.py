@@ -11,16 +11,16 @@ from collections import Counter, deque
 from collections.abc import Sequence
 from contextlib import suppress
 from multiprocessing.connection import Connection, wait
-from typing import Any
+from multiprocessing.process import BaseProcess
+from typing import cast
 
 from threadpoolctl import threadpool_limits
 
-from wavefair.core.errors import InputError, check_count
+from wavefair.core.errors import InputError
 from wavefair.experiments.cases import Case, Finishing, Outcome, failure
 
-MAX_WORKERS = 1024
-ATTEMPTS = 3
-_DEVICE_BATCH = 64
+ATTEMPTS = 3  # a case that kills so many workers is taken to be their cause
+_DEVICE_BATCH = 64  # cases side by side, each of which takes a thread
 
 
 def usable_cores() -> int:
@@ -45,16 +45,15 @@ def run_on_device(cases: Sequence[Case], device: str) -> Finishing:
 
 def run_on_processes(cases: Sequence[Case], workers: int) -> Finishing:
     """Yield each case's index and outcome as it finishes."""
-    check_count("workers", workers, most=MAX_WORKERS)
-    waiting, deaths = deque(range(len(cases))), Counter[int | None]()
-    processes: dict[Any, Any] = {}
-    running: dict[Any, int] = {}
+    waiting = deque(range(len(cases)))
+    deaths = Counter[int | None]()
+    processes: dict[Connection, BaseProcess] = {}
+    running: dict[Connection, int] = {}
     try:
         while waiting or running:
             while len(processes) < min(workers, len(waiting) + len(running)):
                 processes.update([_start_worker()])
-            ready: list[Any] = wait(list(processes))
-            for pipe in ready:
+            for pipe in cast(list[Connection], wait(list(processes))):
                 index = running.pop(pipe, None)
                 try:
                     outcome = pipe.recv()  # a new worker sends None once it is ready
@@ -86,7 +85,7 @@ _DIED = f"Its worker died {ATTEMPTS} times, last with exit code {{}}. It may be 
 _NO_START = 'The workers do not start. In a script, call this under `if __name__ == "__main__":`.'
 
 
-def _start_worker() -> tuple[Any, Any]:
+def _start_worker() -> tuple[Connection, BaseProcess]:
     context = multiprocessing.get_context("spawn")  # a fork would copy locks that threads hold
     ours, theirs = context.Pipe()
     process = context.Process(target=_serve, args=(theirs,), daemon=True)
@@ -95,7 +94,7 @@ def _start_worker() -> tuple[Any, Any]:
     return ours, process
 
 
-def _end(pipe: Any, process: Any) -> int | None:
+def _end(pipe: Connection, process: BaseProcess) -> int | None:
     process.kill()
     process.join()
     pipe.close()

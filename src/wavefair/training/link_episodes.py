@@ -13,7 +13,6 @@ from wavefair.core.types import Floats
 from wavefair.links.model.generator import generate_network
 from wavefair.links.model.network import Network
 from wavefair.links.online.policies.local import Local
-from wavefair.links.radio.interference import RadioOptions
 from wavefair.links.results.diagnosis import diagnose
 from wavefair.links.results.result import LinkResult
 from wavefair.links.traffic.flows import Flows
@@ -38,7 +37,7 @@ _FAMILIES = {
 class Episode:
     network: Network
     shares: Floats
-    radio: RadioOptions
+    radio: dict[str, Any]
     rates: Floats | None
     seed: int
     slots: int = SLOTS
@@ -110,7 +109,7 @@ def draw_traffic(rng: np.random.Generator, slots: int = SLOTS) -> Episode:
 def draw_episode(
     rng: np.random.Generator,
     networks: Sequence[Network] = (),
-    radio: RadioOptions | None = None,
+    radio: dict[str, Any] | None = None,
     *,
     fullest: float = 0.95,
     with_traffic: float = 0.0,
@@ -153,7 +152,7 @@ def draw_episode(
     return Episode(network, shares, radio, rates, seed)
 
 
-def _draw_network(rng: np.random.Generator) -> tuple[Network, RadioOptions]:
+def _draw_network(rng: np.random.Generator) -> tuple[Network, dict[str, Any]]:
     family = str(rng.choice(list(_FAMILIES), p=list(_FAMILIES.values())))
     links = int(rng.integers(10, 60) if family in ("complete", "star") else rng.integers(150, 450))
     network = generate_network(family, links=links, seed=TRAINING_SEEDS + int(rng.integers(2**29)))
@@ -162,7 +161,7 @@ def _draw_network(rng: np.random.Generator) -> tuple[Network, RadioOptions]:
             network = network.with_values(weights=rng.uniform(0.1, 1, network.num_links))
         case 2:
             network = network.with_values(weights=rng.lognormal(0, 1, network.num_links))
-    radio: RadioOptions = {}
+    radio: dict[str, Any] = {}
     draw = rng.random()
     if draw < 0.08 and network.positions_m is not None:
         radio = {"interference": "range", "interference_range_m": rng.uniform(0.8, 1.6)}

@@ -22,7 +22,6 @@ from wavefair.links.online.policies.base import Slot
 from wavefair.links.online.policies.greedy import Greedy
 from wavefair.links.online.policies.learned import EFFORT, Learned
 from wavefair.links.proofs.bound import linear_bound
-from wavefair.links.radio.interference import RadioOptions
 from wavefair.links.radio.neighbours import NeighbourSum
 from wavefair.models import link_gnn
 from wavefair.models.store import Model, load_model
@@ -66,7 +65,7 @@ class LinkGnnTrainer:
         self,
         *,
         networks: Sequence[Network] = (),
-        radio: RadioOptions | None = None,
+        radio: dict[str, Any] | None = None,
         depth: int = 3,
         width: int = 16,
         forecast_epochs: int = 5,

@@ -22,7 +22,6 @@ from wavefair.links.online.local.talks import Stake, talk
 from wavefair.links.online.policies.base import Slot
 from wavefair.links.online.policies.local import Local
 from wavefair.links.radio.contention import rival_lists
-from wavefair.links.radio.interference import RadioOptions
 from wavefair.models import local_gnn
 from wavefair.models.arrays import Weights
 from wavefair.models.store import Model, load_model
@@ -61,7 +60,7 @@ class LocalGnnTrainer:
         *,
         epochs: int,
         networks: Sequence[Network] = (),
-        radio: RadioOptions | None = None,
+        radio: dict[str, Any] | None = None,
         width: int = 32,
         numbers: int = 4,
         episodes: int = 32,

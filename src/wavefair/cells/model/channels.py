@@ -8,9 +8,10 @@ from typing import Any, Self, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from wavefair.cells.model.options import MAX_RATE, check_rate
 from wavefair.core.errors import InputError, check_positive
 from wavefair.core.limits import MAX_SLOTS, check_limit
-from wavefair.core.options import check_option
+from wavefair.core.options import SLOTS
 from wavefair.core.types import Floats, Ints
 
 Powers: TypeAlias = Any  # a float, or an array with one for each AP or user
@@ -119,7 +120,7 @@ class Channels:
 
     def over(self, slots: int) -> Self:
         """Return a static channel that lasts `slots` slots, or a trace's first `slots`."""
-        check_option("slots", slots)
+        SLOTS.check("slots", slots)
         if self.is_static:
             return replace(self, gain=np.broadcast_to(self.gain[0], (slots, *self.gain.shape[1:])))
         if slots > self.num_slots:
@@ -205,13 +206,10 @@ def check_min_rate(min_rate: ArrayLike, users: int) -> Floats:
     """Return one minimum for each user; NaN stands for none, but only in an array."""
     given = _numbers("min_rate", min_rate)
     rates = np.full(users, given, float) if given.ndim == 0 else shaped("min_rate", given, (users,))
-    is_bad = (rates < 0) | (rates > 1000) | (np.isnan(rates) & (given.ndim == 0))
+    is_bad = (rates < 0) | (rates > MAX_RATE) | (np.isnan(rates) & (given.ndim == 0))
     if is_bad.any():
         place = f"[{is_bad.argmax()}]" if given.ndim else ""
-        raise InputError(
-            f"min_rate{place} is {rates[is_bad][0]:g}; give 0 to 1000 bit/s/Hz "
-            "(a rate in bit/s divided by the bandwidth in Hz)."
-        )
+        check_rate(f"min_rate{place}", float(rates[is_bad][0]))
     return rates
 
 

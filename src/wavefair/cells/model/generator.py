@@ -6,8 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from wavefair.cells.model.channels import NOISE_DBM, P_MAX_DBM, Channels, check_size, watts
+from wavefair.cells.model.options import SPEED, GenerateChannelsOptions
 from wavefair.core.errors import InputError
-from wavefair.core.options import check_option
+from wavefair.core.options import Seeded, takes
 from wavefair.core.types import Floats
 
 AP_SPACING_M = 35.0
@@ -20,52 +21,35 @@ _MOST_SINUSOIDS = 512
 _CHUNK = 2**20
 
 
-def generate_channels(
-    *,
-    aps: int = 8,
-    users: int = 40,
-    slots: int = 200,
-    subbands: int | None = None,
-    side_m: float | None = None,
-    speed_m_s: float | None = 1.0,
-    seed: int = 0,
-) -> Channels:
-    """Draw a network and its fading. Every AP has a user, if there are enough users.
+@takes(GenerateChannelsOptions)
+def generate_channels(options: GenerateChannelsOptions) -> Channels:
+    """Draw a network of APs and users, and its fading.
 
-    Parameters
-    ----------
-    subbands
-        Each fades on its own. By default the gains have no such axis.
-    side_m
-        Side of the square area. By default it grows with `aps`, from 500 m at 8.
-    speed_m_s
-        Sets the Doppler shift. None gives a static channel without fading, and infinity gives
-        fading that is independent from slot to slot.
+    Returns
+    -------
+    Channels
+        The gains by slot, subband, AP and user, with the positions.
     """
-    check_size(
-        check_option("slots", slots),
-        1 if subbands is None else check_option("subbands", subbands),
-        check_option("aps", aps),
-        check_option("users", users),
-        stored=speed_m_s is not None,
-    )
-    rng = np.random.default_rng(check_option("seed", seed))
-    side_m = math.sqrt(aps * _AREA_PER_AP_M2) if side_m is None else check_option("side_m", side_m)
+    aps, users, slots = options.aps, options.users, options.slots
+    speed_m_s = None if options.static else options.speed_m_s
+    check_size(slots, options.subbands or 1, aps, users, stored=speed_m_s is not None)
+    rng = np.random.default_rng(options.seed)
+    side_m = options.side_m or math.sqrt(aps * _AREA_PER_AP_M2)
     ap_xy = _place_aps(aps, side_m, rng)
     user_xy, gain = _place_users(users, ap_xy, side_m, rng)
-    if subbands is not None:
-        gain = np.broadcast_to(gain, (slots, subbands, aps, users))
+    if options.subbands is not None:
+        gain = np.broadcast_to(gain, (slots, options.subbands, aps, users))
     static = Channels(gain, watts(P_MAX_DBM), watts(NOISE_DBM), ap_xy=ap_xy, user_xy=user_xy)
     if speed_m_s is None:
         return static.over(slots)
-    return add_fading(static.over(slots), speed_m_s=speed_m_s, seed=seed)
+    return add_fading(static.over(slots), speed_m_s=speed_m_s, seed=options.seed)
 
 
 def add_fading(channels: Channels, *, speed_m_s: float = 1.0, seed: int = 0) -> Channels:
     """Multiply every gain by unit-power Rayleigh fading; see `generate_channels` for the speed."""
-    check_option("speed_m_s", speed_m_s)
+    SPEED.check("speed_m_s", speed_m_s)
     check_size(*channels.gain.shape)
-    rng = np.random.default_rng([check_option("seed", seed), 1])
+    rng = np.random.default_rng([Seeded(seed=seed).seed, 1])
     pairs = channels.gain[0].size
     fading = _rayleigh(channels.num_slots, pairs, speed_m_s, rng).reshape(channels.gain.shape)
     fading *= channels.gain

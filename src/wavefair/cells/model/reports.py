@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from wavefair.cells.model.rates import NEPERS_PER_DB
-from wavefair.core.options import check_option
 from wavefair.core.types import Bools, Floats
 from wavefair.core.words import counted
 
@@ -24,11 +23,6 @@ class Reporting:
     delay: int = 0
     period: int = 1
     noise_db: float = 0.0
-
-    def __post_init__(self) -> None:
-        check_option("csi_delay", self.delay)
-        check_option("csi_period", self.period)
-        check_option("csi_noise_db", self.noise_db)
 
     @property
     def is_exact(self) -> bool:

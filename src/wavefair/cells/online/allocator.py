@@ -25,27 +25,25 @@ from wavefair.cells.model.state import (
 )
 from wavefair.cells.online.backlogs import Backlogs
 from wavefair.cells.online.inputs import ENDLESS, as_snr, check_amounts, check_reported
+from wavefair.cells.online.options import AllocatorOptions
 from wavefair.cells.online.policies import POLICIES
 from wavefair.cells.online.radios import (
     Allocation,
-    RateSource,
     Sending,
     allocation_of,
     rate_model_of,
     send,
 )
-from wavefair.cells.online.roster import PerUser, Roster
+from wavefair.cells.online.roster import Roster
 from wavefair.core.demand import Demand
-from wavefair.core.errors import InputError, check_count
-from wavefair.core.files import FilePath
+from wavefair.core.errors import InputError
 from wavefair.core.kernel import kernel, lean_kernel
 from wavefair.core.ledger import LAST_CALL, Ledger, Terms, Turns
 from wavefair.core.lists import grouped, places
 from wavefair.core.multipliers import DualRule
-from wavefair.core.options import check_option, check_optional
+from wavefair.core.options import takes
 from wavefair.core.policies import make_policy
 from wavefair.core.types import Bools, Floats, Ints
-from wavefair.models.store import Model
 
 _PERIOD, _PERIOD_PER_USER = 1000, 40  # a shorter one could not wait out slow fades
 _PATIENCE = 3.0  # Shannon rates always arrive, so a few losses in a row are a strong sign
@@ -58,85 +56,42 @@ _USUAL_BACK_OFF_DB = 3.0
 
 
 class Allocator:
-    """Decides powers and users one slot at a time, knowing only the reports so far.
-
-    Parameters
-    ----------
-    p_max_w, noise_w
-        The APs' largest power and the users' noise power, over the whole band [W]: one number, or
-        one for each. Noise may also be given by user id.
-    serving_ap
-        Each user's AP, in order or by id. By default, the one that it has heard best so far.
-    min_rate
-        Minimum mean rate [bit/s/Hz]: one for all, or each user's, in order or by id. The sum of
-        rates is then the utility. While any user has none, it is proportional fairness.
-    max_wait
-        The most slots in a row that a user goes unserved. By default the aim is 100, or 10 for
-        each user of its AP if that is more.
-    slots
-        The horizon, warm-up included. Without one, minimums hold as long-run means.
-    warmup
-        Slots of full-power round robin, which feed averages and forecasts but do not count.
-    policy
-        A name from `POLICIES`, or your own `CellPolicy`.
-    slack_cost
-        Trade minimums for utility: a shortfall s costs ``slack_cost / 2 * s ** 2``.
-    rate_table
-        A `RateTable`, its file, `5g-nr` or `wifi-6`. By default, rates are Shannon's.
-    csi_delay, csi_noise_db
-        How many slots late the reports are, and the deviation of their errors [dB]. By default
-        the noise is found from the reports, and the delay from the losses that `feedback` tells.
-    """
+    """Decides powers and users one slot at a time, knowing only the reports so far."""
 
     _shape: tuple[int, ...]  # of the latest gains
     _noise_w: Floats
 
-    def __init__(
-        self,
-        *,
-        p_max_w: ArrayLike,
-        noise_w: PerUser,
-        serving_ap: PerUser = None,
-        min_rate: PerUser = None,
-        max_wait: int | None = None,
-        slots: int | None = None,
-        warmup: int = 0,
-        seed: int = 0,
-        policy: str | CellPolicy = "learned",
-        model: Model | FilePath | None = None,
-        slack_cost: float | None = None,
-        rate_table: RateSource = None,
-        csi_delay: int | None = None,
-        csi_noise_db: float | None = None,
-    ) -> None:
-        self.p_max_w = check_power("p_max_w", p_max_w)
+    @takes(AllocatorOptions)
+    def __init__(self, options: AllocatorOptions) -> None:
+        """Start at slot 0."""
+        slots, warmup, noise_w = options.slots, options.warmup, options.noise_w
+        csi_delay, csi_noise_db = options.csi_delay, options.csi_noise_db
+        self.p_max_w = check_power("p_max_w", options.p_max_w)
         if not isinstance(noise_w, Mapping):
-            noise_w = check_power("noise_w", cast(ArrayLike, noise_w))
-        self.slots = None if slots is None else check_count("slots", slots)
-        self.warmup = check_option("warmup", warmup)
+            noise_w = check_power("noise_w", noise_w)
+        self.slots = slots
+        self.warmup = warmup
         if slots is not None and warmup >= slots:
             raise InputError(
                 f"warmup is {warmup}, which leaves none of the {slots} slots to score."
             )
         self.slot = 0
-        self._slack_cost = check_optional("slack_cost", slack_cost)
-        self._rng = np.random.default_rng(check_option("seed", seed))
-        self._policy: CellPolicy = make_policy(POLICIES, policy, model=model)
-        self._is_foreign = not isinstance(policy, str)
-        self._given, self._max_wait = (
-            (serving_ap, min_rate, noise_w),
-            check_optional("max_wait", max_wait),
-        )
+        self._slack_cost = options.slack_cost
+        self._rng = np.random.default_rng(options.seed)
+        self._policy: CellPolicy = make_policy(POLICIES, options.policy, model=options.model)
+        self._is_foreign = not isinstance(options.policy, str)
+        self._given = options.serving_ap, options.min_rate, noise_w
+        self._max_wait = options.max_wait
         self._roster: Roster | None = None
         self._next_review = 0
         self._started: Cells | None = None  # the cells that the policy knows
         self._unbooked: Sending | None = None  # the last slot, until the next step
         self._arrived: Floats | None = None  # the part of each of its transmissions, if told
         self._backlogs: Backlogs | None = None
-        self.sets_aside = slack_cost is None
+        self.sets_aside = options.slack_cost is None
         """Whether users that are hopeless even alone are served only as their waits require."""
 
-        self.rate_model = rate_model_of(rate_table)
+        self.rate_model = rate_model_of(options.rate_table)
         told = Reporting(csi_delay or 0, 1, csi_noise_db or 0.0)
         is_plain = getattr(self._policy, "takes_reports_as_exact", False)
         self._tracker = Tracker(

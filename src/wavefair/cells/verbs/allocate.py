@@ -5,64 +5,56 @@ from numpy.typing import ArrayLike
 
 from wavefair.cells.model.channels import Channels, check_min_rate
 from wavefair.cells.model.reports import Reporting
-from wavefair.cells.model.state import CellPolicy
 from wavefair.cells.online.inputs import check_arrivals
-from wavefair.cells.online.radios import RateSource, rate_model_of
+from wavefair.cells.online.radios import rate_model_of
 from wavefair.cells.online.trace import Setting, run_trace
 from wavefair.cells.results.result import CellResult
+from wavefair.cells.verbs.options import AllocateOptions
 from wavefair.core.errors import InputError
-from wavefair.core.files import FilePath
+from wavefair.core.options import takes
 from wavefair.core.policies import name_of
 from wavefair.core.types import Floats
-from wavefair.models.store import Model
 
 
-def allocate(
-    channels: Channels,
-    *,
-    min_rate: ArrayLike | None = None,
-    max_wait: int | None = None,
-    warmup: int = 0,
-    seed: int = 0,
-    policy: str | CellPolicy = "learned",
-    model: Model | FilePath | None = None,
-    slack_cost: float | None = None,
-    rate_table: RateSource = None,
-    csi_delay: int = 0,
-    csi_period: int = 1,
-    csi_noise_db: float = 0.0,
-    arrivals: ArrayLike | None = None,
-) -> CellResult:
+@takes(AllocateOptions)
+def allocate(channels: Channels, options: AllocateOptions) -> CellResult:
     """Decide each AP's power and user in every slot, never seeing a later slot.
 
-    Other options are those of `Allocator`. A user's own minimum in `channels` overrides `min_rate`.
+    The policy sees the reports and is told what arrived. It is scored on the true gains.
 
-    Parameters
-    ----------
-    csi_delay, csi_period, csi_noise_db
-        The policy sees the gains so many slots late, every so many slots, with Gaussian errors
-        of this deviation [dB]. It is told what arrived, and is scored on the true gains.
-    arrivals : (num_slots, num_users)
-        What arrives for each user [bit/s/Hz times slots]. By default all always have data.
+    Returns
+    -------
+    CellResult
+        Its `status`, `summary()`, each user's `rates`, and the `power_w` and `user` of each slot.
+
+    Examples
+    --------
+    >>> import wavefair as wf
+    >>> channels = wf.generate_channels(aps=2, users=4, slots=60)
+    >>> result = wf.allocate(channels, min_rate=0.2)
+    >>> result.status, result.power_w.shape, bool(result.rates.min() >= 0.2)
+    ('met', (60, 2), True)
     """
     check_channels(channels)
     setting = Setting(
         channels=channels,
-        min_rate=combined_minimums(channels, min_rate),
-        max_wait=max_wait,
-        warmup=warmup,
-        rate_model=rate_model_of(rate_table),
-        reporting=Reporting(csi_delay, csi_period, csi_noise_db),
-        arrivals=check_arrivals(arrivals, channels),
-        seed=seed,
+        min_rate=combined_minimums(channels, options.min_rate),
+        max_wait=options.max_wait,
+        warmup=options.warmup,
+        rate_model=rate_model_of(options.rate_table),
+        reporting=Reporting(options.csi_delay, options.csi_period, options.csi_noise_db),
+        arrivals=check_arrivals(options.arrivals, channels),
+        seed=options.seed,
     )
-    allocator = setting.allocator(policy=policy, model=model, slack_cost=slack_cost)
+    allocator = setting.allocator(
+        policy=options.policy, model=options.model, slack_cost=options.slack_cost
+    )
     decisions, recorder = run_trace(setting, allocator)
     return CellResult(
         setting=setting,
         decisions=decisions,
-        slack_cost=slack_cost,
-        policy=name_of(policy),
+        slack_cost=options.slack_cost,
+        policy=name_of(options.policy),
         decision_time_s=recorder.slot_time_s,
         multiplier_history=recorder.history(),
     )

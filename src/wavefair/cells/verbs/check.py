@@ -6,19 +6,19 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from wavefair.cells.model.channels import Channels
 from wavefair.cells.model.rates import RateTable
 from wavefair.cells.model.reports import Reporting
 from wavefair.cells.online.inputs import check_arrivals
-from wavefair.cells.online.radios import RateSource, rate_model_of
+from wavefair.cells.online.radios import rate_model_of
 from wavefair.cells.online.trace import Decisions, Setting
 from wavefair.cells.results.result import CellResult
 from wavefair.cells.results.summary import GIVEN
 from wavefair.cells.verbs.allocate import check_channels, combined_minimums
+from wavefair.cells.verbs.options import CheckAllocationOptions
 from wavefair.core.errors import InputError, check_count
-from wavefair.core.options import check_optional
+from wavefair.core.options import takes
 from wavefair.core.recording import MultiplierHistory
 from wavefair.core.types import Bools, Floats, Status
 from wavefair.core.verdict import Reason, Requirement, Verdict
@@ -97,32 +97,38 @@ class _Fault(NamedTuple):
         return f"{self.what}: {times}, first {channels.describe_ap(int(ap))} in slot {slot}."
 
 
+@takes(CheckAllocationOptions)
 def check_allocation(
-    channels: Channels,
-    allocation: Decisions | CellResult,
-    *,
-    min_rate: ArrayLike | None = None,
-    max_wait: int | None = None,
-    warmup: int | None = None,
-    rate_table: RateSource = None,
-    arrivals: ArrayLike | None = None,
+    channels: Channels, allocation: Decisions | CellResult, options: CheckAllocationOptions
 ) -> AllocationCheck:
-    """Score an allocation on the true gains, with the options of `allocate`.
+    """Score an allocation on the true gains.
 
-    `warmup` is by default the allocation's own. With a rate table, an allocation that names no
-    rates is given the best that arrives.
+    With a rate table, an allocation that names no rates is given the best that arrives.
+
+    Returns
+    -------
+    AllocationCheck
+        Whether it is `ok`, the run's own `status`, and the `faults` that no radio could send.
+
+    Examples
+    --------
+    >>> import wavefair as wf
+    >>> channels = wf.generate_channels(aps=2, users=4, slots=60)
+    >>> result = wf.allocate(channels, min_rate=0.2)
+    >>> wf.check_allocation(channels, result, min_rate=0.2).ok
+    True
     """
     check_channels(channels)
     given = allocation.decisions if isinstance(allocation, CellResult) else Decisions(*allocation)
-    warmup = (given.warmup or 0) if warmup is None else warmup
+    warmup = (given.warmup or 0) if options.warmup is None else options.warmup
     setting = Setting(
         channels=channels,
-        min_rate=combined_minimums(channels, min_rate),
-        max_wait=check_optional("max_wait", max_wait),
+        min_rate=combined_minimums(channels, options.min_rate),
+        max_wait=options.max_wait,
         warmup=check_count("warmup", warmup, least=0, most=channels.num_slots - 1),
-        rate_model=rate_model_of(rate_table),
+        rate_model=rate_model_of(options.rate_table),
         reporting=Reporting(),
-        arrivals=check_arrivals(arrivals, channels),
+        arrivals=check_arrivals(options.arrivals, channels),
         seed=0,
     )
     result = CellResult(

@@ -1,49 +1,41 @@
 """The yardstick: the best allocation that we find when the whole trace is known."""
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from wavefair.cells.lookahead.goals import goal_for
 from wavefair.cells.lookahead.outlook import Outlook
 from wavefair.cells.lookahead.proposers import SearchProposer
 from wavefair.cells.model.channels import Channels
 from wavefair.cells.model.state import CellState
-from wavefair.cells.online.radios import RateSource
 from wavefair.cells.results.result import CellResult
 from wavefair.cells.verbs.allocate import allocate
+from wavefair.cells.verbs.options import HindsightOptions
+from wavefair.core.options import takes
 from wavefair.core.types import Floats, Ints
 
 _SEARCHES_PER_SLOT = 24
 _STEPS_PER_SLOT = 8
 
 
-def hindsight(
-    channels: Channels,
-    *,
-    min_rate: ArrayLike | None = None,
-    max_wait: int | None = None,
-    warmup: int = 0,
-    seed: int = 0,
-    slack_cost: float | None = None,
-    rate_table: RateSource = None,
-    arrivals: ArrayLike | None = None,
-) -> CellResult:
+@takes(HindsightOptions)
+def hindsight(channels: Channels, options: HindsightOptions) -> CellResult:
     """Allocate as `allocate` does, but planning on the true gains of the slots to come.
 
-    The result is a real allocation, one user for each AP, subband and slot, and is the best found
-    rather than a bound. It does not foresee `arrivals`.
+    It does not foresee `arrivals`.
+
+    Returns
+    -------
+    CellResult
+        A real allocation, with one user for each AP, subband and slot. It is the best found, and
+        not a bound.
+
+    Examples
+    --------
+    >>> import wavefair as wf
+    >>> wf.hindsight(wf.generate_channels(aps=2, users=4, slots=60), min_rate=0.2).status
+    'met'
     """
-    return allocate(
-        channels,
-        min_rate=min_rate,
-        max_wait=max_wait,
-        warmup=warmup,
-        seed=seed,
-        policy=_Hindsight(channels),
-        slack_cost=slack_cost,
-        rate_table=rate_table,
-        arrivals=arrivals,
-    )
+    return allocate(channels, policy=_Hindsight(channels), **options.given())
 
 
 class _Hindsight:

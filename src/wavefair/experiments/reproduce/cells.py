@@ -11,7 +11,7 @@ from wavefair.cells.results.result import CellResult
 from wavefair.core.errors import check_choice
 from wavefair.core.types import Floats
 from wavefair.experiments.cases import cross_cases
-from wavefair.experiments.compare import Comparison
+from wavefair.experiments.comparison import Comparison
 from wavefair.experiments.contenders import Contender
 from wavefair.experiments.problems import PROBLEMS
 from wavefair.experiments.reproduce import cell_plots

@@ -10,7 +10,7 @@ from wavefair.core.errors import InputError, check_count
 from wavefair.core.multipliers import PAPER_RULE
 from wavefair.core.types import Floats
 from wavefair.experiments.cases import cross_cases
-from wavefair.experiments.compare import Comparison
+from wavefair.experiments.comparison import Comparison
 from wavefair.experiments.contenders import Contender
 from wavefair.experiments.problems import PROBLEMS
 from wavefair.experiments.reproduce.folder import Folder

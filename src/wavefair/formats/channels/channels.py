@@ -11,6 +11,7 @@ from wavefair.cells.model.channels import Channels, Powers, check_power
 from wavefair.core.errors import InputError, check_choice, check_count, check_number
 from wavefair.core.files import FilePath, check_ending, suffix_of
 from wavefair.core.limits import MAX_SLOTS
+from wavefair.core.options import takes
 from wavefair.formats.arrays import SUFFIXES, Arrays, read_arrays, write_arrays
 from wavefair.formats.channels import gain_units as units
 from wavefair.formats.channels.cell_survey import is_rsrp
@@ -18,9 +19,9 @@ from wavefair.formats.channels.gain_matrix import gains_of_matrix
 from wavefair.formats.channels.gain_rows import gains_of_rows
 from wavefair.formats.channels.gain_units import AXES, Gains
 from wavefair.formats.notes import note
+from wavefair.formats.options import ReadChannelsOptions
 from wavefair.formats.source import read_bytes
 from wavefair.formats.tables.reader import below_header, header_row, read_table, reading
-from wavefair.formats.tables.roles import Columns
 
 SUBCARRIER_NOISE_DBM = -125.0
 """Thermal noise in 15 kHz, with a noise figure of 7 dB."""
@@ -33,44 +34,22 @@ _POSITIONS = ("ap_xy", "user_xy")
 _NAMES = ("ap_names", "user_names")
 
 
-def read_channels(
-    path: FilePath,
-    *,
-    unit: str | None = None,
-    axes: str | None = None,
-    missing: float | None = None,
-    variable: str | None = None,
-    carrier: str | int | None = None,
-    p_max_dbm: float | None = None,
-    noise_dbm: float | None = None,
-    column: Columns = (),
-) -> Channels:
+@takes(ReadChannelsOptions)
+def read_channels(path: FilePath, options: ReadChannelsOptions) -> Channels:
     """Read `.npz`, `.npy`, `.mat` or a table. One matrix is a static channel.
 
-    Parameters
-    ----------
-    unit
-        `gain` (linear power), `gain-db`, `path-loss-db`, `rx-dbm` or `snr-db`. Required unless
-        the name of the array or column states it.
-    axes
-        The file's axis order, such as ``"user,ap"`` for a row for each user.
-    missing
-        The value that means not heard, besides NaN and empty cells.
-    variable
-        Which array or column holds the gains, where its name does not tell.
-    carrier
-        In a survey of several carriers or channels, the one to read, such as an EARFCN.
-    p_max_dbm, noise_dbm
-        Override the file's. Without either, the slides' values are used, with a note. RSRP is
-        the power of one subcarrier, so its `noise_dbm` is too: -125 by default.
-    column
-        Which column holds a role, as in ``{"user": "Spot"}``. The role `ignore` leaves one out.
+    Returns
+    -------
+    Channels
+        Its `notes` say what was left out or assumed.
     """
     is_matlab = suffix_of(path) == ".mat"
-    with reading(path, column) as notes:
-        gains = _read_gains(path, unit, axes, missing, variable, carrier)
-        p_max_w = _power(gains, "p_max", p_max_dbm, model.P_MAX_DBM, gains.values.shape[-2])
-        noise_w = _noise(gains, noise_dbm)
+    with reading(path, options.column) as notes:
+        gains = _read_gains(
+            path, options.unit, options.axes, options.missing, options.variable, options.carrier
+        )
+        p_max_w = _power(gains, "p_max", options.p_max_dbm, model.P_MAX_DBM, gains.values.shape[-2])
+        noise_w = _noise(gains, options.noise_dbm)
         gain = np.ascontiguousarray(units.linear_gain(gains.values, gains.unit, p_max_w, noise_w))
         if gains.unit == "gain":
             _refuse_decibels(gain, np.min(p_max_w) / np.max(noise_w))

@@ -8,7 +8,7 @@ import numpy as np
 from wavefair.core.errors import InputError
 from wavefair.core.types import Bools, Floats
 from wavefair.formats.networks.bands import bands_in
-from wavefair.formats.networks.filters import Condition, sort_records
+from wavefair.formats.networks.filters import sort_records
 from wavefair.formats.networks.listing import Listing, radios_in
 from wavefair.formats.networks.marks import leaves_in
 from wavefair.formats.networks.positions import link_by_radius, positions_of
@@ -19,6 +19,7 @@ from wavefair.formats.networks.values import (
     link_weights,
     signals_of,
 )
+from wavefair.formats.tables.conditions import Condition
 from wavefair.links.model.edits import with_only_nodes
 from wavefair.links.model.history import Rounds
 from wavefair.links.model.network import Network

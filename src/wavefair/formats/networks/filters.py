@@ -1,8 +1,5 @@
-"""Conditions on the attributes of links and nodes, such as `status=active,60GHz`."""
+"""Sorting the records of links by the file's marks and the user's conditions."""
 
-import operator
-import re
-from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -14,36 +11,16 @@ from wavefair.formats.networks.listing import Listing, some
 from wavefair.formats.networks.marks import Mark, marks_in
 from wavefair.formats.networks.values import link_delivery, link_quality, ratios
 from wavefair.formats.notes import note
+from wavefair.formats.tables.conditions import ORDERS, Condition
 from wavefair.formats.tables.numbers import is_number, parse_numbers
-from wavefair.formats.tables.records import as_text
 from wavefair.formats.tables.roles import ROLES, column_key, fit, is_named, words
 from wavefair.formats.tables.table import Table
 
-Where = str | Iterable[str] | Mapping[str, object]
-
-_ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
-_CONDITION = re.compile(r"\s*([^<>=!]+?)\s*(<=|>=|!=|==?|<|>)\s*(.*?)\s*", re.DOTALL)
 _MARK_NOTES = {
     "no link": "Dropped {}.",
     "down": "Dropped {}, since a link that is down carries nothing.",
     "wire": "Took {} as wires, which carry traffic and take no airtime.",
 }
-
-
-class Condition(NamedTuple):
-    attribute: str
-    relation: str
-    values: list[str]
-
-    def __str__(self) -> str:
-        return f"{self.attribute}{self.relation}{','.join(self.values)}"
-
-
-def parse_conditions(where: Where) -> list[Condition]:
-    if isinstance(where, Mapping):
-        lists = {k: v if isinstance(v, list | tuple | set) else [v] for k, v in where.items()}
-        return [Condition(name, "=", list(map(as_text, each))) for name, each in lists.items()]
-    return [_parse(text) for text in ([where] if isinstance(where, str) else where)]
 
 
 class Sorting(NamedTuple):
@@ -113,23 +90,12 @@ def _values(seen: dict[str, int]) -> str:
     return f". The file's values are {listed(first, len(seen))}" if seen else ""
 
 
-def _parse(text: str) -> Condition:
-    if not (parts := _CONDITION.fullmatch(text)):
-        raise InputError(
-            f"`where` {text!r} is not a condition. Write one such as status=active,60GHz "
-            "or 'pdr>=0.5', in quotes if it holds < or >."
-        )
-    attribute, relation, values = parts.groups()
-    each = [values] if relation in _ORDERS else list(map(str.strip, values.split(",")))
-    return Condition(attribute, relation.replace("==", "="), each)
-
-
 def _test(
     listing: Listing, condition: Condition, directed: bool, is_wire: Bools | bool = False
 ) -> tuple[Bools, dict[str, int]]:
     """Return which records meet a condition, and how often each value that it tests occurs."""
     links, name = listing.links, condition.attribute
-    if fit(name, "pdr") and condition.relation in _ORDERS and "source" not in words(name):
+    if fit(name, "pdr") and condition.relation in ORDERS and "source" not in words(name):
         return _compare(_quality(listing, condition, directed), condition) | is_wire, {}
     tables = [(links, None), *reversed(listing.node_tables)]
     found = [(table, nodes, table.named(name)) for table, nodes in tables]
@@ -139,7 +105,7 @@ def _test(
         if column is not None:
             meets, seen = _test_column(table, column, condition)
             if nodes is None:
-                if condition.relation in _ORDERS:
+                if condition.relation in ORDERS:
                     meets |= is_wire & ~table.is_filled(column)
                     if not directed:  # or the weaker direction would pass for the stronger
                         meets |= listing.opposite(1.0 * meets) == 1
@@ -166,7 +132,7 @@ def _quality(listing: Listing, condition: Condition, directed: bool) -> Floats:
 
 
 def _test_column(table: Table, column: int, condition: Condition) -> tuple[Bools, dict[str, int]]:
-    if condition.relation in _ORDERS:
+    if condition.relation in ORDERS:
         return _compare(table.numbers(column), condition), {}
     texts, indices = table.distinct(column)
     counts = np.bincount(indices[:, 0])
@@ -177,7 +143,7 @@ def _test_column(table: Table, column: int, condition: Condition) -> tuple[Bools
 
 
 def _compare(values: Floats, condition: Condition) -> Bools:
-    return _ORDERS[condition.relation](values, _limit(condition))
+    return ORDERS[condition.relation](values, _limit(condition))
 
 
 def _limit(condition: Condition) -> float:

@@ -9,10 +9,10 @@ import numpy as np
 
 from wavefair.core.errors import InputError, check_choice
 from wavefair.core.files import FilePath, suffix_of
+from wavefair.core.options import takes
 from wavefair.core.words import counted
 from wavefair.formats.networks import conflicts, k7
 from wavefair.formats.networks.assembly import assemble
-from wavefair.formats.networks.filters import Where, parse_conditions
 from wavefair.formats.networks.graph_markup import read_gml, read_graphml
 from wavefair.formats.networks.link_table import (
     WITH_ATTRIBUTES,
@@ -23,9 +23,10 @@ from wavefair.formats.networks.link_table import (
 from wavefair.formats.networks.listing import Listing, some
 from wavefair.formats.networks.node_link import read_node_link
 from wavefair.formats.notes import note
+from wavefair.formats.options import ReadNetworkOptions
 from wavefair.formats.source import damaged, decode, naming, read_bytes
+from wavefair.formats.tables.conditions import parse_conditions
 from wavefair.formats.tables.reader import reading
-from wavefair.formats.tables.roles import Columns
 from wavefair.formats.tables.workbook import is_workbook
 from wavefair.links.model.edits import in_both_directions
 from wavefair.links.model.network import Network
@@ -55,46 +56,20 @@ _FORMATS = {
 _DECLARED_ENCODING = re.compile(rb"""<\?xml[^>]*encoding=["']((?!utf)[\w-]+)""", re.IGNORECASE)
 
 
-def read_network(
-    path: FilePath,
-    *,
-    directed: bool = False,
-    both_ways: bool = False,
-    where: Where = (),
-    weight: str | None = None,
-    radius_m: float | None = None,
-    nodes: FilePath | None = None,
-    format: str | None = None,
-    column: Columns = (),
-) -> Network:
-    """Read a network. Its `notes` say what was merged, dropped or assumed.
+@takes(ReadNetworkOptions)
+def read_network(path: FilePath, options: ReadNetworkOptions) -> Network:
+    """Read a network.
 
-    Parameters
-    ----------
-    directed
-        Keep A-B and B-A as two links, in which `source` sends.
-    both_ways
-        Make two directed links of each link.
-    where
-        Conditions that links must meet, such as ``"status=active,60GHz"``, ``"pdr>=0.5"`` or
-        ``{"type": ["wifi", "other"]}``. One on a node attribute must hold at both ends.
-    weight
-        The attribute that holds each link's rate; by default `weight`, if there is one.
-        ``"quality"`` multiplies that by 1 / ETX, and ``"none"`` gives every link 1.
-        With either, traffic loses no packets; otherwise it loses them at the delivery ratio.
-    radius_m
-        For a table of positions: link the nodes at most this far apart [m].
-    nodes
-        A table of node ids with their positions or other attributes.
-    format
-        `table`, `edgelist`, `k7`, `json`, `graphml`, `gml`, `metis`, `dimacs`, `matrix-market`
-        or `scipy`, where neither the extension nor the content tells.
-    column
-        Which column or key holds a role, as in ``{"source": "a_node_name"}``.
+    Returns
+    -------
+    Network
+        Its `notes` say what was merged, dropped or assumed.
     """
-    conditions = parse_conditions(where)
-    with reading(path, column) as notes:
-        found = _parse(path, format and check_choice("format", format, _FORMATS))
+    conditions = parse_conditions(options.where)
+    directed, both_ways = options.directed, options.both_ways
+    weight, radius_m, nodes = options.weight, options.radius_m, options.nodes
+    with reading(path, options.column) as notes:
+        found = _parse(path, options.format)
         if isinstance(found, Listing):
             if nodes is not None:
                 _add_node_table(found, nodes)

@@ -4,6 +4,7 @@ import math
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import replace
 from itertools import compress
+from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -33,52 +34,41 @@ from wavefair.formats.tables.roles import Columns
 from wavefair.formats.tables.table import Table
 from wavefair.links.model.network import Network
 from wavefair.links.traffic.flows import ANY_GATEWAY, Flow, Flows, NodeDemand, most_demand
+from wavefair.links.traffic.options import TrafficOptions
 
 _FLOW_ROLES = "source", "target", "demand or period"
 
 
-def load_flows(
-    network: Network,
-    *,
-    flows: FilePath | None = None,
-    gateway: Iterable[str] = (),
-    demand: float | None = None,
-    downlink: float | None = None,
-    demands: FilePath | None = None,
-    deadline: int | None = None,
-    reliability: float | None = None,
-    pattern: str | None = None,
-    arrivals: FilePath | None = None,
-    queue: int | None = None,
-    tries: int | None = None,
-    slot_ms: float | None = None,
+def flows_of(
+    network: Network, stated: TrafficOptions, slot_ms: float | None = None
 ) -> Flows | None:
-    """Gather traffic from its files and options, as the commands and studies name them."""
-    gateways = [gateway] if isinstance(gateway, str) else list(gateway)
-    if all(each is None for each in (flows, demand, downlink, demands)):
-        if gateways or {deadline, reliability, pattern, arrivals, queue, tries} != {None}:
+    """Gather traffic from its files and options. A study's `flows` may be `Flows` already."""
+    gateways = [stated.gateway] if isinstance(stated.gateway, str) else list(stated.gateway)
+    if all(each is None for each in (stated.flows, stated.demand, stated.downlink, stated.demands)):
+        if stated.given():
             raise InputError(
                 "No traffic is stated. Add `demand`, `downlink`, `demands` or `flows`."
             )
         return None
-    if pattern and arrivals:
+    if stated.pattern and stated.arrivals is not None:
         raise InputError("`arrivals` are not drawn, so leave out `pattern`.")
-    own, flagged = read_demands(demands, network, slot_ms=slot_ms) if demands else ({}, [])
-    found = Flows(
-        read_flows(flows, network, gateways=flagged + gateways, slot_ms=slot_ms) if flows else (),
-        gateways=flagged + gateways,
-        demand=demand or 0.0,
-        downlink=downlink or 0.0,
-        node_demands=own,
-        deadline=deadline,
-        reliability=reliability,
-        pattern=pattern or "even",
-        queue=queue,
-        tries=tries,
-    )
-    if not arrivals:
-        return found
-    return replace(found, arrivals=read_arrivals(arrivals, found.on(network).ids))
+    fields = stated.given()
+    for name in "flows", "gateway", "demands", "arrivals":
+        fields.pop(name, None)
+    if stated.demands is not None:
+        fields["node_demands"], flagged = read_demands(stated.demands, network, slot_ms=slot_ms)
+        gateways = flagged + gateways
+    if gateways:
+        fields["gateways"] = gateways
+    listed: object = stated.flows
+    if isinstance(listed, str | PathLike):
+        fields["listed"] = read_flows(listed, network, gateways=gateways, slot_ms=slot_ms)
+    elif listed is not None and not isinstance(listed, Flows):
+        raise InputError(f"flows is {listed!r}; give a file, or wavefair.Flows.")
+    found = replace(listed if isinstance(listed, Flows) else Flows(), **fields)
+    if isinstance(stated.arrivals, str | PathLike):
+        return replace(found, arrivals=read_arrivals(stated.arrivals, found.on(network).ids))
+    return found if stated.arrivals is None else replace(found, arrivals=stated.arrivals)
 
 
 def read_demands(

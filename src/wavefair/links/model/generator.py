@@ -7,22 +7,24 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from wavefair.core.errors import check_choice
-from wavefair.core.options import check_option
+from wavefair.core.options import takes
 from wavefair.core.types import Floats, Ints
 from wavefair.links.model.network import Network
+from wavefair.links.model.options import GenerateNetworkOptions
 
 _Drawn = tuple[Ints, Floats | None]  # links as pairs of node indices, and node positions
+_USUAL = GenerateNetworkOptions()
 
 
-def generate_network(family: str = "paper", *, links: int = 500, seed: int = 0) -> Network:
+@takes(GenerateNetworkOptions)
+def generate_network(family: str = "paper", options: GenerateNetworkOptions = _USUAL) -> Network:
     """Draw a network of about `links` links from one of `FAMILIES`.
 
     At 500 links, `paper` is the link paper's recipe. Other sizes keep the noise that it has at
     that size, and so its local structure.
     """
     draw = FAMILIES[check_choice("family", family, FAMILIES)]
-    check_option("links", links)
-    ends, positions_m = draw(links, np.random.default_rng(check_option("seed", seed)))
+    ends, positions_m = draw(options.links, np.random.default_rng(options.seed))
     count = int(ends.max()) + 1 if positions_m is None else len(positions_m)
     return Network.from_indices([str(n) for n in range(count)], ends, positions_m=positions_m)
 

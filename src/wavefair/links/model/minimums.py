@@ -6,12 +6,12 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from wavefair.core.errors import InputError
-from wavefair.core.limits import MAX_LINK_SLOTS, check_limit
-from wavefair.core.options import check_option
+from wavefair.core.errors import check_count
+from wavefair.core.limits import MAX_LINK_SLOTS, MAX_SLOTS, check_limit
 from wavefair.core.types import Floats, Ints
 from wavefair.links.model.columns import per_link
 from wavefair.links.model.network import Network
+from wavefair.links.model.options import check_share
 
 MinShare: TypeAlias = ArrayLike | Mapping[Any, float] | None
 """One share for the links without their own, one for each link, or shares by link id."""
@@ -61,7 +61,7 @@ def wait_limits(shares: Floats, max_wait: int | None, granted: Ints, required: I
 
 def check_slots(network: Network, slots: int) -> int:
     """Refuse a horizon or frame length that is not a count, or too long to store."""
-    slots = check_option("slots", slots)
+    slots = check_count("slots", slots, most=MAX_SLOTS)
     check_limit("links times slots", network.num_links * slots, MAX_LINK_SLOTS, "Use fewer slots.")
     return slots
 
@@ -74,6 +74,7 @@ def relative_weights(weights: Floats, largest: float | None = None) -> Floats:
 
 def checked_shares(min_share: ArrayLike, count: int) -> Floats:
     shares = per_link("min_share", min_share, count)
-    for share in shares[~((shares >= 0) & (shares <= 1))][:1]:
-        raise InputError(f"min_share is {share:g}; give a share from 0 to 1, such as 0.05 for 5%.")
+    is_bad = ~((shares >= 0) & (shares <= 1))
+    if is_bad.any():
+        check_share("min_share", float(shares[is_bad][0]))
     return shares

@@ -7,7 +7,6 @@ import numpy as np
 
 from wavefair.core.errors import InputError
 from wavefair.core.lists import grouped
-from wavefair.core.options import check_option
 from wavefair.core.types import Bools, Floats, Ints
 from wavefair.links.model.network import Network
 from wavefair.links.model.transmissions import Transmissions
@@ -15,7 +14,7 @@ from wavefair.links.model.transmissions import Transmissions
 
 def with_counts(network: Network, radios: int | None) -> Network:
     """Give so many radios to each node that has no count of its own."""
-    if radios is None or check_option("radios", radios) == 1:
+    if radios is None or radios == 1:
         return network
     if network.conflicts is not None:
         raise InputError("A conflict graph has no nodes to give `radios`. Leave them out.")

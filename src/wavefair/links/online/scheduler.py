@@ -2,16 +2,15 @@
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Unpack
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from wavefair.core.demand import Demand
 from wavefair.core.errors import InputError
-from wavefair.core.files import FilePath
 from wavefair.core.multipliers import DualRule
-from wavefair.core.options import check_option, check_optional
+from wavefair.core.options import takes
 from wavefair.core.policies import make_policy
 from wavefair.core.types import Bools, Floats, Ints
 from wavefair.links.model.edits import with_links, without_links
@@ -21,14 +20,13 @@ from wavefair.links.model.transmissions import IDLE
 from wavefair.links.online.hop_values import PROGRESS
 from wavefair.links.online.ledger import PERIOD, LinkLedger
 from wavefair.links.online.local.ledger import LocalLedger, crowds
+from wavefair.links.online.options import SchedulerOptions
 from wavefair.links.online.packets import queue_worth
 from wavefair.links.online.policies import POLICIES
 from wavefair.links.online.policies.base import Policy, Slot
 from wavefair.links.online.policies.greedy import Greedy
 from wavefair.links.online.policies.local import Local
 from wavefair.links.planning.sectors import interference_for
-from wavefair.links.radio.interference import RadioOptions
-from wavefair.models.store import Model
 
 _MEMORY = 0.1  # how much one slot counts in the running mean of the largest rate
 
@@ -53,66 +51,35 @@ class Decision:
 
 
 class Scheduler:
-    """Decides one slot at a time, while rates, links and minimums change.
-
-    Parameters
-    ----------
-    min_share
-        The share of slots that each link must succeed in: one number for the links without their
-        own, one per link, or a mapping by link id. By default, one slot each.
-    max_wait
-        The most slots in a row that a link with a minimum goes without a success. By default the
-        aim is 2 / share.
-    slots
-        The horizon by which the minimums fall due. Without one, they fall due every 200 slots.
-    policy
-        A name from `POLICIES`, or your own `Policy`.
-    model
-        Your own weights for `learned` or `sagnn`.
-    slack_cost
-        Maximise throughput minus ``slack_cost / 2`` times the sum of squared shortfalls in share.
-        By default, minimums come first.
-    local_rounds
-        Let each link decide from this many rounds of messages with its neighbours.
-    message_loss
-        The part of those messages that is lost.
-    **radio
-        See `build_interference`.
-    """
+    """Decides one slot at a time, while rates, links and minimums change."""
 
     _previous: Ints
     _own_shares: Floats
     _unbooked: Floats | None  # the last slot's successes, until feedback or the next step
 
-    def __init__(
-        self,
-        network: Network,
-        *,
-        min_share: MinShare = None,
-        max_wait: int | None = None,
-        slots: int | None = None,
-        seed: int = 0,
-        policy: str | Policy = "learned",
-        model: Model | FilePath | None = None,
-        slack_cost: float | None = None,
-        local_rounds: int | None = None,
-        message_loss: float | None = None,
-        **radio: Unpack[RadioOptions],
-    ) -> None:
+    @takes(SchedulerOptions)
+    def __init__(self, network: Network, options: SchedulerOptions) -> None:
+        """Start at slot 0."""
         self.policy: Policy = make_policy(
-            POLICIES, policy, model=model, local_rounds=local_rounds, message_loss=message_loss
+            POLICIES,
+            options.policy,
+            model=options.model,
+            local_rounds=options.local_rounds,
+            message_loss=options.message_loss,
         )
         self._rule: DualRule = getattr(self.policy, "rule", DualRule())
-        self._searches = isinstance(policy, str) and isinstance(self.policy, Greedy)
+        self._searches = isinstance(options.policy, str) and isinstance(self.policy, Greedy)
         self.slot = 0
         """How many slots have been decided."""
-        self._horizon = check_optional("slots", slots)
-        self._slack_cost = check_optional("slack_cost", slack_cost)
-        self._rng = np.random.default_rng(check_option("seed", seed))
-        self._radio, self._max_wait, self._seed = radio, check_optional("max_wait", max_wait), seed
+        self._horizon = options.slots
+        self._slack_cost = options.slack_cost
+        self._rng = np.random.default_rng(options.seed)
+        self._radio = options
+        self._max_wait = options.max_wait
+        self._seed = options.seed
         self._common_share: MinShare = None
         self._largest_rate = 0.0
-        self._adopt(network, min_share, np.full(network.num_links, np.nan))
+        self._adopt(network, options.min_share, np.full(network.num_links, np.nan))
 
     @property
     def multipliers(self) -> Floats:

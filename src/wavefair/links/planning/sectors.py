@@ -10,7 +10,8 @@ from wavefair.links.model.network import Network
 from wavefair.links.model.radios import balanced, open_ends, with_counts
 from wavefair.links.proofs.bound import pooled_bound
 from wavefair.links.proofs.capacity import pooled_groups
-from wavefair.links.radio.interference import Interference, RadioOptions, build_interference
+from wavefair.links.radio.interference import Interference, interference_of
+from wavefair.links.radio.options import RadioOptions
 from wavefair.links.traffic.flows import Flows
 from wavefair.links.traffic.traffic import Traffic
 
@@ -21,8 +22,8 @@ def interference_for(
     network: Network, shares: Floats, flows: Flows | None, radio: RadioOptions
 ) -> Interference:
     """Build the interference, with each link on the radio that suits its minimum or its traffic."""
-    network = with_counts(network, radio.get("radios"))
-    interference = build_interference(network, **radio)
+    network = with_counts(network, radio.radios)
+    interference = interference_of(network, radio)
     if not open_ends(network).any():
         return interference
     rebuild = interference.rebuilt

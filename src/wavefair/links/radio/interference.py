@@ -1,15 +1,15 @@
 """Interference: which links can share a slot."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, TypedDict
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from wavefair.core.errors import InputError, check_choice
+from wavefair.core.errors import InputError
 from wavefair.core.limits import MAX_CONFLICTS, check_limit
 from wavefair.core.lists import grouped
-from wavefair.core.options import check_option
+from wavefair.core.options import takes
 from wavefair.core.progress import report
 from wavefair.core.types import Bools, Ints
 from wavefair.links.model.network import Network
@@ -21,22 +21,10 @@ from wavefair.links.radio.contention import (
     find_successes,
     on_channels,
 )
+from wavefair.links.radio.options import RadioOptions
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
-
-INTERFERENCE_MODELS = ("shared-node", "two-hop", "range", "measured")
-
-
-class RadioOptions(TypedDict, total=False):
-    """The keywords of `build_interference`, which every link entry point also takes."""
-
-    interference: str | None
-    channels: int
-    radios: int | None
-    interference_range_m: float | None
-    sinr_db: float
-    noise_dbm: float
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -60,7 +48,7 @@ class Interference:
 
     def rebuilt(self, network: Network) -> "Interference":
         """Return the same model on another network."""
-        return build_interference(network, **self.options)
+        return interference_of(network, self.options)
 
     @cached_property
     def contention(self) -> Contention:
@@ -129,50 +117,36 @@ class Interference:
         return graph.astype(np.float32)
 
 
-def build_interference(
-    network: Network,
-    *,
-    interference: str | None = None,
-    channels: int = 1,
-    radios: int | None = None,
-    interference_range_m: float | None = None,
-    sinr_db: float = 3.0,
-    noise_dbm: float = -100.0,
-) -> Interference:
+@takes(RadioOptions)
+def build_interference(network: Network, radio: RadioOptions) -> Interference:
     """Work out which of a network's links can share a slot.
 
-    Parameters
-    ----------
-    interference
-        One of `INTERFERENCE_MODELS`. By default `measured` if the network holds signal
-        strengths, else `shared-node`. A bare conflict graph uses its own conflicts.
-    channels
-        Orthogonal channels. Links that share a radio never share a slot.
-    radios
-        How many each node has, unless the network says. Under `shared-node` they are independent;
-        under the other models they conflict on one channel.
-    interference_range_m
-        For `range`: how far a sender disturbs a receiver [m].
-    sinr_db, noise_dbm
-        For `measured`: the ratio that each transmission must clear [dB], and the noise [dBm].
+    Returns
+    -------
+    Interference
+        The rules of a slot.
     """
-    check_option("channels", channels)
+    return interference_of(network, radio)
+
+
+def interference_of(network: Network, radio: RadioOptions) -> Interference:
     count = network.num_links
     if count == 0:
         raise InputError("The network has no links. Add some, or loosen the filter.")
     default = "shared-node" if network.signals is None else "measured"
-    name = check_choice("interference", interference or default, INTERFERENCE_MODELS)
-    if (name == "range") != (interference_range_m is not None):
+    name = radio.interference or default
+    if (name == "range") != (radio.interference_range_m is not None):
         raise InputError("`interference='range'` and `interference_range_m` go together.")
 
-    if name != "measured" and (sinr_db, noise_dbm) != (3.0, -100.0):
+    usual = RadioOptions()
+    if name != "measured" and (radio.sinr_db, radio.noise_dbm) != (usual.sinr_db, usual.noise_dbm):
         raise InputError(
             f"`sinr_db` and `noise_dbm` do nothing under {name} interference. Leave them out, "
             "or use `interference='measured'` on a network with signal strengths."
         )
 
     report("finding the conflicts")
-    network = balanced(with_counts(network, radios), np.ones(count))
+    network = balanced(with_counts(network, radio.radios), np.ones(count))
     ends, num_nodes, rivals, loads = network.radio_ends, network.num_radios, None, None
     usable = np.ones(count, dtype=bool)
     if network.conflicts is not None:
@@ -183,23 +157,14 @@ def build_interference(
         rivals = grouped(network.conflicts.ravel(), network.conflicts[:, ::-1].ravel(), count)
     elif name == "two-hop":
         rivals = hearing.two_hop_rivals(network)
-    elif interference_range_m is not None:
-        range_m = check_option("interference_range_m", interference_range_m)
-        rivals = hearing.range_rivals(network, range_m)
+    elif radio.interference_range_m is not None:
+        rivals = hearing.range_rivals(network, radio.interference_range_m)
     elif name == "measured":
-        rivals, loads, usable = hearing.measured_loads(
-            network,
-            check_option("sinr_db", sinr_db),
-            check_option("noise_dbm", noise_dbm),
-        )
+        rivals, loads, usable = hearing.measured_loads(network, radio.sinr_db, radio.noise_dbm)
     links = build_contention(ends, num_nodes, rivals, loads)
     entries = count + len(links.rivals.items) / 2 + len(links.loads.source_load) / 4
-    check_limit("conflicts over all channels", entries * channels, MAX_CONFLICTS, "Use fewer.")
-    options = RadioOptions(
-        interference=interference,
-        channels=channels,
-        interference_range_m=interference_range_m,
-        sinr_db=sinr_db,
-        noise_dbm=noise_dbm,
+    check_limit(
+        "conflicts over all channels", entries * radio.channels, MAX_CONFLICTS, "Use fewer."
     )
-    return Interference(network, name, channels, links, usable, options)
+    options = replace(RadioOptions.of(radio), radios=None)  # the network has their counts now
+    return Interference(network, name, radio.channels, links, usable, options)

@@ -3,16 +3,16 @@
 from collections.abc import Hashable
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import cached_property
-from typing import Any, Unpack
+from typing import Any
 
 import numpy as np
 
+from wavefair.core.options import takes
 from wavefair.core.types import Floats, Ints
 from wavefair.core.verdict import Reason
 from wavefair.core.words import counted, listed
 from wavefair.links.model.minimums import (
     ONCE,
-    MinShare,
     check_slots,
     required_slots,
     resolve_shares,
@@ -30,7 +30,8 @@ from wavefair.links.proofs.capacity import (
 )
 from wavefair.links.proofs.patterns import REGION_SIZES, Region, region_around
 from wavefair.links.proofs.whole_slots import is_quick_to_price, time_needed
-from wavefair.links.radio.interference import Interference, RadioOptions, build_interference
+from wavefair.links.radio.interference import Interference, interference_of
+from wavefair.links.results.options import DiagnoseOptions
 from wavefair.links.solvers.branching import is_small_and_dense
 
 MAX_BOTTLENECKS = 100
@@ -293,15 +294,24 @@ class Diagnosis:
         return Bottleneck(kind, nodes, links, float(load), description)
 
 
-def diagnose(
-    network: Network,
-    *,
-    min_share: MinShare = None,
-    slots: int | None = None,
-    **radio: Unpack[RadioOptions],
-) -> Diagnosis:
-    """Look for what limits the minimums, without scheduling. Without `slots`, in the long run."""
-    slots = None if slots is None else check_slots(network, slots)
-    interference = build_interference(network, **radio)
-    shares = resolve_shares(network, min_share)
+@takes(DiagnoseOptions)
+def diagnose(network: Network, options: DiagnoseOptions) -> Diagnosis:
+    """Look for what limits the minimums, without scheduling.
+
+    Returns
+    -------
+    Diagnosis
+        Its `reason`, `bottlenecks` and `max_common_share` are all proven.
+
+    Examples
+    --------
+    >>> import wavefair as wf
+    >>> star = wf.Network.from_links([("hub", leaf) for leaf in "abcd"])
+    >>> found = wf.diagnose(star, min_share=0.3)
+    >>> found.reason, found.max_common_share
+    ('overloaded', 0.25)
+    """
+    slots = None if options.slots is None else check_slots(network, options.slots)
+    interference = interference_of(network, options)
+    shares = resolve_shares(network, options.min_share)
     return Diagnosis(FrameJob(interference, basic_groups(interference)), shares, slots=slots)

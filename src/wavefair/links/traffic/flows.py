@@ -9,14 +9,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from wavefair.core.errors import InputError, check_choice, check_number
+from wavefair.core.errors import InputError, check_number
 from wavefair.core.limits import MAX_FLOWS, MAX_OVERLOAD, check_limit
-from wavefair.core.options import RANGES, check_optional
+from wavefair.core.options import SLOTS
 from wavefair.core.types import Bools, Floats, Ints
 from wavefair.links.model.network import Network
+from wavefair.links.traffic.options import RATIO, TrafficOptions
 
 ANY_GATEWAY = "*"
-PATTERNS = ("even", "poisson", "bursty")
 RELIABILITY = 0.99
 """The part of its packets that a flow must deliver, unless it asks for another."""
 
@@ -106,9 +106,13 @@ class Flows:
     tries: int | None = None
 
     def __post_init__(self) -> None:
-        check_choice("pattern", self.pattern, PATTERNS)
-        for name in ("deadline", "reliability", "queue", "tries"):
-            check_optional(name, getattr(self, name))
+        TrafficOptions(  # which checks them
+            pattern=self.pattern,
+            deadline=self.deadline,
+            reliability=self.reliability,
+            queue=self.queue,
+            tries=self.tries,
+        )
         gateways = [self.gateways] if isinstance(self.gateways, str) else list(self.gateways)
         object.__setattr__(self, "gateways", gateways)
 
@@ -203,9 +207,9 @@ def _ids(flows: Sequence[Flow]) -> list[str]:
 def _checked(flow: Flow, owner: str, most: float) -> Flow:
     check_number(f"demand{owner}", flow.demand, least=0, most=most)
     if flow.deadline is not None:
-        RANGES["deadline"](f"deadline{owner}", flow.deadline)
+        SLOTS.check(f"deadline{owner}", flow.deadline)
     if flow.reliability is not None:
-        RANGES["reliability"](f"reliability{owner}", flow.reliability)
+        RATIO.check(f"reliability{owner}", flow.reliability)
     return flow
 
 

@@ -1,16 +1,17 @@
 """Flows on one network: what they could carry at most, and the routes for a frame."""
 
 import math
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable
 from dataclasses import replace
 from decimal import ROUND_DOWN, Context
 from functools import cached_property
-from typing import Any, Unpack
+from typing import Any
 
 import numpy as np
 
 from wavefair.core.errors import InputError
 from wavefair.core.lists import Lists
+from wavefair.core.options import takes
 from wavefair.core.types import Bools, Floats
 from wavefair.core.words import as_lines
 from wavefair.links.model.minimums import MinShare, resolve_shares
@@ -22,11 +23,12 @@ from wavefair.links.proofs.capacity import (
     pooled_groups,
     wire_groups,
 )
-from wavefair.links.radio.interference import Interference, RadioOptions, build_interference
+from wavefair.links.radio.interference import Interference, interference_of
 from wavefair.links.traffic.arcs import Arcs, arcs_of
 from wavefair.links.traffic.arrivals import checked_arrivals, drawn_arrivals, listed_arrivals
 from wavefair.links.traffic.flow_program import FlowProgram, Limits
 from wavefair.links.traffic.flows import GATEWAYS, Flows
+from wavefair.links.traffic.options import RouteOptions
 from wavefair.links.traffic.queues import Queues
 from wavefair.links.traffic.risks import best_reliability, time_with_a_route, without_needless_risks
 from wavefair.links.traffic.routes import Routes
@@ -321,18 +323,19 @@ class Traffic:
         }
 
 
-def route_traffic(
-    network: Network,
-    *,
-    gateways: Iterable[Hashable],
-    demand: float = 0.0,
-    node_demands: Mapping[Any, float] | None = None,
-    min_share: MinShare = None,
-    **radio: Unpack[RadioOptions],
-) -> Traffic:
-    """Route each node's demand to the gateways and bound what would fit, without scheduling."""
-    flows = Flows(gateways=gateways, demand=demand, node_demands=node_demands or {})
-    return Traffic(build_interference(network, **radio), flows, min_share)
+@takes(RouteOptions)
+def route_traffic(network: Network, options: RouteOptions) -> Traffic:
+    """Route each node's demand to the gateways and bound what would fit, without scheduling.
+
+    Returns
+    -------
+    Traffic
+        Its `max_demand` is the bound, and its `network` has the minimums that the routes need.
+    """
+    flows = Flows(
+        gateways=options.gateways, demand=options.demand, node_demands=options.node_demands or {}
+    )
+    return Traffic(interference_of(network, options), flows, options.min_share)
 
 
 def _rounded_down(value: float) -> str:

@@ -4,28 +4,26 @@ from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
-from typing import Any, NamedTuple, Unpack
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from wavefair.core.errors import InputError
-from wavefair.core.options import check_option, check_optional
+from wavefair.core.options import takes
 from wavefair.core.types import Floats
 from wavefair.core.verdict import Requirement
 from wavefair.core.words import as_lines, counted, listed, sentences
-from wavefair.links.model.minimums import ONCE, MinShare, check_slots, resolve_shares
+from wavefair.links.model.minimums import ONCE, check_slots, resolve_shares
 from wavefair.links.model.network import Network
 from wavefair.links.model.radios import assignment, fitted_to, open_ends, with_counts
 from wavefair.links.model.transmissions import IDLE, Moves, Transmissions, Vanished
 from wavefair.links.planning.frames import FrameJob
 from wavefair.links.proofs.capacity import basic_groups
-from wavefair.links.radio.interference import RadioOptions, build_interference
+from wavefair.links.radio.interference import interference_of
 from wavefair.links.results.carried import Carried
 from wavefair.links.results.replay import arc_shares, replay_frame, replay_run
 from wavefair.links.results.result import Scored
 from wavefair.links.results.score import Score, checked_trace, score
-from wavefair.links.traffic.flows import Flows
 from wavefair.links.traffic.next_hops import (
     Route,
     flows_over,
@@ -34,6 +32,7 @@ from wavefair.links.traffic.next_hops import (
     routes_of,
 )
 from wavefair.links.traffic.traffic import Traffic
+from wavefair.links.verbs.options import CheckOptions
 
 MAX_NAMED = 10_000
 """Collisions past this many are counted but not spelled out."""
@@ -197,28 +196,28 @@ class CheckResult(Scored):
                 yield Collision(int(slot), link, int(sent.channel[entry]), cause)
 
 
-def check(
-    network: Network,
-    transmissions: Transmissions,
-    *,
-    min_share: MinShare = None,
-    max_wait: int | None = None,
-    flows: Flows | None = None,
-    routes: Iterable[Route] | None = None,
-    seed: int = 0,
-    rates: ArrayLike | None = None,
-    **radio: Unpack[RadioOptions],
-) -> CheckResult:
-    """Verify a schedule against a network's interference and minimums.
+@takes(CheckOptions)
+def check(network: Network, transmissions: Transmissions, options: CheckOptions) -> CheckResult:
+    """Verify a schedule against a network's interference and minimums, and replay any flows.
 
-    With `flows`, its packets are also replayed: on `routes`, or else on the schedule's own moves,
-    or else on the best routes that its cells allow. `seed` draws the arrivals and the losses.
+    Returns
+    -------
+    CheckResult
+        Whether it is `ok`, the run's own `status`, and each of its `failures`.
+
+    Examples
+    --------
+    >>> import wavefair as wf
+    >>> line = wf.Network.from_links([("a", "b"), ("b", "c")])
+    >>> frame = wf.plan(line, min_share=0.5).transmissions
+    >>> wf.check(line, frame, min_share=0.5).ok, wf.check(line, frame, min_share=0.6).ok
+    (True, False)
     """
+    flows = options.flows
     slots = check_slots(network, transmissions.slots)
-    shares = resolve_shares(network, min_share, unset=ONCE * (flows is None))
-    check_optional("max_wait", max_wait)
-    network = with_counts(network, radio.get("radios"))
-    interference = build_interference(network, **radio)
+    shares = resolve_shares(network, options.min_share, unset=ONCE if flows is None else 0.0)
+    network = with_counts(network, options.radios)
+    interference = interference_of(network, options)
     for name, column, count, remedy in (
         ("slot", transmissions.slot, slots, "Give more `slots`."),
         ("link", transmissions.link, network.num_links, "Give the network that it was made for."),
@@ -240,22 +239,23 @@ def check(
                 f"The schedule uses more radios than node {network.nodes[node]} has. "
                 "Give more `radios`."
             )
-    trace = checked_trace("rates", rates, network, slots)
+    trace = checked_trace("rates", options.rates, network, slots)
     scored = score(interference, transmissions, rates=trace)
     carried, vanished = None, _lost_links(network, transmissions.vanished)
     if flows is not None:
         traffic = Traffic(interference, flows, shares)
         traffic.allow_for(trace)
-        seed = check_option("seed", seed)
-        carried, vanished = _replay(traffic, transmissions, scored, routes, seed, trace)
-    elif routes is not None:
+        carried, vanished = _replay(
+            traffic, transmissions, scored, options.routes, options.seed, trace
+        )
+    elif options.routes is not None:
         raise InputError("Routes need the traffic that takes them. Add the flows.")
     return CheckResult(
         FrameJob(interference, basic_groups(interference), reserved=transmissions.reserved),
         transmissions,
         scored,
         min_share=shares,
-        max_wait=max_wait,
+        max_wait=options.max_wait,
         carried=carried,
         vanished=vanished,
     )

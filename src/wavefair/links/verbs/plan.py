@@ -4,18 +4,16 @@ import logging
 import math
 import time
 from dataclasses import replace
-from typing import Unpack
 
 import numpy as np
 
-from wavefair.core.errors import InputError, check_count, check_positive
-from wavefair.core.options import check_option, check_optional
+from wavefair.core.errors import InputError
+from wavefair.core.options import takes
 from wavefair.core.progress import report
 from wavefair.core.threads import cpu_time_s
 from wavefair.core.types import Floats
 from wavefair.links.model.minimums import (
     ONCE,
-    MinShare,
     check_slots,
     required_slots,
     resolve_shares,
@@ -34,100 +32,75 @@ from wavefair.links.planning.sectors import interference_for
 from wavefair.links.planning.throughput import maximise
 from wavefair.links.proofs.bound import pooled_bound
 from wavefair.links.proofs.capacity import basic_groups
-from wavefair.links.radio.interference import RadioOptions
+from wavefair.links.radio.options import RadioOptions
 from wavefair.links.results.replay import replay_frame
 from wavefair.links.results.result import LinkResult, Scored
 from wavefair.links.results.score import score
 from wavefair.links.results.upgrades import single_failures
-from wavefair.links.traffic.flows import Flows
 from wavefair.links.traffic.next_hops import moves_along, routes_of
 from wavefair.links.traffic.traffic import Traffic
+from wavefair.links.verbs.options import PlanOptions
 from wavefair.links.verbs.traffic_plan import plan_traffic
 
 _log = logging.getLogger("wavefair")
 
 
-def plan(
-    network: Network,
-    *,
-    min_share: MinShare = None,
-    max_wait: int | None = None,
-    flows: Flows | None = None,
-    slots: int | None = None,
-    start: Scored | Start | None = None,
-    failures: bool = False,
-    seed: int = 0,
-    time_limit_s: float | None = None,
-    reserved_slots: int = 0,
-    coprime_with: int = 1,
-    max_cells: int | None = None,
-    **radio: Unpack[RadioOptions],
-) -> LinkResult:
+@takes(PlanOptions)
+def plan(network: Network, options: PlanOptions) -> LinkResult:
     """Plan a collision-free repeating frame that meets the minimums and carries the most.
 
-    Parameters
-    ----------
-    min_share, max_wait
-        As for `Scheduler`.
-    flows
-        Choose routes and cells for these packets, in place of the most throughput.
-    slots
-        The frame's length. By default, the shortest that is found to suit the minimums.
-    start
-        An earlier result, or `read_start`'s frame, of which to change as few nodes' cells as
-        will do. The result lists them as `changed_nodes`.
-    failures
-        With flows, also work out the demand that is left after each single failure.
-    time_limit_s
-        Stop improving after about this long. The result then depends on the machine's speed.
-    reserved_slots
-        Leave the first slots to a shared cell. They count in the frame's length, and so in the
-        shares, and every radio listens in them.
-    coprime_with
-        A length that is chosen for you shares no factor with this, such as a hopping length.
-    max_cells
-        With deadlines, a length that is chosen for you gives no node more cells than this.
-    **radio
-        See `build_interference`.
+    With flows it chooses their routes and cells, in place of the most throughput.
+
+    Returns
+    -------
+    LinkResult
+        Its `status`, `summary()`, `transmissions` and proven `upper_bound`. With flows, `carried`
+        has the routes and tells of the packets.
+
+    Examples
+    --------
+    >>> import wavefair as wf
+    >>> line = wf.Network.from_links([("a", "b"), ("b", "c")], weights=[3, 1])
+    >>> frame = wf.plan(line, min_share=0.25)
+    >>> frame.status, frame.slots, frame.throughput, frame.upper_bound
+    ('met', 4, 2.5, 2.5)
     """
     started_s = cpu_time_s()
-    limit_s = math.inf if time_limit_s is None else check_positive("time_limit_s", time_limit_s)
-    deadline = time.monotonic() + limit_s
-    check_option("seed", seed)
-    check_count("coprime_with", coprime_with)
-    reserved = check_count("reserved_slots", reserved_slots, least=0)
+    deadline = time.monotonic() + (options.time_limit_s or math.inf)
+    flows, slots, seed = options.flows, options.slots, options.seed
+    max_wait, reserved = options.max_wait, options.reserved_slots
     if slots is not None and check_slots(network, slots) <= reserved:
         raise InputError(f"All {slots} slots are reserved. Give at least {reserved + 1}.")
-    shares = resolve_shares(network, min_share, unset=ONCE * (flows is None))
-    start = as_start(start, network)
+    shares = resolve_shares(network, options.min_share, unset=ONCE if flows is None else 0.0)
+    start = as_start(options.start, network)
     if start is not None:
-        network = fitted_to(with_counts(network, radio.get("radios")), start.transmissions)
-    interference = interference_for(network, shares, flows, radio)
-    needed = with_waits(shares, check_optional("max_wait", max_wait))
+        network = fitted_to(with_counts(network, options.radios), start.transmissions)
+    interference = interference_for(network, shares, flows, options)
+    needed = with_waits(shares, max_wait)
     job = FrameJob(
         interference,
         basic_groups(interference),
         seed=seed,
         deadline=deadline,
         reserved=reserved,
-        coprime_with=coprime_with,
-        max_cells=max_cells or math.inf,
+        coprime_with=options.coprime_with,
+        max_cells=options.max_cells or math.inf,
     )
     carried, bound, least = None, None, None
     if flows is None:
-        if failures:
+        if options.failures:
             raise InputError("`failures` are judged by the demand left. Add the traffic.")
         job, sent, bound, least = _for_links(job, shares, slots, max_wait, start)
         if not (shares.any() or start or job.is_hurried):
-            sent = _or_the_online_slot(
-                sent, job, Scheduler(network, min_share=0, slots=1, seed=seed, **radio)
-            )
+            radio = RadioOptions.of(options).given()
+            scheduler = Scheduler(network, min_share=0, slots=1, seed=seed, **radio)
+            sent = _or_the_online_slot(sent, job, scheduler)
     else:
         report("routing and planning the traffic")
         traffic = Traffic(interference, flows, shares)
         # A cell must hop over all the channels that were measured, or their mean would not hold.
-        job = replace(job, coprime_with=math.lcm(coprime_with, traffic.arcs.delivery.shape[1]))
-        outages = single_failures(traffic) if failures else None
+        job = replace(job, coprime_with=math.lcm(job.coprime_with, traffic.arcs.delivery.shape[1]))
+        outages = single_failures(traffic) if options.failures else None
         sent, routes = plan_traffic(job, traffic, slots, max_wait, start)
         # The verdict is on what a file of this frame holds, so that `check` finds the same.
         moves = moves_along(traffic, routes)

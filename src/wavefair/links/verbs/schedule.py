@@ -6,19 +6,17 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from itertools import islice
-from typing import NamedTuple, Unpack
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from wavefair.core.files import FilePath
 from wavefair.core.limits import MAX_LINK_SLOTS, MAX_SLOTS
+from wavefair.core.options import takes
 from wavefair.core.policies import name_of
 from wavefair.core.progress import report
 from wavefair.core.recording import Recorder
 from wavefair.core.types import Floats
 from wavefair.links.model.minimums import (
-    MinShare,
     check_slots,
     required_slots,
     resolve_shares,
@@ -30,23 +28,21 @@ from wavefair.links.model.transmissions import Transmissions
 from wavefair.links.online.hop_values import PROGRESS
 from wavefair.links.online.ledger import PERIOD
 from wavefair.links.online.local.ledger import LocalLedger
+from wavefair.links.online.options import SchedulerOptions
 from wavefair.links.online.packets import PacketDemand, open_routes
-from wavefair.links.online.policies.base import Policy
 from wavefair.links.online.scheduler import Scheduler
 from wavefair.links.planning.frames import FrameJob
 from wavefair.links.planning.sectors import interference_for
 from wavefair.links.proofs.capacity import basic_groups
 from wavefair.links.proofs.relaxation import grant
-from wavefair.links.radio.interference import RadioOptions
 from wavefair.links.results.carried import Carried
 from wavefair.links.results.delivery import Delivery, grace
 from wavefair.links.results.evidence import Evidence, slots_to_show
 from wavefair.links.results.replay import cycle_for
 from wavefair.links.results.result import LinkResult
 from wavefair.links.results.score import Scorer, checked_trace
-from wavefair.links.traffic.flows import Flows
 from wavefair.links.traffic.traffic import Traffic
-from wavefair.models.store import Model
+from wavefair.links.verbs.options import ScheduleOptions
 
 _AT_ONCE = 1_000_000  # links times slots
 _KEPT_WITH_FLOWS = 500_000
@@ -67,76 +63,39 @@ class _Run(NamedTuple):
     decided_slots: int
 
 
-def schedule(
-    network: Network,
-    *,
-    min_share: MinShare = None,
-    max_wait: int | None = None,
-    slots: int | None = None,
-    seed: int = 0,
-    policy: str | Policy = "learned",
-    model: Model | FilePath | None = None,
-    slack_cost: float | None = None,
-    local_rounds: int | None = None,
-    message_loss: float | None = None,
-    flows: Flows | None = None,
-    keep_moves: bool = False,
-    rates: ArrayLike | None = None,
-    available: ArrayLike | None = None,
-    **radio: Unpack[RadioOptions],
-) -> LinkResult:
-    """Decide slot by slot, and score the outcome. The options are those of `Scheduler`.
+@takes(ScheduleOptions)
+def schedule(network: Network, options: ScheduleOptions) -> LinkResult:
+    """Decide slot by slot which links transmit, and score the outcome.
 
-    Parameters
-    ----------
-    slots
-        The horizon: by default the length of the traces, or else 200. With flows it is 1,000,
-        or as many as it takes to tell whether they keep their reliability.
-    flows
-        Route and schedule these packets from their queues. Links then need no minimum.
-    keep_moves
-        Keep every move of packets, for `write_packets`. Without it, a run with flows also keeps
-        only its first half million or so transmissions, so that its memory does not grow.
-    rates, available : (slots, num_links)
-        What `Scheduler.step` is handed in each slot.
+    Returns
+    -------
+    LinkResult
+        Its `status`, `summary()` and `transmissions`. With flows, `carried` tells of the packets.
+
+    Examples
+    --------
+    >>> import wavefair as wf
+    >>> line = wf.Network.from_links([("a", "b"), ("b", "c")], weights=[3, 1])
+    >>> result = wf.schedule(line, min_share=0.25, slots=100)
+    >>> result.status, result.shares.tolist()
+    ('met', [0.75, 0.25])
     """
+    slots = options.slots
     if slots is None:
-        shapes = [np.shape(trace) for trace in (rates, available) if trace is not None]
+        given = (options.rates, options.available)
+        shapes = [np.shape(trace) for trace in given if trace is not None]
         slots = min((shape[0] for shape in shapes if shape), default=None)
     traffic = None
-    if flows is not None:
-        floor = resolve_shares(network, min_share, unset=0.0)
-        traffic = Traffic(interference_for(network, floor, flows, radio), flows, floor)
-        network = traffic.interference.network
-        min_share = 0 if min_share is None else min_share
-    horizon = check_slots(network, _usual_slots(traffic) if slots is None else slots)
-    traces = _Traces(
-        checked_trace("rates", rates, network, horizon),
-        checked_trace("available", available, network, horizon),
-    )
-    new_scheduler = partial(
-        Scheduler,
-        network,
-        min_share=min_share,
-        max_wait=max_wait,
-        seed=seed,
-        policy=policy,
-        model=model,
-        slack_cost=slack_cost,
-        local_rounds=local_rounds,
-        message_loss=message_loss,
-        **radio,
-    )
-
-    def run(length: int) -> _Run:
-        return _run(
-            new_scheduler(slots=length), length, traffic, traces, seed, max_wait, keep_moves
-        )
-
-    result = run(horizon).result if slots is not None else _until_it_can_tell(run, horizon)
-    return replace(
-        result, policy=name_of(policy), local_rounds=local_rounds, message_loss=message_loss
-    )
+    if options.flows is not None:
+        floor = resolve_shares(network, options.min_share, unset=0.0)
+        interference = interference_for(network, floor, options.flows, options)
+        traffic = Traffic(interference, options.flows, floor)
+        network = interference.network
+        if options.min_share is None:
+            options = replace(options, min_share=0)
+    if slots is not None:
+        return _run(network, traffic, options, slots).result
+    return _until_it_can_tell(partial(_run, network, traffic, options), _usual_slots(traffic))
 
 
 def _usual_slots(traffic: Traffic | None) -> int:
@@ -166,23 +125,21 @@ def _until_it_can_tell(run: Callable[[int], _Run], slots: int) -> LinkResult:
         slots = cycle * math.ceil(min(max(least, _GROWTH * slots), most - cycle) / cycle)
 
 
-def _run(
-    scheduler: Scheduler,
-    slots: int,
-    traffic: Traffic | None,
-    traces: _Traces,
-    seed: int,
-    max_wait: int | None,
-    keep_moves: bool,
-) -> _Run:
+def _run(network: Network, traffic: Traffic | None, options: ScheduleOptions, slots: int) -> _Run:
+    check_slots(network, slots)
+    traces = _Traces(
+        checked_trace("rates", options.rates, network, slots),
+        checked_trace("available", options.available, network, slots),
+    )
+    scheduler = Scheduler(network, **SchedulerOptions.of(replace(options, slots=slots)).given())
     interference, shares, ledger = scheduler.interference, scheduler.shares, scheduler.ledger
     packets = None
     if traffic is not None:
         traffic.allow_for(traces.rates)
-        packets = _packets_for(scheduler, traffic, slots, seed)
+        packets = _packets_for(scheduler, traffic, slots, options.seed)
     recorder = Recorder(range(slots), len(shares), lambda: scheduler.multipliers)
     scorer, kept = Scorer(interference, traces.rates), []
-    room = math.inf if packets is None or keep_moves else _KEPT_WITH_FLOWS
+    room = math.inf if packets is None or options.keep_moves else _KEPT_WITH_FLOWS
     for sent in _stretches(scheduler, slots, packets, recorder, traces):
         succeeded = scorer.add(sent)
         if room > 0:
@@ -197,7 +154,7 @@ def _run(
         moves=None if packets is None else packets.moves(),
     )
     scored = scorer.total(np.concatenate([succeeded for _, succeeded in kept]), repeats=False)
-    required = required_slots(with_waits(shares, max_wait, slots), slots)
+    required = required_slots(with_waits(shares, options.max_wait, slots), slots)
     if isinstance(ledger, LocalLedger):
         granted, groups = required, basic_groups(interference)
     else:
@@ -208,17 +165,19 @@ def _run(
     if packets is not None:
         is_gateway = packets.traffic.table.is_gateway
         carried = Carried(
-            packets.traffic, Delivery.of(packets.queues, is_gateway, has_moves=keep_moves)
+            packets.traffic, Delivery.of(packets.queues, is_gateway, has_moves=options.keep_moves)
         )
     result = LinkResult(
         FrameJob(interference, groups),
         transmissions,
         scored,
         min_share=shares,
-        max_wait=max_wait,
+        max_wait=options.max_wait,
         carried=carried,
-        policy=name_of(scheduler.policy),
-        seed=seed,
+        policy=name_of(options.policy),
+        seed=options.seed,
+        local_rounds=options.local_rounds,
+        message_loss=options.message_loss,
         granted=granted,
         decision_time_s=recorder.slot_time_s,
         multiplier_history=recorder.history(),

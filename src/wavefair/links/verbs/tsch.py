@@ -9,14 +9,16 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from wavefair.core.errors import InputError, check_count
-from wavefair.core.limits import MAX_CHANNELS
+from wavefair.core.options import options_of
 from wavefair.core.types import Floats, Ints
 from wavefair.links.model.minimums import check_slots
 from wavefair.links.model.network import Network
+from wavefair.links.radio.options import RadioOptions
 from wavefair.links.results.result import LinkResult, Scored
 from wavefair.links.results.score import score
 from wavefair.links.traffic.flows import USUAL_TRIES, Flows
 from wavefair.links.traffic.next_hops import Route
+from wavefair.links.verbs.options import PlanOptions, ScheduleOptions, TschOptions
 from wavefair.links.verbs.plan import as_start, plan
 from wavefair.links.verbs.schedule import schedule
 
@@ -53,30 +55,15 @@ class Slotframe:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Tsch:
-    """What the radios allow. The defaults are Contiki-NG's.
-
-    Attributes
-    ----------
-    hopping_length
-        Channels in the hopping sequence.
-    max_cells
-        Cells that a node can hold, the shared one included.
-    """
-
-    hopping_length: int = 4
-    max_cells: int = 32
-
-    def __post_init__(self) -> None:
-        check_count("hopping_length", self.hopping_length, most=MAX_CHANNELS)
-        check_count("max_cells", self.max_cells, least=2, most=10**9)
+class Tsch(TschOptions):
+    """What the radios allow: `hopping_length` and `max_cells`. The defaults are Contiki-NG's."""
 
     def plan(self, network: Network, *, slots: int | None = None, **options: Any) -> LinkResult:
         """Like `plan`, with slot 0 kept free and a length that hops over every channel.
 
         A node with too many cells loses those that no minimum needs.
         """
-        self._check(network, slots, options)
+        self._check(network, slots, RadioOptions.of(options))
         options |= {"reserved_slots": 1, "coprime_with": self.hopping_length}
         if options.get("flows") is None:
             result = self._trimmed(plan(network, slots=slots, **options), None)
@@ -103,15 +90,12 @@ class Tsch:
         """Like `Tsch.plan`, through `schedule`; by default over about `max_cells` slots."""
         if options.get("flows") is not None:
             _log.info("Radios repeat their cells, so with traffic `plan` takes the policy's place.")
-            online = ("policy", "model", "slack_cost", "local_rounds", "message_loss", "keep_moves")
-            return self.plan(
-                network,
-                slots=slots,
-                **{name: options[name] for name in options.keys() - set(online)},
-            )
+            online = options_of(ScheduleOptions).keys() - options_of(PlanOptions)
+            shared = {name: value for name, value in options.items() if name not in online}
+            return self.plan(network, slots=slots, **shared)
         if slots is None:
             slots = self._hopping_lengths(self.max_cells if rates is None else len(rates))[0]
-        self._check(network, slots, options)
+        self._check(network, slots, RadioOptions.of(options))
         after_first = np.arange(check_slots(network, slots))[:, None] > 0
         available = np.broadcast_to(after_first, (slots, network.num_links))
         rates = None if rates is None else np.asarray(rates)[:slots]
@@ -174,13 +158,13 @@ class Tsch:
                 f"your {self.hopping_length} channels."
             )
 
-    def _check(self, network: Network, slots: int | None, radio: Mapping[str, Any]) -> None:
+    def _check(self, network: Network, slots: int | None, radio: RadioOptions) -> None:
         if network.conflicts is not None:
             raise InputError("TSCH cells belong to nodes, and a conflict graph has none.")
         counted = 1 if network.radio_counts is None else network.radio_counts.max()
-        if network.radios is not None or max(counted, radio.get("radios") or 1) > 1:
+        if network.radios is not None or max(counted, radio.radios or 1) > 1:
             raise InputError("A TSCH node has one radio. List each further one as a node.")
-        if (channels := radio.get("channels", 1)) > self.hopping_length:
+        if (channels := radio.channels) > self.hopping_length:
             raise InputError(
                 f"{channels} channels need a hopping sequence at least as long, not "
                 f"{self.hopping_length}. Give the radios' own with `hopping_length`."

@@ -6,7 +6,6 @@ import numpy as np
 
 from wavefair.core.errors import InputError
 from wavefair.core.multipliers import DualRule
-from wavefair.core.options import check_option
 from wavefair.core.types import Bools, Floats, Ints
 from wavefair.links.model.transmissions import IDLE
 from wavefair.links.online.hop_values import NEARBY
@@ -26,8 +25,8 @@ class Local:
     rule = DualRule(is_local=True)
 
     def __init__(self, rounds: int, loss: float | None, weights: Weights | None = None) -> None:
-        self._rounds = check_option("local_rounds", rounds)
-        self._loss = check_option("message_loss", loss or 0)
+        self._rounds = rounds
+        self._loss = float(loss or 0)
         self._weights = weights
         self._seed: int | None = None
         self.agents: Agents | None = None
