@@ -1,14 +1,13 @@
-"""Power control and user selection, beside the baselines, hindsight and PyTorch Geometric.
+"""Power control and user selection, beside the baselines and hindsight.
 
-Usage: python benchmarks/cells.py [quality|minimums|channels|large|speed|training|command]...
+Usage: python benchmarks/cells.py [quality|minimums|channels|large|training|command]...
 
-`quality`, `minimums`, `speed` and `command` need WAVEFAIR_TEST_DATA. Times are CPU time on one
-thread, for each scored slot.
+`quality`, `minimums` and `command` need WAVEFAIR_TEST_DATA. Times are CPU time on one thread,
+for each scored slot.
 """
 
 import json
 import math
-import time
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -73,7 +72,7 @@ def quality():
         "itlinq": "itlinq",
         "wmmse": "wmmse_pf",
         "fplinq": "fplinq_pf",
-        "resilient-gnn": "authors_gnn_as_shipped",
+        "resilient-gnn": "authors_gnn_bugs_fixed",  # scored on the same slots as the others
         "hindsight": "hindsight_f0.6_alpha30",
     }
     header("Policy", *FIGURES, "Reference: mean, 5th percentile, objective")
@@ -139,50 +138,7 @@ def large():
     row("`learned` with no minimum", *figures(unasked)[:2], "", figures(unasked)[-1])
 
 
-def speed():
-    from cells_references import pyg_slot_time_s
-
-    header("APs, users", "Two LEConv layers", "`learned`", "Faster by")
-    for networks, repeats in (reference_networks(), 100), (generated(3, aps=64, users=320), 5):
-        # Interleaved, so that both meet the same load on the machine.
-        times = [
-            (
-                pyg_slot_time_s(each, repeats),
-                slot_time_s(run([each])),
-            )
-            for each in networks
-        ]
-        theirs, ours = 1e6 * np.median(times, axis=0)
-        size = f"{networks[0].num_aps}, {networks[0].num_users}"
-        row(
-            size,
-            f"{theirs:,.0f} µs",
-            f"{ours:,.0f} µs",
-            f"{theirs / ours:.1f}",
-        )
-
-
 def training():
-    from cells_references import EdgeListTrainer
-
-    from wavefair.training.resilient_gnn import ResilientGnnTrainer
-
-    def epoch_time_s(kind, batch):
-        options = {"epochs": 1, "networks": 64, "validation_networks": 1, "batch": batch}
-        kind(**options, slots=2).train_epoch(0, np.random.default_rng(0))
-        trainer, times = kind(**options), []
-        for _ in range(3):  # the best of three: large tensors sometimes pay for fresh pages
-            started = time.process_time()
-            trainer.train_epoch(0, np.random.default_rng(0))
-            times.append(time.process_time() - started)
-        return min(times)
-
-    header("Epoch of 64 networks and 100 slots", "Edge lists", "Ours", "Faster by")
-    for batch in 16, 64:
-        theirs, ours = (
-            epoch_time_s(kind, batch) for kind in (EdgeListTrainer, ResilientGnnTrainer)
-        )
-        row(f"Batch {batch}", f"{theirs:.1f} s", f"{ours:.2f} s", f"{theirs / ours:.1f}")
     header("Model", "CPU time to train", "Epoch kept")
     for kind in [
         "learned-links",
@@ -223,4 +179,4 @@ def command():
 
 if __name__ == "__main__":
     with threadpool_limits(1):
-        run_sections(quality, minimums, channels, large, speed, training, command)
+        run_sections(quality, minimums, channels, large, training, command)

@@ -131,7 +131,7 @@ def allocating(policy: str, table: str | None = None, **options: int) -> Feature
         f"allocate {{cells}} {flags} --policy {policy}" + f" --rate-table {table}" * bool(table),
         f"wf.allocate(channels, {keywords}, policy={policy!r}, rate_table={table!r}).to_dict()",
         CHANNELS,
-        LECONV if policy in ("learned", "resilient-gnn") else None,
+        LECONV if policy == "resilient-gnn" else None,
     )
 
 
@@ -193,7 +193,7 @@ FEATURES = {
         "generate cells --aps {aps} --users {users} --out {folder}/drawn.npz",
         "wf.generate_channels(aps={aps}, users={users})",
     ),
-    "schedule-learned": scheduling("learned", peer=tagconv(200)),
+    "schedule-learned": scheduling("learned"),
     "schedule-sagnn": scheduling("sagnn", 10, tagconv(10)),
     "schedule-greedy": scheduling("greedy"),
     "schedule-max-weight": scheduling("max-weight", 10)._replace(most_growth=3),

@@ -1,20 +1,17 @@
-"""Reading and writing beside NetworkX, refusals past each limit, and runs on public meshes.
+"""Reading and writing beside NetworkX, and refusals past each limit.
 
-Usage: python benchmarks/formats.py [reading] [schedules] [refusals] [meshes]
+Usage: python benchmarks/formats.py [reading] [schedules] [refusals]
 
-Every figure is the CPU time and peak memory of a process of its own, on Linux. `meshes` needs
-WAVEFAIR_TEST_DATA.
+Every figure is the CPU time and peak memory of a process of its own, on Linux.
 """
 
 import gzip
-import json
 from contextlib import chdir
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from harness import data_folder, header, measure, row, run_sections, wavefair
+from harness import header, measure, row, run_sections, wavefair
 
-HERE = Path.cwd()  # the sections run in a scratch folder
 SIZES = (10_000, 100_000, 1_000_000)
 OURS = "from wavefair.formats.networks.network import read_network as read"
 PEERS = {
@@ -109,40 +106,6 @@ def refusals() -> None:
         row(name, f"{seconds:.2f} s", f"{megabytes:.0f} MB")
 
 
-def meshes() -> None:
-    data = HERE / data_folder()
-
-    def plan(name: str, *options: object) -> tuple[float, dict]:
-        seconds, _, output = wavefair("plan", data / name, *options, "--json")
-        return seconds, json.loads(output)
-
-    header("`wavefair plan`", "Status", "Slots", "Throughput", "Links short", "Time")
-    for name, options in [
-        ("real/grenoble.k7.gz", "--where pdr>=0.5 --channels 4"),
-        ("real/nycmesh_links.json", "--where status=active,60GHz --min-share 0.05 --slots 200"),
-        ("real/kamis_weight_nodes.graph", "--min-share 0"),
-        ("real/kahip_example_weighted.graph", "--min-share 0"),
-    ]:
-        plan(name, *options.split())  # compiles any kernel that is not cached
-        seconds, result = plan(name, *options.split())
-        figures = (
-            result["status"],
-            result["slots"],
-            f"{result['throughput']:g}",
-            result["links_short"],
-        )
-        row(f"{Path(name).name} `{options}`", *figures, f"{seconds:.1f} s")
-
-    two_hop = ["--interference", "two-hop", "--min-share", 0.04, "--slots", 25, "--channels"]
-    gains = []
-    for number in range(10):
-        one, four = (plan(f"paper-links/net{number}.csv", *two_hop, count)[1] for count in (1, 4))
-        gains.append(four["throughput"] / one["throughput"])
-    print(
-        f"\nUnder two-hop, 4 channels carry {min(gains):.2f} to {max(gains):.2f} times what 1 does."
-    )
-
-
 if __name__ == "__main__":
     with TemporaryDirectory() as scratch, chdir(scratch):
-        run_sections(reading, schedules, refusals, meshes)
+        run_sections(reading, schedules, refusals)

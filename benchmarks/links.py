@@ -1,38 +1,22 @@
 """Link policies: quality and time beside their peers.
 
-Usage: python benchmarks/links.py [policies|speed|meshes|harder|matching|scale|earlier|start]...
+Usage: python benchmarks/links.py [policies|speed|meshes|harder|scale|start]...
 
 Most sections need WAVEFAIR_TEST_DATA. Times are CPU time on one thread.
 """
 
 import os
-import subprocess
 import time
 from tempfile import TemporaryDirectory
 
 import numpy as np
-import rustworkx
-from harness import header, measure, row, run_sections, timed, wavefair
+from harness import header, measure, row, run_sections, wavefair
 from references import exact_slot_times_s, meshes_with_optima, paper_links, pyg_sagnn_slot_time_s
 
 import wavefair as wf
 from wavefair.links.online.policies import POLICIES, QUEUE_POLICIES
 from wavefair.links.solvers.exact import Matching
 
-FIRST_RELEASE = "941b75d"
-USUAL = """
-import numpy as np, wavefair as wf
-networks = [wf.generate_network(seed=5000 + seed) for seed in range(10)]
-fading = np.log2(1 + 10 * np.random.default_rng(0).exponential(size=(200, 600)))
-def faded(network):
-    scheduler = wf.Scheduler(network, min_share=0.1)
-    for rates in fading[:, : network.num_links]: scheduler.step(rates)
-"""
-USUAL_JOBS = {
-    "`schedule`, 200 slots": "for each in networks: wf.schedule(each, min_share=0.1)",
-    "`plan`, 20 slots": "for each in networks: wf.plan(each, min_share=0.1, slots=20)",
-    "200 steps under fading": "for each in networks: faded(each)",
-}
 LARGE_RUN = """import os, zlib
 os.environ["NUMBA_NUM_THREADS"] = "{threads}"
 import wavefair as wf
@@ -72,20 +56,24 @@ def policies():
 
 
 def speed():
-    header("Links", "Policy", "Per slot", "Peer", "Peer per slot", "Faster by")
+    """A peer does the same job by other code: `sagnn`'s layers, or the exact slot."""
+
+    def ms(seconds):
+        return f"{seconds * 1e3:.3g} ms"
+
+    def step_time(networks, policy):
+        return ms(np.median([slot_time_s(each, policy=policy) for each in networks]))
+
+    header("Links", "Policy", "Per slot", "Peer", "Peer per slot")
     small = paper_links(0.1)[0][:5]
-    for networks in (small, [wf.generate_network(links=10_000)]):
-        peer_s = np.median([pyg_sagnn_slot_time_s(network, 10) for network in networks])
-        cases = [
-            (policy, np.median([slot_time_s(n, policy=policy) for n in networks]), "PyG", peer_s)
-            for policy in ("learned", "greedy", *["sagnn"] * (networks is small))
-        ]
-        if networks is small:
-            exact_s, milp_s = exact_slot_times_s(networks[0])
-            cases.append(("max-weight", exact_s, "SciPy `milp`", milp_s))
-        for policy, ours, peer, theirs in cases:
-            times = f"{ours * 1e3:.3f} ms", peer, f"{theirs * 1e3:.1f} ms", f"{theirs / ours:.1f}"
-            row(f"{networks[0].num_links:,}", f"`{policy}`", *times)
+    for networks in small, [wf.generate_network(links=10_000)]:
+        for policy in "learned", "greedy":
+            row(f"{networks[0].num_links:,}", f"`{policy}`", step_time(networks, policy), "", "")
+    links = small[0].num_links
+    pyg_s = np.median([pyg_sagnn_slot_time_s(network, 10) for network in small])
+    row(links, "`sagnn`", step_time(small, "sagnn"), "PyTorch Geometric", ms(pyg_s))
+    exact_s, milp_s = exact_slot_times_s(small[0])
+    row(links, "`max-weight`", ms(exact_s), "SciPy's `milp`", ms(milp_s))
 
 
 def meshes():
@@ -118,26 +106,6 @@ def harder():
         row(case, name, percent(ours, [r.throughput for r in theirs]), short(ours), short(theirs))
 
 
-def matching():
-    header("Exact matching, 10,000 links", "Ours", "rustworkx", "Faster by")
-    network = wf.generate_network(links=10_000)
-    solver, rng = Matching(wf.build_interference(network)), np.random.default_rng(0)
-    scheduler = wf.Scheduler(network, min_share=0.1)
-    cases = {"Random weights": rng.random(network.num_links)}
-    for slot in range(161):
-        if slot in (40, 160):
-            cases[f"Slot {slot} of a run at share 0.1"] = 1 + scheduler.multipliers
-        scheduler.step()
-    for name, weights in cases.items():
-        graph = rustworkx.PyGraph()
-        graph.extend_from_weighted_edge_list(
-            list(zip(*network.ends.T.tolist(), (weights * 2**30).astype(int).tolist(), strict=True))
-        )
-        ours_s = min(timed(solver.solve, weights, None)[1] for _ in range(2))
-        theirs_s = timed(rustworkx.max_weight_matching, graph, weight_fn=int)[1]
-        row(name, f"{1e3 * ours_s:.1f} ms", f"{1e3 * theirs_s:.0f} ms", f"{theirs_s / ours_s:.0f}")
-
-
 def scale():
     """Times are by the wall clock."""
     header("Family", "Links", "First slot", "Per slot: one thread, two", "Faster by", "Peak memory")
@@ -158,21 +126,6 @@ def scale():
         )
 
 
-def earlier():
-    """Beside the first release, which had no limit on waits. This needs the git history."""
-    header("At 500 links", "Release 0.1.0", "This release", "Faster by")
-    with TemporaryDirectory() as folder:
-        subprocess.run(
-            f"git archive {FIRST_RELEASE} src | tar x -C {folder}", shell=True, check=True
-        )
-        for name, job in USUAL_JOBS.items():
-            paths = f"sys.path.insert(0, '{folder}/src')", ""
-            # Turns, and the best of each: the load on the machine varies.
-            turns = [[measure(path + USUAL + job, job)[0] for path in paths] for _ in range(3)]
-            then_s, now_s = np.min(turns, axis=0) / 10
-            row(name, f"{1e3 * then_s:.1f} ms", f"{1e3 * now_s:.1f} ms", f"{then_s / now_s:.2f}")
-
-
 def start():
     header("Command", "First run", "Later runs")
     for arguments in ("--help", "schedule {} --min-share 0.1", "plan {} --min-share 0.1"):
@@ -186,4 +139,4 @@ def start():
 
 
 if __name__ == "__main__":
-    run_sections(policies, speed, meshes, harder, matching, scale, earlier, start)
+    run_sections(policies, speed, meshes, harder, scale, start)

@@ -1,6 +1,6 @@
 """Local mode, and what its GNN adds to the same protocol without one.
 
-Usage: python benchmarks/local.py [rounds] [meshes] [one_slot] [loss] [packets]
+Usage: python benchmarks/local.py [rounds] [meshes] [loss] [packets]
 
 `rounds`, `meshes` and `loss` need WAVEFAIR_TEST_DATA. Leads are paired, with their standard error.
 """
@@ -8,7 +8,7 @@ Usage: python benchmarks/local.py [rounds] [meshes] [one_slot] [loss] [packets]
 import numpy as np
 from harness import header, row, run_sections, with_error
 from packet_cases import fresh_network, study_case
-from references import meshes_with_optima, paper_links, random_conflicts
+from references import meshes_with_optima, paper_links
 
 import wavefair as wf
 
@@ -40,20 +40,6 @@ def meshes():
         results, points = reached([network], optimum, min_share=0.05, local_rounds=7)
         short = ", ".join(str(each[0].links_short) for each in results)
         row(name, *(f"{each[0]:.2f}%" for each in points), short)
-
-
-def one_slot():
-    rng = np.random.default_rng(77)
-    networks = [
-        random_conflicts(100, rng.uniform(0.02, 0.08), rng).with_values(weights=rng.random(100))
-        for _ in range(100)
-    ]
-    once = {"min_share": 0, "slots": 1}
-    best = [wf.schedule(n, policy="max-weight", **once).throughput for n in networks]
-    header("Rounds, from nothing", "`learned`", "`greedy`", "Lead")
-    for count in 3, 4, 7:
-        points = reached(networks, best, local_rounds=count, **once)[1]
-        row(count, *(f"{each.mean():.2f}%" for each in points), with_error(points[0] - points[1]))
 
 
 def loss():
@@ -94,4 +80,4 @@ def packets():
 
 
 if __name__ == "__main__":
-    run_sections(rounds, meshes, one_slot, loss, packets)
+    run_sections(rounds, meshes, loss, packets)

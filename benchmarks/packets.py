@@ -1,6 +1,6 @@
 """Packets: delay beside backpressure, routes beside the flow program, and speed.
 
-Usage: python benchmarks/packets.py [study] [meshes] [frames] [star] [speed]
+Usage: python benchmarks/packets.py [study] [meshes] [frames] [speed]
 
 `study`, `meshes` and `frames` need WAVEFAIR_TEST_DATA. Times are CPU time on one thread.
 """
@@ -9,7 +9,7 @@ import time
 
 import numpy as np
 from harness import data_folder, header, measure, row, run_sections
-from packet_cases import fresh_network, star_queue, study_case, study_figures
+from packet_cases import fresh_network, study_case, study_figures
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
@@ -136,12 +136,6 @@ def frames():
         )
 
 
-def star():
-    header("Policy", "Mean queue")
-    for policy in "learned", "longest-queue":
-        row(f"`{policy}`", f"{np.mean([star_queue(seed, policy) for seed in range(200)]):.3f}")
-
-
 def speed():
     header("`schedule`", "Time", "Per slot", "Peak memory")
     setup = (
@@ -168,4 +162,4 @@ def speed():
 
 
 if __name__ == "__main__":
-    run_sections(study, meshes, frames, star, speed)
+    run_sections(study, meshes, frames, speed)

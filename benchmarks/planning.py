@@ -1,15 +1,15 @@
 """Frames: quality and time beside OR-Tools CP-SAT.
 
-Usage: python benchmarks/planning.py [paper] [meshes] [large]
+Usage: python benchmarks/planning.py [paper] [large]
 
-`paper` and `meshes` need WAVEFAIR_TEST_DATA. CP-SAT gets one worker and 30 times our CPU time.
+`paper` needs WAVEFAIR_TEST_DATA. CP-SAT gets one worker and 30 times our CPU time.
 """
 
 import json
 
 import numpy as np
 from harness import header, measure, row, run_sections, timed
-from references import cp_sat_frame, meshes_with_optima, paper_links
+from references import cp_sat_frame, paper_links
 
 import wavefair as wf
 
@@ -44,13 +44,6 @@ def paper():
         )
 
 
-def meshes():
-    header("Mesh", "Active links", "Bound", "Optimum", "Time")
-    for name, network, optimum in meshes_with_optima():
-        frame, seconds = timed_plan(network, min_share=0.05, slots=40)
-        row(name, frame.throughput, frame.upper_bound, optimum, f"{seconds:.2f} s")
-
-
 def large():
     header("Family", "Links", "Status", "Gap", "Time", "Peak memory")
     for family in ("paper", "geometric", "erdos-renyi"):
@@ -65,4 +58,4 @@ def large():
 
 
 if __name__ == "__main__":
-    run_sections(paper, meshes, large)
+    run_sections(paper, large)

@@ -1,14 +1,12 @@
 """Regular service: waits, and what keeping them costs.
 
-Usage: python benchmarks/service.py [links] [fading] [cells] [relaxation]
+Usage: python benchmarks/service.py [links] [fading] [cells]
 
 All but `cells` need WAVEFAIR_TEST_DATA.
 """
 
-from dataclasses import replace
-
 import numpy as np
-from cells import generated, reference_networks
+from cells import generated
 from harness import header, row, run_sections
 from references import meshes_with_optima, paper_links
 
@@ -82,27 +80,5 @@ def cells():
         row(f"`{policy}`", f"{np.max(waits):.0f}", late, *quality)
 
 
-def relaxation():
-    def with_hopeless_user(channels):
-        gain = channels.gain.copy()
-        gain[:, :, 0] *= 10**-2.5 / channels.snr_per_gain / gain[:, :, 0].mean(axis=0).max()
-        return replace(channels, gain=gain)
-
-    def rates(networks, min_rate):
-        return np.array(
-            [wf.allocate(each, min_rate=min_rate, warmup=100).rates for each in networks]
-        )
-
-    networks = reference_networks()
-    ratio = rates(networks, 1.5).min(axis=1) / rates(networks, 0.45).min(axis=1)
-    others = rates(map(with_hopeless_user, networks), 0.45)[:, 1:].min(axis=1)
-    header("Case", "Median of the traces", "Worst trace")
-    for name, values in (
-        ("The weakest user's rate when all ask for 1.5, over that at 0.45", ratio),
-        ("The weakest other user's rate at 0.45, beside one user at -25 dB", others),
-    ):
-        row(name, f"{np.median(values):.3f}", f"{values.min():.3f}")
-
-
 if __name__ == "__main__":
-    run_sections(links, fading, cells, relaxation)
+    run_sections(links, fading, cells)

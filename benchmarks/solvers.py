@@ -1,8 +1,8 @@
 """The solvers beside the strongest peers: CHILS for one slot, and TabuCol for short frames.
 
-Usage: python benchmarks/solvers.py [slot] [one_slot_frames] [colouring] [time_limit]
+Usage: python benchmarks/solvers.py [slot] [colouring] [time_limit]
 
-`one_slot_frames` and `colouring` need WAVEFAIR_TEST_DATA. Times are CPU time.
+`colouring` needs WAVEFAIR_TEST_DATA. Times are CPU time.
 """
 
 import json
@@ -16,25 +16,33 @@ from tabucol import fewest_colours
 
 import wavefair as wf
 from wavefair.links.radio.contention import rival_lists
-from wavefair.links.solvers.exact import Matching
 from wavefair.links.solvers.search import SlotSearch
 
-CHILS_S_PER_LINK = 4e-6
-EFFORTS = 2 ** np.arange(0, 10, 0.5)
+EFFORT = 24  # what the default policy spends on its first slot, which also starts from nothing
+LONGER = 10  # CHILS's second run has this many times our time
 
 
-def chils_slot(rivals, weights):
-    """Return the weight that CHILS finds, and its time. Building its graph is free."""
-    solver = chils.CHILS()
-    for weight in weights.astype(int).tolist():
-        solver.add_vertex(weight)
+def chils_slot(rivals, weights, least_s):
+    """Return the weight that CHILS finds in at least this much CPU time, and the time it took.
+
+    Building its graph is free. Its limit is by the wall clock, so a run that a busy machine
+    cuts short is made again with a longer one.
+    """
     pairs = np.column_stack([rivals.owners, rivals.items])
-    for pair in pairs[pairs[:, 0] < pairs[:, 1]].tolist():
-        solver.add_edge(*pair)
+    edges = pairs[pairs[:, 0] < pairs[:, 1]].tolist()
     # The C function itself: the Python method starts a thread for each call.
     run = chils.CHILS.run_full.__globals__["_lib"].chils_run_local_search_only
-    time_s = timed(run, solver.solver, CHILS_S_PER_LINK * len(weights), 1)[1]
-    return solver.get_solution_weight(), time_s
+    limit_s = least_s
+    while True:
+        solver = chils.CHILS()
+        for weight in weights.astype(int).tolist():
+            solver.add_vertex(weight)
+        for edge in edges:
+            solver.add_edge(*edge)
+        time_s = timed(run, solver.solver, limit_s, 1)[1]
+        if time_s >= least_s:
+            return solver.get_solution_weight(), time_s
+        limit_s *= 1.1 * least_s / time_s
 
 
 def graphs(links, rng):
@@ -47,62 +55,31 @@ def graphs(links, rng):
 
 
 def slot():
-    """Ours runs from an empty slot, at the least effort that reaches CHILS's weight.
-
-    Where nodes are the only conflicts, the exact matching counts if it is quicker.
-    """
-    header("Graph", "Links", "CHILS", "Ours to the same weight", "Faster by")
+    """Our search runs from an empty slot at one effort. CHILS gets the same time, and then more."""
+    header(
+        "Graph", "Links", "Our time", "Same time: CHILS's, our weight over its",
+        f"{LONGER} times as long: the same two",
+    )  # fmt: skip
     rng = np.random.default_rng(4000)
     for links, draws in (100, 40), (1000, 8), (10_000, 2), (100_000, 1):
         for name, interference in graphs(links, rng):
-            count, search = interference.network.num_links, SlotSearch(interference, rng)
+            count = interference.network.num_links
+            search = SlotSearch(interference, rng)
             rivals = rival_lists(interference.contention, is_distinct=True)
-            weights, idle = rng.integers(1, 201, (draws, count)) * 1.0, np.full(count, -1, np.int8)
-            goal, theirs_s = np.sum([chils_slot(rivals, each) for each in weights], axis=0)
-            search.improve(idle, weights[0], effort=1)
-            for effort in EFFORTS:
-                tries = [
-                    timed(search.improve, idle, each, effort=effort, heat=0.3 * (effort >= 16))
-                    for each in weights
-                ]
-                found = sum(
-                    each @ (slot >= 0) for each, (slot, _) in zip(weights, tries, strict=True)
-                )
-                ours_s = sum(time_s for _, time_s in tries)
-                if found >= goal or ours_s > 2 * theirs_s:
-                    break
-            if interference.is_matching:
-                exact = Matching(interference)
-                exact.solve(weights[0], idle)
-                tries = [timed(exact.solve, each, idle) for each in weights]
-                exact_s = sum(time_s for _, time_s in tries)
-                if found < goal or exact_s < ours_s:
-                    found, ours_s = sum(bound for (_, bound), _ in tries), exact_s
-            ahead = f"{theirs_s / ours_s:.1f}" if found >= goal else f"no: {found / goal:.2%}"
-            times = (f"{1e3 * each / draws:.2f} ms" for each in (theirs_s, ours_s))
-            row(name, f"{count:,}", *times, ahead)
-
-
-def one_slot_frames():
-    rng, once = np.random.default_rng(4001), {"min_share": 0, "slots": 1}
-
-    def weighted(links, density, count):
-        networks = [random_conflicts(links, density, rng) for _ in range(count)]
-        return [each.with_values(weights=rng.integers(1, 201, links)) for each in networks]
-
-    cases = {
-        "80 links, density 0.7": weighted(80, 0.7, 10),
-        "mwis_dense.clq": [wf.read_network(data_folder() / "faults/mwis_dense.clq")],
-        "500 links, density 0.02": weighted(500, 0.02, 5),
-        "5,000 links, density 0.002": weighted(5000, 0.002, 2),
-    }
-    header("`plan --slots 1` on", "Proven optimal", "Over one `schedule` slot, least", "Slowest")
-    for name, networks in cases.items():
-        frames, times_s = zip(*(timed(wf.plan, each, **once) for each in networks), strict=True)
-        online = np.array([wf.schedule(each, **once).throughput for each in networks])
-        optimal = f"{sum(frame.gap < 1e-6 for frame in frames)} of {len(frames)}"
-        least = min([frame.throughput for frame in frames] / online)
-        row(name, optimal, f"{least:.3f}", f"{max(times_s):.2f} s")
+            idle = np.full(count, -1, np.int8)
+            search.improve(idle, np.ones(count), effort=1)  # loads the kernels
+            ours, same, longer = [], [], []
+            for weights in rng.integers(1, 201, (draws, count)).astype(float):
+                channel, time_s = timed(search.improve, idle, weights, effort=EFFORT)
+                ours.append((weights @ (channel >= 0), time_s))
+                same.append(chils_slot(rivals, weights, time_s))
+                longer.append(chils_slot(rivals, weights, LONGER * time_s))
+            our_weight, our_s = np.mean(ours, axis=0)
+            cells = [
+                f"{1e3 * their_s:,.2f} ms, {our_weight / their_weight:.2%}"
+                for their_weight, their_s in (np.mean(same, axis=0), np.mean(longer, axis=0))
+            ]
+            row(name, f"{count:,}", f"{1e3 * our_s:,.2f} ms", *cells)
 
 
 def colouring():
@@ -142,4 +119,4 @@ def time_limit():
 
 
 if __name__ == "__main__":
-    run_sections(slot, one_slot_frames, colouring, time_limit)
+    run_sections(slot, colouring, time_limit)

@@ -1,4 +1,4 @@
-"""A sweep of the default policy on one worker and on two, beside PyTorch Geometric.
+"""A sweep of the default policy on one worker and on two, which must give the same table.
 
 Usage: python benchmarks/sweep.py [--cases 1000]
 
@@ -14,9 +14,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from harness import header, row
-from references import pyg_sagnn_slot_time_s
-
-import wavefair as wf
 
 SLOTS = 200
 STUDY = 'min_share = 0.1\nslots = {slots}\n[[networks]]\nfamily = "paper"\ncount = {cases}\n'
@@ -40,14 +37,10 @@ def main() -> None:
         (one_s, alone), (two_s, shared) = (timed_sweep(Path(scratch), cases, n) for n in (1, 2))
     if alone != shared or b"failed" in alone:
         raise SystemExit("The two tables differ, or a case failed.")
-    slot_s = [pyg_sagnn_slot_time_s(wf.generate_network(seed=seed)) for seed in range(10)]
-    reference_s = sum(slot_s) / len(slot_s) * SLOTS * cases
 
-    header(f"{cases:,} cases", "Time", "Against one worker", "Per core, against the reference")
-    row("PyTorch Geometric's passes alone, extrapolated", f"{reference_s:,.0f} s", "", 1)
+    header(f"{cases:,} cases", "Time", "Against one worker")
     for workers, seconds in ((1, one_s), (2, two_s)):
-        ratios = f"{one_s / seconds:.2f}", f"{reference_s / (seconds * workers):.1f}"
-        row(f"`--workers {workers}`", f"{seconds:.1f} s", *ratios)
+        row(f"`--workers {workers}`", f"{seconds:.1f} s", f"{one_s / seconds:.2f}")
 
 
 if __name__ == "__main__":
