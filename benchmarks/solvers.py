@@ -57,8 +57,8 @@ def graphs(links, rng):
 def slot():
     """Our search runs from an empty slot at one effort. CHILS gets the same time, and then more."""
     header(
-        "Graph", "Links", "Our time", "Same time: CHILS's, our weight over its",
-        f"{LONGER} times as long: the same two",
+        "Graph", "Links", "Our time", "CHILS, same limit: time, our weight over its",
+        f"CHILS, {LONGER} times the limit",
     )  # fmt: skip
     rng = np.random.default_rng(4000)
     for links, draws in (100, 40), (1000, 8), (10_000, 2), (100_000, 1):
