@@ -28,8 +28,6 @@ def is_cached(kernel):
 if __name__ == "__main__":
     found = list(kernels())
     missing = [kernel for kernel in found if not is_cached(kernel)]
-    print(
-        f"The tests reached {len(found) - len(missing)} of {len(found)} kernels."
-    )
+    print(f"The tests reached {len(found) - len(missing)} of {len(found)} kernels.")
     for kernel in missing:
         print(f"  not reached: {kernel.__module__}.{kernel.__name__}")
