@@ -39,6 +39,7 @@ def assert_valid(result):
 
 
 @each_policy
+@pytest.mark.kernels
 def test_decisions_are_valid_and_warm_up_is_round_robin(policy):
     channels = generate_channels(aps=3, users=9, slots=50, seed=1)
     result = allocate(channels, min_rate=0.5, warmup=20, policy=policy)
@@ -80,6 +81,7 @@ def test_changing_later_slots_never_changes_an_earlier_decision(policy, is_assoc
 )
 @pytest.mark.parametrize("min_rate", [None, 0.3])
 @pytest.mark.filterwarnings("error")
+@pytest.mark.kernels
 def test_odd_shapes_work(policy, snr, min_rate):
     assert_valid(allocate(snr_channels(snr, 12), policy=policy, min_rate=min_rate))
 
@@ -109,6 +111,7 @@ def test_users_join_the_ap_heard_best_over_the_warm_up():
     assert allocate(Channels(gain, 1.0, 1.0), warmup=10).serving_ap.tolist() == [1]
 
 
+@pytest.mark.kernels
 def test_stepping_gives_the_same_as_a_whole_run():
     channels = generate_channels(aps=3, users=9, slots=40, seed=5)
     options = {"min_rate": 0.5, "warmup": 10}

@@ -108,6 +108,7 @@ def exact_values(cells, snr, space, powers):
 
 
 @pytest.mark.parametrize("seed", range(5))
+@pytest.mark.kernels
 def test_the_kernel_rates_match_the_formula_and_ascent_never_loses(seed):
     cells, [snr], space = one_slot(seed)
     power = (10 ** np.random.default_rng(seed).uniform(-6, 0, 4)).astype(np.float32)
@@ -119,6 +120,7 @@ def test_the_kernel_rates_match_the_formula_and_ascent_never_loses(seed):
 
 
 @pytest.mark.parametrize(("kind", "share"), [("search", 0.99), ("network", 0.95)])
+@pytest.mark.kernels
 def test_proposals_are_near_brute_force(kind, share):
     grid = np.array(list(itertools.product([0, 0.003, 0.01, 0.03, 0.1, 0.3, 1], repeat=4)))
     proposer = (
@@ -133,6 +135,7 @@ def test_proposals_are_near_brute_force(kind, share):
     assert np.mean(ratios) > share
 
 
+@pytest.mark.kernels
 def test_baseline_powers_on_cases_solved_by_hand():
     ones, clash, apart = np.ones(2), np.array([[100.0, 1e4], [1e4, 400.0]]), np.diag([100.0, 400.0])
     # ITLinQ tolerates 316 * sqrt(snr): 3,162 and 6,325 here.
@@ -178,6 +181,7 @@ def test_the_default_lies_between_the_baselines_and_hindsight(speed_m_s):
         assert 0.88 * best < default < best
 
 
+@pytest.mark.kernels
 def test_hindsight_waits_for_a_good_slot_that_no_one_could_foresee():
     gain = np.tile([[3.0, 15.0]], (300, 1, 1))
     gain[-30:, 0, 0] = 1023

@@ -98,6 +98,7 @@ def test_latecomers_leave_the_others_their_forecast():
         assert wf.allocate(replace(channels, gain=gain), min_rate=asked, warmup=100).status == "met"
 
 
+@pytest.mark.kernels
 def test_users_settle_on_the_ap_with_the_best_mean_gain():
     networks = [wf.generate_channels(slots=600, seed=seed) for seed in range(3)]
     given = [wf.allocate(each) for each in networks]
@@ -106,6 +107,7 @@ def test_users_settle_on_the_ap_with_the_best_mean_gain():
     assert sum(each.mean_rate for each in found) > 0.97 * sum(each.mean_rate for each in given)
 
 
+@pytest.mark.kernels
 def test_users_keep_their_standing_by_id_while_others_come_and_go():
     allocator, snr = (
         wf.Allocator(

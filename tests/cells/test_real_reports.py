@@ -40,6 +40,7 @@ def geometric_mean(rates):
 
 
 @pytest.mark.parametrize("policy", ["learned", "myopic-search", "wmmse", "resilient-gnn"])
+@pytest.mark.kernels
 def test_only_what_the_true_sinr_reaches_is_scored(policy):
     channels = wf.generate_channels(aps=3, users=9, slots=80, speed_m_s=2, seed=1)
     result = wf.allocate(channels, policy=policy, **REAL | {"rate_table": TABLE})
@@ -69,6 +70,7 @@ def test_a_gain_changes_no_decision_before_its_report_arrives():
     assert errors_db.std() == pytest.approx(1, abs=0.1)
 
 
+@pytest.mark.kernels
 def test_the_rate_is_the_row_that_is_expected_to_deliver_most():
     rng = np.random.default_rng(0)
     sinr_db, deviation_db = rng.uniform(-5, 25, 300), rng.uniform(0.1, 6, 300)
@@ -92,6 +94,7 @@ def test_a_user_below_the_lowest_row_takes_no_slot_and_is_proven_short():
     assert result.rates == pytest.approx([0, 4]) and result.status == "relaxed"
 
 
+@pytest.mark.kernels
 def test_a_user_that_cannot_wait_has_its_rivals_silenced():
     channels = wf.Channels([[2, 0], [1.9, 1000]], 1, 1)
     assert wf.allocate(channels, rate_table=TABLE, min_rate=0, max_wait=10).status == "met"
@@ -161,6 +164,7 @@ def test_a_gain_that_is_not_reported_keeps_its_estimate(policy):
     assert first.max() < 6.1
 
 
+@pytest.mark.kernels
 def test_a_gain_that_was_never_reported_is_not_taken_as_silence():
     allocator = wf.Allocator(p_max_w=1, noise_w=1, policy="full-reuse")
     assert allocator.step(255 * np.eye(2), reported=np.eye(2)).rate.max() < 2
@@ -168,6 +172,7 @@ def test_a_gain_that_was_never_reported_is_not_taken_as_silence():
         allocator.step(np.eye(2), reported=[True, False])
 
 
+@pytest.mark.kernels
 def test_users_come_and_go_under_rough_reports_and_a_copy_goes_on_the_same():
     channels, rng = (
         wf.generate_channels(aps=3, users=9, slots=90, subbands=2),

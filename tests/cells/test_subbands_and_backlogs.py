@@ -17,6 +17,7 @@ def static(snr, p_max_w=1, noise_w=1, slots=100):
 
 @pytest.mark.parametrize("policy", POLICIES)
 @pytest.mark.parametrize("options", [{}, {"csi_period": 3, "csi_noise_db": 1, "max_wait": 2}])
+@pytest.mark.kernels
 def test_subbands_share_each_aps_own_power_and_are_scored_as_a_mean(policy, options):
     drawn = wf.generate_channels(aps=3, users=9, slots=30, subbands=4)
     channels = replace(drawn, p_max_w=[0.01, 0.1, 0.001], noise_w=np.geomspace(1e-14, 1e-11, 9))
@@ -36,6 +37,7 @@ def test_each_user_takes_its_good_subband():
     assert wf.allocate(static([[[255, 3]], [[3, 255]]])).rates == pytest.approx([4, 4], rel=0.01)
 
 
+@pytest.mark.kernels
 def test_power_goes_to_the_subband_that_carries_it():
     # Water-filling puts all on the first of four: log2(1 + 4 * 0.75) / 4.
     channels = static([[[0.75]], [[0.01]], [[0.01]], [[0.01]]])
@@ -71,6 +73,7 @@ def test_noise_follows_a_user_by_id():
 
 @pytest.mark.parametrize("policy", POLICIES)
 @pytest.mark.parametrize("subbands", [None, 2])
+@pytest.mark.kernels
 def test_an_idle_user_takes_no_slot(policy, subbands):
     channels = wf.generate_channels(aps=3, users=9, slots=60, subbands=subbands)
     allocator, rng = (

@@ -24,6 +24,7 @@ def test_a_failed_write_leaves_the_old_file_and_no_litter(tmp_path):
 
 
 @pytest.mark.parametrize("cost", [0.01, 20])
+@pytest.mark.kernels
 def test_a_multiplier_rests_at_the_cost_of_its_slack(cost):
     multipliers = np.zeros(2)
     for _ in range(500):

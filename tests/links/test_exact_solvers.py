@@ -19,6 +19,7 @@ def random_conflicts(count, density, seed):
 @pytest.mark.parametrize(
     "family", ["erdos-renyi", "geometric", "paper", "complete", "barabasi-albert"]
 )
+@pytest.mark.kernels
 def test_the_matching_weighs_as_much_as_another_librarys(family):
     for seed in range(60):
         rng = np.random.default_rng(seed)
@@ -45,6 +46,7 @@ def test_the_matching_weighs_as_much_as_another_librarys(family):
 @pytest.mark.parametrize(
     ("count", "density"), [(1, 0), (12, 0.2), (40, 0.1), (70, 0.5), (130, 0.8)]
 )
+@pytest.mark.kernels
 def test_branching_finds_the_heaviest_clique_of_the_complement(count, density):
     for seed in range(4):
         interference = wf.build_interference(network := random_conflicts(count, density, seed))
@@ -59,6 +61,7 @@ def test_branching_finds_the_heaviest_clique_of_the_complement(count, density):
         assert network.weights @ interference.successes(channel) == best == pytest.approx(bound)
 
 
+@pytest.mark.kernels
 def test_branching_over_channels_agrees_with_the_integer_program():
     network = wf.generate_network("geometric", links=25)
     interference = wf.build_interference(network, interference="two-hop", channels=2)

@@ -36,6 +36,7 @@ def queens(size):
     )
 
 
+@pytest.mark.kernels
 def test_six_by_six_queens_get_seven_slots_and_a_proof():
     frame = wf.plan(as_network(queens(6)))
     assert (frame.status, frame.slots, frame.least_slots) == ("met", 7, 7)
@@ -46,12 +47,14 @@ def test_a_length_that_is_not_proven_shortest_is_not_called_so():
     assert (frame.slots, frame.least_slots) == (5, 4)
 
 
+@pytest.mark.kernels
 def test_an_odd_ring_needs_a_third_slot():
     frame = wf.plan(ring(7))
     assert (frame.slots, frame.least_slots) == (3, 3)
 
 
 @pytest.mark.parametrize(("seed", "channels"), [(0, 1), (1, 1), (2, 2)])
+@pytest.mark.kernels
 def test_a_planted_frame_is_found(seed, channels):
     rng, hidden = np.random.default_rng(seed), np.arange(120) % 6
     pairs = np.argwhere(np.triu(rng.random((120, 120)) < 0.3) & (hidden != hidden[:, None]))

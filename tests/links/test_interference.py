@@ -12,6 +12,7 @@ from wavefair.links.radio.neighbours import NeighbourSum
 
 
 @given(seeds)
+@pytest.mark.kernels
 def test_successes_match_the_rules_written_out(seed):
     case, rng = Case(seed, max_links=12), np.random.default_rng(seed)
     interference = wf.build_interference(case.network, **case.radio)
@@ -55,6 +56,7 @@ def test_no_slot_exceeds_any_groups_capacity(seed):
 
 
 @pytest.mark.parametrize("seed", range(150))
+@pytest.mark.kernels
 def test_an_overloaded_odd_set_is_found_whenever_there_is_one(seed):
     rng = np.random.default_rng(seed)
     network = wf.Network.from_links(rng.integers(9, size=(rng.integers(8, 20), 2)).tolist())

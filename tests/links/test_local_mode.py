@@ -149,6 +149,7 @@ def test_links_that_come_and_go_leave_another_component_alone(policy):
 
 
 @both
+@pytest.mark.kernels
 def test_traffic_in_another_component_changes_no_decision(policy):
     def on_ring(weight, demand):
         network = path_and_ring(np.where(np.arange(69) < 60, weight, 3.0))
@@ -163,6 +164,7 @@ def test_traffic_in_another_component_changes_no_decision(policy):
 @both
 @pytest.mark.parametrize("radio", [{}, {"interference": "two-hop", "channels": 2}])
 @pytest.mark.parametrize(("rounds", "loss"), [(1, 0), (2, 0.5), (5, 0.9), (23, 0.2)])
+@pytest.mark.kernels
 def test_no_loss_causes_a_collision(policy, radio, rounds, loss):
     network = wf.generate_network("geometric", links=80, seed=rounds)
     options = {"local_rounds": rounds, "message_loss": loss, "slots": 30}

@@ -23,6 +23,7 @@ def random_traffic(case, seed, slots):
 
 
 @given(seeds)
+@pytest.mark.kernels
 def test_moves_conserve_packets_and_take_one_hop_a_slot(tmp_path_factory, seed):
     case, path = (
         Case(seed, 12, ["shared-node", "two-hop", "range", "measured"]),
@@ -68,6 +69,7 @@ def test_moves_conserve_packets_and_take_one_hop_a_slot(tmp_path_factory, seed):
 
 
 @given(seeds)
+@pytest.mark.kernels
 def test_a_frame_replays_as_in_plain_python(seed):
     rng = np.random.default_rng(seed)
     parent = {node: int(rng.integers(node)) for node in range(1, 9)}

@@ -54,6 +54,7 @@ def test_relaxation_serves_most_links_then_has_the_least_squared_shortfall(seed)
     assert merit(result.granted) == max(map(merit, reachable))
 
 
+@pytest.mark.kernels
 def test_a_link_between_two_overloaded_hubs_gives_up_twice_as_much():
     links = [("a", "b")] + [(hub, f"{hub}{i}") for hub in "ab" for i in range(3)]
     for make in (wf.plan, wf.schedule):
@@ -115,6 +116,7 @@ def test_reserved_slots_stay_empty_and_count_in_the_shares():
     assert result.shares.min() >= 0.2
 
 
+@pytest.mark.kernels
 def test_slots_are_spread_evenly():
     assert wf.plan(ring(20), min_share=0.5, slots=40).longest_wait.max() <= 2
 

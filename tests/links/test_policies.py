@@ -29,6 +29,7 @@ def test_the_exact_solver_matches_brute_force(seed):
 
 
 @given(seeds)
+@pytest.mark.kernels
 def test_the_search_stays_collision_free_and_never_loses_value(seed):
     case, rng = Case(seed, max_links=30), np.random.default_rng(seed)
     search = SlotSearch(wf.build_interference(case.network, **case.radio), rng)
@@ -73,6 +74,7 @@ def test_the_default_policy_never_collides(seed):
 
 
 @pytest.mark.parametrize("policy", POLICIES)
+@pytest.mark.kernels
 def test_every_policy_is_reproducible_and_obeys_availability(policy):
     network = wf.generate_network(links=60)
     available = np.random.default_rng(0).random((20, network.num_links)) < 0.7

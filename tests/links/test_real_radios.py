@@ -41,6 +41,7 @@ def fits(result):
 
 @pytest.mark.parametrize("verb", [wf.plan, wf.schedule])
 @pytest.mark.parametrize("tries", [None, 3])
+@pytest.mark.kernels
 def test_a_sender_tries_until_it_is_acknowledged_and_each_packet_is_kept_once(verb, tries):
     network = wf.Network.from_links([("a", "g")], delivery=[(0.8, 0.5)])
     flows = wf.Flows([("a", "g", 0.1)], tries=tries, reliability=0.9)
@@ -191,6 +192,7 @@ def test_a_wire_carries_traffic_and_takes_no_airtime(read, verb, deadline, rate,
     assert (result.carried.limits[0].kind == "wire") == (rate == "60")
 
 
+@pytest.mark.kernels
 def test_a_wire_sends_both_ways_at_once_and_can_fail():
     network = wf.Network.from_links([("roof", "house")], weights=100, wires=[("g", "roof", 10)])
     flows = wf.Flows(gateways=["g"], demand=5, downlink=5)

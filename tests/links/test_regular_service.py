@@ -30,6 +30,7 @@ def test_regular_service_costs_little_under_fading():
 
 
 @pytest.mark.parametrize("slots", [20, 200, 333])
+@pytest.mark.kernels
 def test_a_long_frame_keeps_the_default_wait(slots):
     frame = wf.plan(wf.generate_network(links=200, seed=3), min_share=0.1, slots=slots)
     assert frame.status == "met" and frame.longest_wait.max() <= 20 and frame.gap < 0.01
@@ -177,6 +178,7 @@ def test_a_wait_longer_than_the_usual_period_is_kept(links, max_wait):
 
 
 @pytest.mark.parametrize(("links", "slots"), [(3, 5), (10, 15), (3, 200)])
+@pytest.mark.kernels
 def test_a_wait_that_takes_a_strict_round_robin_is_kept_and_checked(links, slots):
     result = wf.schedule(star(links), max_wait=links - 1, slots=slots)
     assert (

@@ -9,6 +9,7 @@ from wavefair.core.multipliers import PAPER_RULE
 PATH = [("a", "b"), ("b", "c"), ("c", "d")]
 
 
+@pytest.mark.kernels
 def test_the_papers_update_is_equation_22():
     class FirstLink:
         rule = PAPER_RULE

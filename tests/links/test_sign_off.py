@@ -54,6 +54,7 @@ def test_a_deadline_holds_on_other_draws(downlink):
     assert wf.check(network, frame.transmissions, channels=2, seed=77, **options).ok
 
 
+@pytest.mark.kernels
 def test_hops_follow_each_other_where_that_saves_cells():
     flows = wf.Flows([("c", "gw", 0.001)], deadline=12)
     frame = wf.plan(wf.Network.from_links(CHAIN), flows=flows, slots=10)
@@ -82,6 +83,7 @@ def test_rates_above_the_weights_lift_the_bound():
     assert wf.schedule(network, flows=flows, rates=np.full((500, 1), 5)).status == "met"
 
 
+@pytest.mark.kernels
 def test_check_replays_a_run_once():
     network, flows = wf.Network.from_links(CHAIN), wf.Flows(gateways=["gw"], demand=0.05)
     run = wf.schedule(network, flows=flows)

@@ -22,6 +22,7 @@ def small_parts(monkeypatch):
 
 
 @pytest.mark.parametrize("radio", [{}, {"interference": "two-hop"}, {"channels": 2}])
+@pytest.mark.kernels
 def test_any_number_of_threads_gives_one_schedule(small_parts, monkeypatch, radio):
     network = wf.generate_network("grid", links=20_000)
     assert len(regions.regions(wf.build_interference(network, **radio).contention)[0]) > 1

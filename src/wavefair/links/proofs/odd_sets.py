@@ -103,18 +103,18 @@ def _find_path(
     visited = 1
     position = 0
     while position < visited:
-        node = search.queue[position]
+        node = np.uint32(search.queue[position])  # unsigned, which spares a check on each index
         position += 1
-        for entry in range(arcs.start[node], arcs.start[node + 1]):
-            arc = arcs.items[entry]
-            head = heads[arc]
+        for entry in range(np.uint32(arcs.start[node]), np.uint32(arcs.start[node + 1])):
+            arc = np.uint32(arcs.items[entry])
+            head = np.uint32(heads[arc])
             if search.last_search[head] != stamp and room[arc] > _TOLERANCE / 100:
                 search.last_search[head] = stamp
                 search.arc_in[head] = arc
                 search.queue[visited] = head
                 visited += 1
                 if merged_into[head] == sink:
-                    return head, visited
+                    return heads[arc], visited
     return -1, visited
 
 

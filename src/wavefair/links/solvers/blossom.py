@@ -261,9 +261,9 @@ def _rebuild_heap(forest: _Forest) -> None:
 
 @inlined
 def _is_before(one: np.void, other: np.void) -> bool:
-    if one["time"] == other["time"]:
-        return one["ticket"] < other["ticket"]
-    return one["time"] < other["time"]
+    # Without a branch, which no processor could predict.
+    wins_tie = (one["time"] == other["time"]) & (one["ticket"] < other["ticket"])
+    return wins_tie | (one["time"] < other["time"])
 
 
 @inlined
