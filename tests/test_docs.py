@@ -1,3 +1,5 @@
+import doctest
+import inspect
 import re
 import shlex
 import shutil
@@ -28,12 +30,29 @@ def blocks(page, language):
         "docs/traffic.md",
         "docs/allocation.md",
         "docs/real-cells.md",
+        "docs/studies.md",
     ],
 )
 def test_the_python_examples_run(page):
     examples = blocks(page, "python")
     assert examples
     exec("\n".join(examples), {})
+
+
+@pytest.mark.parametrize(
+    "name", ["schedule", "plan", "check", "allocate", "hindsight", "compare", "sweep"]
+)
+def test_a_verbs_help_shows_each_option_its_result_and_an_example_that_runs(
+    name, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    verb = getattr(wf, name)
+    text = verb.__doc__
+    for keyword, each in inspect.signature(verb).parameters.items():
+        assert each.kind != each.KEYWORD_ONLY or f"\n{keyword} : " in text
+    assert "Returns\n-------" in text and "numpy." not in str(inspect.signature(verb))
+    done = doctest.DocTestRunner().run(doctest.DocTestParser().get_doctest(text, {}, name, None, 0))
+    assert done.attempted and not done.failed
 
 
 def test_the_readmes_first_command_delivers_its_traffic(wavefair):

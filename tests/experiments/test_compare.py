@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy import stats
 
 from wavefair.cells.model.generator import generate_channels
 from wavefair.cells.verbs.allocate import allocate
@@ -126,3 +127,39 @@ def test_bad_input_exits_with_one_message(wavefair, arguments, words):
     done = wavefair("compare", *arguments.split())
     assert (done.returncode, done.stdout) == (2, "")
     assert words in done.stderr
+
+
+def test_paired_differences_are_those_of_students_test():
+    networks = [generate_network("geometric", links=30, seed=seed) for seed in range(5)]
+    policies = ["p-persistent", "greedy"]
+    found = compare(networks, policies, min_share=0.05, slots=20, seed=[0, 1])
+    first, second = (
+        [
+            np.mean(
+                [
+                    schedule(each, policy=policy, min_share=0.05, slots=20, seed=seed).throughput
+                    for seed in (0, 1)
+                ]
+            )
+            for each in networks
+        ]
+        for policy in policies
+    )
+    (lead,) = [row for row in found.differences if row["figure"] == "throughput"]
+    assert (lead["policy"], lead["baseline"], lead["pairs"]) == ("greedy", "p-persistent", 5)
+    interval = stats.ttest_rel(second, first).confidence_interval(0.95)
+    assert (lead["low"], lead["high"]) == pytest.approx(tuple(interval))
+    assert "Less p-persistent on the same networks, with 95% intervals" in repr(found)
+
+
+def test_one_pair_gives_no_interval():
+    found = compare([generate_network(links=10)], ["greedy", "max-weight"], slots=20)
+    assert {row["low"] for row in found.differences} == {None} and "Less" not in found.summary()
+
+
+def test_a_comparison_has_tables():
+    pytest.importorskip("pandas")
+    networks = [generate_network(links=10, seed=seed) for seed in range(2)]
+    found = compare(networks, ["greedy", "max-weight"], slots=20)
+    assert found.to_frame()["policy"].tolist() == ["greedy", "max-weight"]
+    assert len(found.to_frame("cases")) == 4 and "<table>" in found._repr_html_()

@@ -297,3 +297,32 @@ def test_json_keeps_a_history_and_leaves(read, tmp_path):
     for field in "round_delivery", "is_leaf", "hopping_sequence":
         assert np.array_equal(getattr(back, field), getattr(network, field))
     assert back.rounds.deaf == network.rounds.deaf != ()
+
+
+@pytest.mark.parametrize("slots", [None, 3000])
+def test_packets_cannot_wait_out_a_bad_round_that_a_run_squeezes(read, slots):
+    """In 5% of the time, 0.98 ** 100 of the packets are late: 0.66% of all."""
+    rows = [(hour, "ag", ratio) for hour, ratio in ((0, 1), (10, 0.02), (11, 1))]
+    network = read(trace(*rows, stop=20), "net.k7")
+    flows = wf.Flows([("a", "g", 0.01)], deadline=100, reliability=0.997)
+    assert wf.schedule(network, flows=flows, slots=slots, policy="greedy").status != "met"
+
+
+def test_a_short_run_on_a_trace_is_undecided_however_many_packets_it_has(read):
+    network = read(trace((0, "ag", 1), (10, "ag", 0.9), (11, "ag", 1), stop=20), "net.k7")
+    flows = wf.Flows([("a", "g", 0.3)], deadline=200)
+    assert "40,000 slots" in wf.schedule(network, flows=flows, slots=18_000).summary()
+    assert wf.schedule(network, flows=flows).status == "met"
+
+
+def test_what_a_frame_is_said_to_carry_is_what_its_bad_round_lets_through(read):
+    network = read(trace((0, "ag", 1), (10, "ag", 0.1), (11, "ag", 1), stop=20), "net.k7")
+    result = to_gateway(network, 0.02)
+    assert result.status == "missed" and result.carried.scale == pytest.approx(0.1 * 0.1 / 0.02)
+    assert "would fit     at most" in result.summary()
+
+
+def test_packets_that_a_frame_with_room_still_holds_are_not_lost():
+    line = wf.Network.from_links([("g", "a"), ("a", "b")], delivery=[0.003, 1])
+    for seed in range(5):
+        assert wf.plan(line, flows=wf.Flows([("b", "g", 0.0028)]), seed=seed).status == "met"

@@ -109,7 +109,7 @@ def test_twenty_lucky_packets_are_not_enough():
 
 def test_the_length_that_a_short_run_advises_can_tell():
     flows = wf.Flows([("a", "g", 0.1)], deadline=5)
-    advice = wf.schedule(LINE, flows=flows, slots=500).summary().split("It takes about ")[1]
+    advice = wf.schedule(LINE, flows=flows, slots=500).summary().split("It takes ")[1]
     slots = int(advice.split()[0].replace(",", ""))
     assert wf.schedule(LINE, flows=flows, slots=slots).status == "met"
 
@@ -157,3 +157,12 @@ def test_a_vanished_link_is_a_finding_that_names_its_flows(wavefair, written):
     Path("after.csv").write_text(before.replace("c,d,1\n", ""))
     found = json.loads(wavefair("check", "after.csv", name, "--min-share", 0, "--json").stdout)
     assert [link["source"] for link in found["vanished_links"]] == ["d"] and not found["ok"]
+
+
+def test_a_short_trace_of_rates_is_not_made_good_by_more_slots(wavefair):
+    Path("net.csv").write_text("source,target\ng,a\n")
+    Path("rates.csv").write_text("slot,source,target,rate\n299,g,a,1\n")
+    command = "schedule", "net.csv", "--gateway", "g", "--demand", 0.05, "--deadline", 30
+    assert "It takes a longer trace of rates" in wavefair(*command, "--rates", "rates.csv").stdout
+    longer = wavefair(*command, "--rates", "rates.csv", "--slots", 1000)
+    assert "The trace ends after 300 of 1,000 slots" in longer.stderr

@@ -14,7 +14,9 @@ from wavefair.cli.output import tell
 from wavefair.core.files import discard_unfinished
 from wavefair.core.progress import Stage, latest
 
-_QUIET_S, _LINE_EVERY_S, _MOST_ERRORS = 1.5, 5.0, 5
+_QUIET_S = 1.5  # a shorter run shows no progress
+_LINE_EVERY_S = 5.0  # in a log, where no line can be redrawn
+_MOST_ERRORS = 5
 
 
 def watched(command: Callable[..., None]) -> Callable[..., None]:
@@ -24,7 +26,7 @@ def watched(command: Callable[..., None]) -> Callable[..., None]:
     """
 
     @wraps(command)
-    def run(**values: Any) -> None:
+    def run(**values: object) -> None:
         with ThreadPoolExecutor(1) as worker, _terminating_like_ctrl_c():
             job = worker.submit(command, **values)
             try:

@@ -14,6 +14,7 @@ from wavefair.core.errors import InputError, check_count
 
 if TYPE_CHECKING:
     from wavefair.experiments.reproduce.folder import Folder
+    from wavefair.models.store import Model
 
 app = typer.Typer(
     help="Regenerate a paper's tables and figures. The same command resumes its training.",
@@ -124,7 +125,7 @@ def cells(
 
 def _prepare(
     out: Path, networks: int, kind: str, model: Path | None, shipped: bool
-) -> tuple["Folder", list[Any]]:
+) -> tuple["Folder", list["Model"]]:
     """Return the folder, and the one model to use throughout, or none if they are to be trained."""
     from wavefair.experiments.reproduce.folder import Folder
     from wavefair.models.store import load_model
@@ -142,7 +143,7 @@ def _chosen(**options: int | None) -> dict[str, Any]:
     return {name: value for name, value in options.items() if value is not None}
 
 
-def _finish(folder: "Folder", as_json: bool, **more: Any) -> None:
+def _finish(folder: "Folder", as_json: bool, **more: object) -> None:
     if as_json:
         show_json({"files": [str(path) for path in folder.written], **more})
     else:

@@ -55,6 +55,15 @@ def sweep(study: FilePath, options: SweepOptions) -> Sweep:
     -------
     Sweep
         The table's `rows`, also as `to_frame()`.
+
+    Examples
+    --------
+    >>> import wavefair as wf
+    >>> with open("study.toml", "w") as study:
+    ...     print("policy = ['greedy', 'plan']", "min_share = 0.5", sep="\\n", file=study)
+    ...     print("[[networks]]", "family = 'ring'", "links = 6", sep="\\n", file=study)
+    >>> [row["status"] for row in wf.sweep("study.toml", workers=1).rows]
+    ['met', 'met']
     """
     cluster, workers, on_progress = options.cluster, options.workers, options.on_progress
     if cluster is not None and workers is not None:

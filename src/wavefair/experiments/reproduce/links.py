@@ -116,7 +116,7 @@ def train_sagnns(
             name, trainer, epochs=epochs, seed=run_seed, threads=threads
         )
         for each in SHARES if runs == 1 else [share]:
-            figure = "short_percent" + f"_{each}" * (each != share)
+            figure = "short_percent" if each == share else f"short_percent_{each}"
             models[each].append(model)
             curve = [history.get(epoch + 1, {}).get(figure, np.nan) for epoch in range(epochs)]
             curves[each].append(np.array(curve))

@@ -7,6 +7,7 @@ from wavefair.core.files import FilePath, suffix_of
 from wavefair.core.limits import MAX_SLOTS, check_limit
 from wavefair.core.types import Floats
 from wavefair.formats.arrays import SUFFIXES, Arrays, read_arrays
+from wavefair.formats.notes import note
 from wavefair.formats.schedules.amounts import Amounts
 from wavefair.formats.schedules.link_ids import arcs_in, link_roles
 from wavefair.formats.tables.reader import read_columns, reading
@@ -51,7 +52,11 @@ def _from_table(rows: Table, network: Network, slots: int | None, slot_ms: float
     values = np.where(rows.is_filled("rate"), stated, network.weights[link])
     rows.require(np.isfinite(values) & (values >= 0), "rate", "give a finite rate of at least 0")
     values *= rows.flags("available", if_empty=True)
-    used = np.flatnonzero(slot < len(rates := _steady(network, slots or int(slot.max()) + 1)))
+    end = int(slot.max()) + 1
+    rates = _steady(network, slots or end)
+    if len(rates) > end:
+        note(f"The trace ends after {end:,} of {len(rates):,} slots. Then links run at full rate.")
+    used = np.flatnonzero(slot < len(rates))
     rates[slot[used], link[used]] = values[used]
     for row in used[rates[slot[used], link[used]] != values[used]][:1]:
         name = network.describe_link(link[row])

@@ -13,7 +13,13 @@ from wavefair.links.planning.frames import FrameJob
 from wavefair.links.proofs.capacity import WIRE
 from wavefair.links.results.delivery import Delivery
 from wavefair.links.results.diagnosis import Bottleneck, Diagnosis
-from wavefair.links.results.evidence import Evidence, slots_to_show
+from wavefair.links.results.evidence import (
+    Evidence,
+    allowed_misses,
+    is_sampled,
+    slots_to_settle,
+    slots_to_show,
+)
 from wavefair.links.results.grants import GIVEN
 from wavefair.links.results.upgrades import Failure, Upgrade, rank_upgrades
 from wavefair.links.traffic.next_hops import Route, moves_along, next_hops
@@ -70,8 +76,14 @@ class Carried:
             return None
         if not self._loads.any():
             return 0.0
-        success = np.minimum(self.traffic.arcs.success, self.traffic.measured.success)
-        return float(self._room(success).min())
+        traffic = self.traffic
+        history, misses = traffic.measured.history, allowed_misses(traffic).min()
+        in_bad_rounds = np.quantile(
+            history.success, min(misses, 1), axis=0, weights=history.parts, method="inverted_cdf"
+        )
+        # No demand is small enough for an arc that goes dead: its flows are named as cut off.
+        success = np.where(in_bad_rounds > 0, in_bad_rounds, traffic.arcs.success)
+        return float(self._room(np.minimum(success, traffic.measured.success)).min())
 
     @cached_property
     def requirements(self) -> list[Requirement]:
@@ -138,9 +150,13 @@ class Carried:
         if self.traffic.arrivals is not None:
             return "List more arrivals, or use `plan`, which repeats them."
         if self.routes is not None:
-            return "Ask for a lower reliability, which fewer packets can show."
-        slots = max(slots_to_show(self.traffic), 4 * self.delivery.slots)
-        return f"It takes about {float(f'{slots:.2g}'):,.0f} slots to tell, or use `plan`."
+            return "Ask for a lower reliability or a shorter deadline, which fewer slots can show."
+        least = max(slots_to_show(self.traffic), 2 * self.delivery.slots)
+        most = max(slots_to_settle(self.traffic, self.delivery), least)
+        slots = " to ".join(dict.fromkeys(f"{float(f'{each:.2g}'):,.0f}" for each in (least, most)))
+        if self.traffic.has_rate_trace:
+            return f"It takes a longer trace of rates to tell: {slots} slots."
+        return f"It takes {slots} slots to tell, or use `plan`."
 
     def _needs_room(self) -> Requirement:
         """The factor on its demand that a flow has room for must reach 1."""
@@ -186,7 +202,12 @@ class Carried:
     def _needs_reliability(self) -> Requirement:
         traffic = self.traffic
         asked = traffic.table.reliability * (traffic.sends & self._is_routed)
-        delivered = self.delivery.reliability
+        delivery = self.delivery
+        delivered = delivery.reliability
+        if self.routes is not None and traffic.arrivals is None:
+            # With room, and nothing to miss by, what a frame still holds will get through.
+            kept = delivery.part_of_judged(delivery.judged - delivery.dropped)
+            delivered = np.where(is_sampled(traffic), delivered, kept)
         # What is ruled out fails, whatever a few lucky packets did.
         delivered = np.where(
             traffic.is_ruled_out, np.minimum(delivered, traffic.best_reliability), delivered

@@ -25,6 +25,8 @@ class Delivery:
 
     Attributes
     ----------
+    cycle
+        The slots in which the replay passed through a trace's rounds.
     on_time
         Those delivered within the flow's deadline.
     overdue
@@ -36,6 +38,7 @@ class Delivery:
     """
 
     slots: int
+    cycle: int
     arrived: Floats
     delivered: Floats
     dropped: Floats
@@ -60,6 +63,7 @@ class Delivery:
         windows = math.ceil(slots / books.WINDOW_SLOTS)
         return cls(
             slots=slots,
+            cycle=queues.cycle,
             arrived=flows[books.ARRIVED],
             delivered=flows[books.RECEIVED],
             dropped=flows[books.DROPPED],

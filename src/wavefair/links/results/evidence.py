@@ -18,6 +18,8 @@ ENOUGH = 50
 """With this many clumps allowed, the plain count tells half the allowed misses from twice them."""
 
 _GAP = 1.25  # 2.5 standard deviations
+_OUTLASTS = 10  # deadlines, for the shortest round that matters
+_USUAL_DELAY = 100  # slots, in place of a shorter deadline or none
 _RAREST_MISS = 1e-5  # no sample can show a reliability of 1, so it is held to this
 
 
@@ -31,11 +33,14 @@ class Evidence:
         Whether chance can cost a flow packets, and no proof settles its fate.
     missed, allowed
         In clumps.
+    is_squeezed
+        Whether a trace's rounds passed so quickly that packets could wait out a bad one.
     """
 
     is_sampled: Bools
     missed: Floats
     allowed: Floats
+    is_squeezed: bool
 
     @classmethod
     def of(cls, traffic: Traffic, delivery: Delivery) -> Self:
@@ -44,6 +49,7 @@ class Evidence:
             is_sampled(traffic) & ~traffic.is_stranded & ~traffic.is_ruled_out,
             (delivery.judged - delivery.on_time) / clump,
             delivery.judged * allowed_misses(traffic) / clump,
+            delivery.cycle < slots_for_rounds(traffic),
         )
 
     @property
@@ -53,7 +59,8 @@ class Evidence:
     def is_open(self, enough: float = ENOUGH) -> Bools:
         """Whether a flow could still go either way, with fewer than `enough` clumps allowed."""
         is_shown = np.sqrt(self.allowed) - np.sqrt(self.missed + 1) >= _GAP
-        return self.is_sampled & ~is_shown & ~self.is_refuted & (self.allowed < enough)
+        is_thin = ~is_shown & (self.allowed < enough)
+        return self.is_sampled & ~self.is_refuted & (is_thin | self.is_squeezed)
 
     def needs_more(self, enough: float = ENOUGH) -> bool:
         """Whether a longer run could change the verdict."""
@@ -83,7 +90,29 @@ def slots_for(traffic: Traffic, clumps: float | Floats) -> Floats:
 def slots_to_show(traffic: Traffic) -> int:
     """Return the slots that show every flow's reliability if no packet is missed."""
     clumps = 1.2 * (1 + _GAP) ** 2  # with room for arrivals that are fewer than their mean
-    return int(slots_for(traffic, clumps).max(where=is_sampled(traffic), initial=0))
+    least = slots_for_rounds(traffic)
+    return int(slots_for(traffic, clumps).max(where=is_sampled(traffic), initial=least))
+
+
+def slots_to_settle(traffic: Traffic, delivery: Delivery) -> int:
+    """Return the slots that decide every open flow, however close it is to its reliability."""
+    clump = np.maximum(delivery.clump / _batches(traffic), 1)
+    slots = slots_for(traffic, 1.2 * ENOUGH * clump)
+    return int(slots.max(where=is_sampled(traffic), initial=slots_for_rounds(traffic)))
+
+
+def slots_for_rounds(traffic: Traffic) -> int:
+    """Return the slots over which a trace's rounds must spread to outlast the packets' waits.
+
+    Rounds that together last under a quarter of the misses allowed cannot change a verdict.
+    """
+    parts = np.sort(traffic.arcs.history.parts)
+    if len(parts) == 1:
+        return 0
+    shortest = parts[np.argmax(parts.cumsum() >= allowed_misses(traffic).min() / 4)]
+    deadline = traffic.table.deadline
+    wait = deadline.max(where=np.isfinite(deadline), initial=_USUAL_DELAY)
+    return int(_OUTLASTS * wait / shortest)
 
 
 def _batches(traffic: Traffic) -> Floats:

@@ -10,27 +10,24 @@ from wavefair.links.online.hop_values import PROGRESS
 from wavefair.links.online.packets import capacities, open_routes
 from wavefair.links.results.carried import Carried
 from wavefair.links.results.delivery import Delivery
-from wavefair.links.results.evidence import ENOUGH, Evidence, is_sampled, slots_for
+from wavefair.links.results.evidence import (
+    ENOUGH,
+    Evidence,
+    is_sampled,
+    slots_for,
+    slots_for_rounds,
+)
 from wavefair.links.results.score import score
 from wavefair.links.traffic.next_hops import own_destinations
 from wavefair.links.traffic.queues import Orders, Sends, orders_of
 from wavefair.links.traffic.routes import Routes, build_routes
 from wavefair.links.traffic.traffic import Traffic
 
-RUN_SLOTS = 1000
-"""What a run gives each round of a trace, or a network without one, unless it is told."""
-
-_LONGEST_CYCLE = 200_000  # slots, over which a run spreads the rounds of a long trace
 _REPEATS, _LEAST_SLOTS = 40, 4000  # of a frame's replay
 _ROUND_REPEATS = 10  # of a frame, in each round of a trace
 _PACKETS = 20  # of the slowest flow, where none can be late or dropped
 _USUAL_WORK, _MOST_WORK = 90_000_000, 1_000_000_000  # cells; the most takes some seconds
 _SURE = 1000  # clumps allowed: a flow that is still open then is within 8% of its limit
-
-
-def cycle_for(traffic: Traffic, slots: float = math.inf) -> int:
-    """Return the slots in which a run of this length passes through a trace's rounds."""
-    return int(min(RUN_SLOTS * len(traffic.arcs.history.parts), _LONGEST_CYCLE, slots))
 
 
 def arc_shares(
@@ -60,12 +57,14 @@ def replay_frame(
     slots = _usual_slots(traffic, routes, sent, effort or 1)
     pause = max(period, slots // _REPEATS // 4)
     every = period * (math.ceil(slots / period) + _REPEATS)
-    queues = traffic.queues(routes, seed=seed, cycle=slots, repeats_every=every)
+    rounds = min(slots_for_rounds(traffic), _MOST_WORK / _work(traffic, routes, sent))
+    cycle = max(slots, int((effort or 1) * rounds))
+    queues = traffic.queues(routes, seed=seed, cycle=cycle, repeats_every=every)
 
     def delivery() -> Delivery:
         return Delivery.of(queues, traffic.table.is_gateway, reserved=sent.reserved / period)
 
-    queues.replay(sends, slots)
+    queues.replay(sends, cycle)
     while effort is None and 2 * queues.work < _MOST_WORK and queues.slot < 2**40:
         if not Evidence.of(traffic, delivery()).needs_more(_SURE):
             break
@@ -89,7 +88,7 @@ def replay_run(
     """Replay a schedule once: on fixed routes, or move by move as its run sent the packets."""
     routes, orders = (way, None) if isinstance(way, Routes) else _orders(traffic, way)
     succeeded = score(traffic.interference, sent, rates=rates).succeeded
-    queues = traffic.queues(routes, seed=seed, cycle=cycle_for(traffic, sent.slots))
+    queues = traffic.queues(routes, seed=seed, cycle=sent.slots)
     queues.replay(_sends(traffic, sent, succeeded, rates), sent.slots, orders)
     return Carried(traffic, Delivery.of(queues, traffic.table.is_gateway))
 
@@ -105,14 +104,20 @@ def _sends(traffic: Traffic, sent: Transmissions, succeeded: Bools, rates: Float
 def _usual_slots(traffic: Traffic, routes: Routes, sent: Transmissions, effort: float) -> int:
     rounds = len(traffic.arcs.history.parts)
     if traffic.arrivals is not None:
-        return max(int(traffic.arrivals[:, 0].max(initial=0)) + 1, rounds)
+        return int(traffic.arrivals[:, 0].max(initial=0)) + 1
     rate = traffic.table.demand / traffic.arcs.packet
     wanted = _PACKETS / rate[rate > 0].min()
     if is_sampled(traffic).any():
         wanted = slots_for(traffic, ENOUGH).max()
     least = max(_LEAST_SLOTS, sent.slots * max(_REPEATS, _ROUND_REPEATS * rounds))
-    work = 1 + len(sent) / sent.slots + np.minimum(routes.hop_loads(rate), 1).sum()
-    return int(effort * min(max(wanted, least), max(_USUAL_WORK / work, 10 * sent.slots)))
+    most = max(_USUAL_WORK / _work(traffic, routes, sent), 10 * sent.slots)
+    return int(effort * min(max(wanted, least), most))
+
+
+def _work(traffic: Traffic, routes: Routes, sent: Transmissions) -> float:
+    """Return about what a slot of the replay costs, in cells."""
+    loads = routes.hop_loads(traffic.table.demand / traffic.arcs.packet)
+    return 1 + len(sent) / sent.slots + np.minimum(loads, 1).sum()
 
 
 def _orders(traffic: Traffic, moves: Moves) -> tuple[Routes, Orders]:

@@ -168,7 +168,7 @@ class Queues:
         self.listening: Floats = np.zeros(len(room) - 1)
         self._rows: Ints = np.empty((0, 3), np.int64)
         self._known_until: float = 0
-        self._cycle = cycle
+        self.cycle = cycle
         self._round_ends = np.rint(cycle * self._history.parts.cumsum()).astype(np.int64)
         self._round_until = 0 if len(self._round_ends) > 1 else math.inf
         self._logs: list[Ints] = []
@@ -264,7 +264,7 @@ class Queues:
             self._new_log(max(8 * needed, _LOG_ROWS))
 
     def _enter_round(self) -> None:
-        phase = self.slot % self._cycle
+        phase = self.slot % self.cycle
         number = int(np.searchsorted(self._round_ends, phase, side="right"))
         self._round_until = self.slot - phase + int(self._round_ends[number])
         self.paths = self.paths._replace(

@@ -74,11 +74,13 @@ class Traffic:
         self.arcs = without_needless_risks(
             self.measured.in_bad_rounds(flows.tries, misses), self.table, flows.tries, misses
         )
+        self.has_rate_trace = False
         self._boost = 1.0
 
     def allow_for(self, rates: Floats | None) -> None:
         """Keep the bound true under (slots, num_links) rates that pass the weights."""
         if rates is not None:
+            self.has_rate_trace = True
             weights = self.interference.network.weights
             self._boost = float(
                 (rates.max(axis=0)[weights > 0] / weights[weights > 0]).max(initial=1)
@@ -211,9 +213,9 @@ class Traffic:
     @property
     def fits_exactly(self) -> bool:
         """Whether a long enough frame reaches that bound, as under shared-node interference."""
-        return bool(
-            self.interference.is_matching and self.program.reached >= 0.999 * self.max_scale
-        )
+        if not self.interference.is_matching or len(self.measured.history.parts) > 1:
+            return False  # a trace's bound is that of its mean round
+        return bool(self.program.reached >= 0.999 * self.max_scale)
 
     @property
     def airtime(self) -> Floats:

@@ -1,6 +1,7 @@
 """`plan` with deadlines: plan, replay, and correct the plan by what the replay shows."""
 
 from collections.abc import Iterator
+from itertools import count
 from typing import TypeAlias
 
 import numpy as np
@@ -23,6 +24,8 @@ from wavefair.links.traffic.traffic import Traffic
 
 _TRIALS = (0.05, 0.05, 0.1, 0.1, 0.2, 0.2, 0.3, 0.3)  # each a part of the replay that judges
 _USUAL_RETIMINGS, _RETIMINGS = 3, 6
+_EFFORTS = 0.4, 2.0  # a short trial can pass by luck, so a long one confirms it
+_FAR = 0.2  # of the misses allowed: below it, luck does not matter
 _CLOSE = 0.6  # a trial with more than this part of the misses allowed is close
 _MOST_SHORTENING = 1.07  # in one round: a short search cannot follow a larger step
 _LONGEST = 400
@@ -45,16 +48,19 @@ def plan_deadlines(
 
 def _annealed(job: FrameJob, traffic: Traffic, timing: Timing) -> Iterator[_Trial]:
     misses = np.maximum(1 - traffic.table.reliability[timing.flows], 1e-6)
-    bias = np.ones(len(misses))
+    bias, seeds = np.ones(len(misses)), count(job.seed + 1)
     timing.sketch(misses / MARGIN)
     for number in range(_RETIMINGS):
         timing.polish(misses / MARGIN / bias)
         sent, routes = timing.frame()
-        trial = replay_frame(traffic, routes, sent, seed=job.seed + 1 + number, effort=0.4)
-        packets = trial.delivery.arrived[timing.flows]
-        missed = (1 - trial.delivery.reliability[timing.flows]) * packets
+        for effort in _EFFORTS:
+            trial = replay_frame(traffic, routes, sent, seed=next(seeds), effort=effort)
+            packets = trial.delivery.arrived[timing.flows]
+            missed = (1 - trial.delivery.reliability[timing.flows]) * packets
+            excess = (missed - 1) / (packets * misses + 1)
+            if not _FAR < excess.max() < 1:
+                break
         # A flow that is close to its limit here would often pass it on other draws.
-        excess = (missed - 1) / (packets * misses + 1)
         doubt = np.maximum(excess - _CLOSE, 0).sum()
         yield (doubt, trial.is_failing.sum(), len(sent)), sent, routes
         is_enough = number >= _USUAL_RETIMINGS - 1 and excess.max() < (1 + _CLOSE) / 2

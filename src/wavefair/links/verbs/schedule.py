@@ -38,7 +38,6 @@ from wavefair.links.proofs.relaxation import grant
 from wavefair.links.results.carried import Carried
 from wavefair.links.results.delivery import Delivery, grace
 from wavefair.links.results.evidence import Evidence, slots_to_show
-from wavefair.links.results.replay import cycle_for
 from wavefair.links.results.result import LinkResult
 from wavefair.links.results.score import Scorer, checked_trace
 from wavefair.links.traffic.traffic import Traffic
@@ -46,6 +45,7 @@ from wavefair.links.verbs.options import ScheduleOptions
 
 _AT_ONCE = 1_000_000  # links times slots
 _KEPT_WITH_FLOWS = 500_000
+_RUN_SLOTS = 1000  # with traffic, to begin with
 _GROWTH = 4  # of a run that was too short to tell
 _SLOT_COST = 500  # what a slot takes beside its links, in links
 _MOST_WORK = 300_000_000  # links times slots that a run grows to: about half a minute
@@ -99,11 +99,11 @@ def schedule(network: Network, options: ScheduleOptions) -> LinkResult:
 
 
 def _usual_slots(traffic: Traffic | None) -> int:
-    """Cover every round of a trace, and run until the last listed arrival can be judged."""
+    """Run until the last listed arrival can be judged."""
     if traffic is None:
         return PERIOD
     end = 0 if traffic.arrivals is None else int(traffic.arrivals[:, 0].max(initial=0)) + 1
-    return max(cycle_for(traffic), min(end + grace(2 * end), MAX_SLOTS))
+    return max(_RUN_SLOTS, min(end + grace(2 * end), MAX_SLOTS))
 
 
 def _until_it_can_tell(run: Callable[[int], _Run], slots: int) -> LinkResult:
@@ -119,10 +119,10 @@ def _until_it_can_tell(run: Callable[[int], _Run], slots: int) -> LinkResult:
         affordable = _MOST_WORK / (links + _SLOT_COST) * slots / decided_slots
         most = min(affordable, MAX_SLOTS, MAX_LINK_SLOTS / links)
         least = max(slots_to_show(traffic), 2 * slots)
-        cycle = cycle_for(traffic)
-        if least + cycle > most:
+        if least + _RUN_SLOTS > most:
             return result
-        slots = cycle * math.ceil(min(max(least, _GROWTH * slots), most - cycle) / cycle)
+        wish = min(max(least, _GROWTH * slots), most - _RUN_SLOTS)
+        slots = _RUN_SLOTS * math.ceil(wish / _RUN_SLOTS)
 
 
 def _run(network: Network, traffic: Traffic | None, options: ScheduleOptions, slots: int) -> _Run:
@@ -190,7 +190,7 @@ def _packets_for(scheduler: Scheduler, traffic: Traffic, slots: int, seed: int) 
     if traffic.arrivals is not None and (traffic.arrivals[:, 0] >= slots).any():
         _log.warning("Left out the arrivals from slot %d on, where the run ends.", slots)
     rule = getattr(scheduler.policy, "packet_rule", PROGRESS)
-    queues = traffic.queues(open_routes(traffic, rule), seed=seed, cycle=cycle_for(traffic, slots))
+    queues = traffic.queues(open_routes(traffic, rule), seed=seed, cycle=slots)
     queues.keep_log(True)
     minimums = scheduler.ledger if scheduler.shares.any() else None
     scheduler.demand = packets = PacketDemand(traffic, queues, rule, minimums)
