@@ -32,6 +32,8 @@ class Delivery:
 
     Attributes
     ----------
+    cycle
+        The slots in which the replay passed through a trace's rounds.
     on_time
         Those delivered within the flow's deadline.
     overdue
@@ -43,6 +45,7 @@ class Delivery:
     """
 
     slots: int
+    cycle: int
     arrived: Floats
     delivered: Floats
     dropped: Floats
@@ -70,6 +73,7 @@ class Delivery:
         longest = nodes["longest_queue"]
         return cls(
             slots=slots,
+            cycle=queues.cycle,
             arrived=flows["arrived"],
             delivered=flows["delivered"],
             dropped=flows["dropped"],
