@@ -113,13 +113,13 @@ def with_only_nodes(network: Network, stays: Bools) -> Network:
 def in_both_directions(network: Network) -> Network:
     """Make two directed links of each link."""
 
-    def doubled(name: str) -> Any:
+    def doubled(name: str) -> NDArray[np.generic] | None:
         if (values := getattr(network, name)) is None:
             return None
         turned = values[:, ::-1] if name in (*TWO_WAY_COLUMNS, "ends") else values
         return np.stack([values, turned], axis=1).reshape(-1, *values.shape[1:])
 
-    columns = {name: doubled(name) for name in (*LINK_COLUMNS, "ends")}
+    columns: dict[str, Any] = {name: doubled(name) for name in (*LINK_COLUMNS, "ends")}
     columns["rate_parts"] = None
     return replace(
         network,

@@ -393,7 +393,7 @@ class Network:
         return np.concatenate([self.ends, self.ends[:, ::-1], wired, wired[:, ::-1]])
 
     @cached_property
-    def link_ids(self) -> tuple[Any, ...]:
+    def link_ids(self) -> tuple[Hashable, ...]:
         """Each link's stable id: its name if links have names, else (source, target).
 
         Where several links join two nodes, the names of their two radios follow.

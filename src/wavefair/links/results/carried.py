@@ -84,7 +84,8 @@ class Carried(Tabular):
         if not self._loads.any():
             return 0.0
         traffic = self.traffic
-        history, misses = traffic.measured.history, allowed_misses(traffic).min()
+        history = traffic.measured.history
+        misses = allowed_misses(traffic).min()
         in_bad_rounds = np.quantile(
             history.success, min(misses, 1), axis=0, weights=history.parts, method="inverted_cdf"
         )

@@ -98,14 +98,14 @@ def max_weight_matching(arcs: Lists, tail: Ints, weight: Ints) -> Bools:
         stack=np.empty(2 * nodes, np.int64),
         counters=np.zeros(1, _COUNTERS),
     )
-    counters = forest.counters
-    counters[0]["spare"] = nodes
+    counters = forest.counters[0]
+    counters["spare"] = nodes
     _start_greedily(forest)
     for root in range(nodes):
         if blossoms[root]["mate"] == _NONE and blossoms[root]["price"] > 0:
             # An even price, so that two trees meet at a whole time.
             blossoms[root]["price"] += blossoms[root]["price"] & 1
-            counters[0]["dearest"] = max(counters[0]["dearest"], blossoms[root]["price"])
+            counters["dearest"] = max(counters["dearest"], blossoms[root]["price"])
     _rebuild_heap(forest)
     _grow_trees(forest)
     for node in range(nodes):
@@ -151,12 +151,12 @@ def _start_greedily(forest: _Forest) -> None:
 def _grow_trees(forest: _Forest) -> None:
     tail = forest.tail
     blossoms = forest.blossoms
-    counters = forest.counters
-    while counters[0]["events"]:
+    counters = forest.counters[0]
+    while counters["events"]:
         time, event = _pop(forest)
         if time != _due(forest, event):
             continue
-        counters[0]["clock"] = time
+        counters["clock"] = time
         if event < 0 and -1 - event >= len(blossoms) // 2:
             _open_odd(forest, -1 - event)
         elif event < 0 and blossoms[_top(blossoms, -1 - event)]["label"] == _OUTSIDE:
@@ -261,7 +261,7 @@ def _rebuild_heap(forest: _Forest) -> None:
 
 @inlined
 def _is_before(one: np.void, other: np.void) -> bool:
-    # Without a branch, which no processor could predict.
+    # Without a branch, which is faster here.
     wins_tie = (one["time"] == other["time"]) & (one["ticket"] < other["ticket"])
     return wins_tie | (one["time"] < other["time"])
 
@@ -311,9 +311,9 @@ def _leaves(forest: _Forest, blossom: int) -> int:
 def _label(forest: _Forest, blossom: int, label: int, up: int) -> None:
     """Bring an outermost blossom's prices up to date, relabel it, and queue what may follow."""
     blossoms = forest.blossoms
-    counters = forest.counters
+    counters = forest.counters[0]
     leaves = forest.stack[: _leaves(forest, blossom)]
-    now = counters[0]["clock"]
+    now = counters["clock"]
     old = blossoms[blossom]["label"]
     for node in leaves:
         blossoms[node]["price"] = _price(forest, node)
@@ -386,13 +386,13 @@ def _expose(forest: _Forest, blossom: int) -> None:
 def _meeting(forest: _Forest, blossom: int, other: int) -> int:
     """Return where two paths to the root meet, if they are in one tree. Arcs hold the marks."""
     blossoms = forest.blossoms
-    counters = forest.counters
-    counters[0]["mark"] -= 1
+    counters = forest.counters[0]
+    counters["mark"] -= 1
     while max(blossom, other) != _NONE:
         if blossom != _NONE:
-            if blossoms[blossom]["arc"] == counters[0]["mark"]:
+            if blossoms[blossom]["arc"] == counters["mark"]:
                 return blossom
-            blossoms[blossom]["arc"] = counters[0]["mark"]
+            blossoms[blossom]["arc"] = counters["mark"]
             blossom = _parent(forest, blossom)
         blossom, other = other, blossom
     return _NONE
@@ -403,7 +403,7 @@ def _shrink(forest: _Forest, arc: int, meeting: int) -> None:
     """Make a blossom of the odd cycle that an arc between two even blossoms closes."""
     blossoms = forest.blossoms
     tail = forest.tail
-    counters = forest.counters
+    counters = forest.counters[0]
     ends = _top(blossoms, tail[arc]), _top(blossoms, tail[arc ^ 1])
     _join(blossoms, ends[0], arc, ends[1])
     for side in range(2):
@@ -416,11 +416,11 @@ def _shrink(forest: _Forest, arc: int, meeting: int) -> None:
             else:
                 _join(blossoms, parent, up ^ 1, child)
             child = parent
-    counters[0]["spare"] -= 1
-    new = forest.spare[counters[0]["spare"]]
+    counters["spare"] -= 1
+    new = forest.spare[counters["spare"]]
     child = meeting
     blossoms[new]["price"] = 0
-    blossoms[new]["since"] = counters[0]["clock"]
+    blossoms[new]["since"] = counters["clock"]
     blossoms[new]["label"] = _EVEN
     blossoms[new]["up"] = blossoms[meeting]["up"]
     blossoms[new]["child"] = meeting
@@ -434,7 +434,7 @@ def _shrink(forest: _Forest, arc: int, meeting: int) -> None:
         if blossoms[child]["label"] == _ODD:
             _label(forest, child, _EVEN, _NONE)
         elif child >= len(blossoms) // 2:
-            blossoms[child]["price"] += counters[0]["clock"] - blossoms[child]["since"]
+            blossoms[child]["price"] += counters["clock"] - blossoms[child]["since"]
         largest = child if blossoms[child]["size"] > blossoms[largest]["size"] else largest
         blossoms[new]["size"] += blossoms[child]["size"]
         blossoms[child]["around"] = new
