@@ -275,8 +275,9 @@ class Network:
             records = records._with_opposite_delivery()
         back = per_link("reverse_weights", reverse_weights, len(ends))
         is_apart = ends[:, 0] != ends[:, 1]
-        network = records.subset(is_apart)._with_a_radio_for_each_band()
-        network = network._merged(back[is_apart], directed=directed)
+        if not is_apart.all():
+            records = records.subset(is_apart)
+        network = records._with_a_radio_for_each_band()._merged(back[is_apart], directed=directed)
         notes = []
         if loops := int((~is_apart).sum()):
             notes.append(f"Dropped {counted(loops, 'self-loop')}.")
@@ -319,17 +320,19 @@ class Network:
         """Join the records that are one link."""
         merger = Merger.of(self.radio_ends, directed=directed)
         rates = or_the_other_way(merger.each_way(np.column_stack([self.weights, reverse_weights])))
-        weights = rates[:, 0] if directed else rates.max(axis=1)
-        parts = np.divide(rates.T, weights, out=np.ones(rates.T.shape), where=weights > 0).T
+        weights = rates[:, 0] if directed else np.maximum(*rates.T)
+        parts = None
+        if not directed and (rates[:, 0] != rates[:, 1]).any():
+            parts = np.divide(rates.T, weights, out=np.ones(rates.T.shape), where=weights > 0).T
         merged: dict[str, Any] = {}
         if self.delivery is not None and self.loses_acks is not None:
             merged["delivery"] = or_the_other_way(merger.each_way(self.delivery))
             merged["loses_acks"] = merger.largest(1.0 * self.loses_acks) > 0
         return replace(
-            self.subset(merger.first),
+            self.subset(merger.first) if merger.repeats.size else self,
             weights=weights,
             min_share=merger.largest(self.min_share),
-            rate_parts=None if directed or (parts == 1).all() else parts,
+            rate_parts=parts,
             directed=directed,
             **merged,
         )
