@@ -8,6 +8,8 @@ from wavefair.core.errors import InputError
 from wavefair.formats.schedules.schedule import read_schedule, write_schedule
 from wavefair.links.model.network import Network
 from wavefair.links.model.transmissions import Transmissions
+from wavefair.links.traffic.flows import Flows
+from wavefair.links.verbs.plan import plan
 from wavefair.links.verbs.schedule import schedule
 
 NAMES = ["=1+1", "<script>", "[red]", "$x$", "*/", "007", "'@a", ' a,"b"\n ', "%s", "# é", -1]
@@ -82,3 +84,19 @@ def test_a_bad_schedule_is_refused_with_its_row(tmp_path, rows, message):
     (tmp_path / "s.csv").write_text("slot,channel,source,target\n" + rows)
     with pytest.raises(InputError, match=f"s.csv, {message}"):
         read_schedule(tmp_path / "s.csv", PATH, slots=4)
+
+
+def test_a_cell_of_routes_may_pass_the_csv_modules_limit(tmp_path):
+    far = [f"{number:03}" + "x" * 997 for number in range(150)]
+    network = Network.from_links([("g", "hub"), *(("hub", name) for name in far)])
+    frame = plan(network, flows=Flows(gateways=["g"], downlink=0.001), slots=310)
+    write_schedule(frame, tmp_path / "s.csv")
+    limit = csv.field_size_limit()
+    assert max(map(len, (tmp_path / "s.csv").read_text().split(","))) > limit
+
+    moves = read_schedule(tmp_path / "s.csv", network).moves
+    over_first_link = {
+        moves.destinations[each].target for each in moves.destination[moves.arc == 0]
+    }
+    assert over_first_link >= set(far)
+    assert csv.field_size_limit() == limit

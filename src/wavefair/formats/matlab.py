@@ -12,9 +12,17 @@ from scipy.io.matlab import loadmat, whosmat
 
 if __name__ == "__main__":
     file = io.BytesIO(sys.stdin.buffer.read())
-    listed = [entry for entry in whosmat(file) if entry[2] not in ("cell", "struct", "char")]
-    if (values := sum(math.prod(shape) for _, shape, _ in listed)) > (limit := int(sys.argv[1])):
+    limit = int(sys.argv[1])
+    listed = [
+        (name, shape, kind)
+        for name, shape, kind in whosmat(file)
+        if kind not in ("cell", "struct", "char")
+    ]
+    values = sum(math.prod(shape) for _, shape, _ in listed)
+    if values > limit:
         sys.exit(f"{values:,} values is past the limit of {limit:,}")
     found = loadmat(file, variable_names=[name for name, *_ in listed])
-    arrays = {n: found[n].toarray() if kind == "sparse" else found[n] for n, _, kind in listed}
+    arrays = {
+        name: found[name].toarray() if kind == "sparse" else found[name] for name, _, kind in listed
+    }
     np.savez(sys.stdout.buffer, **arrays)

@@ -20,10 +20,12 @@ class Notes:
             for name, role in unread.items()
             if role
         ]
-        if others := [repr(name) for name, role in unread.items() if name and not role]:
+        others = [repr(name) for name, role in unread.items() if name and not role]
+        if others:
             names = listed(others[:8], len(others))
             texts.append(f"Left out {names}. To give a column a role, pass `column='ROLE=NAME'`.")
-        self.texts, self.unread = {}, {}
+        self.texts = {}
+        self.unread = {}
         return tuple(texts)
 
 

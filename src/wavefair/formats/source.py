@@ -15,10 +15,13 @@ from wavefair.core.limits import MAX_FILE_BYTES, check_limit
 from wavefair.core.progress import report
 from wavefair.formats.notes import note
 
-MAX_UNPACKED_BYTES = 256 * 2**20
+MAX_UNPACKED_BYTES = 256 * 2**20  # a small packed file must not fill the memory
 TOO_DEEP = "it is nested past the limit of about 1,000 levels. Export a flat list of links."
 
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+_GZIP_MAGIC = b"\x1f\x8b"
+_GZIP_LEVEL = 6  # the gzip program's default; Python's 9 is slower
+_PIECE_BYTES = 2**22  # so reading stops soon after a limit is passed
 
 
 class RowError(InputError):
@@ -50,7 +53,8 @@ def naming(path: FilePath) -> Iterator[None]:
     except _NamedError:
         raise
     except InputError as error:
-        raise _NamedError(f"{path}{',' if isinstance(error, RowError) else ':'} {error}") from error
+        joint = "," if isinstance(error, RowError) else ":"
+        raise _NamedError(f"{path}{joint} {error}") from error
 
 
 @contextmanager
@@ -77,10 +81,11 @@ def opened(path: FilePath, limit: int = MAX_FILE_BYTES) -> Iterator[IO[bytes]]:
             file = given if given.seekable() else _at_most(given, limit, "bytes")
             check_limit("bytes", file.seek(0, io.SEEK_END), limit, "Split the file.")
             file.seek(0)
-            is_packed = file.read(2) == b"\x1f\x8b"
+            is_packed = file.read(len(_GZIP_MAGIC)) == _GZIP_MAGIC
             file.seek(0)
-            packed = gzip.GzipFile(fileobj=file)
-            yield _at_most(packed, MAX_UNPACKED_BYTES, "unpacked bytes") if is_packed else file
+            if is_packed:
+                file = _at_most(gzip.GzipFile(fileobj=file), MAX_UNPACKED_BYTES, "unpacked bytes")
+            yield file
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:
         raise InputError("the gzip data is truncated or damaged. Copy it again.") from error
     except OSError as error:
@@ -113,15 +118,15 @@ def decode(data: bytes) -> str:
 def writing_text(path: FilePath) -> Iterator[IO[str]]:
     """Open UTF-8 output that replaces `path` on success, gzipped if it ends in `.gz`."""
     with replacing(path) as scratch, scratch.open("wb") as file:
-        packed = str(path).lower().endswith(".gz")
-        stream = gzip.GzipFile("", "wb", 6, file, mtime=0) if packed else file
+        is_packed = str(path).lower().endswith(".gz")
+        stream = gzip.GzipFile("", "wb", _GZIP_LEVEL, file, mtime=0) if is_packed else file
         with io.TextIOWrapper(stream, "utf-8", "backslashreplace", newline="") as text:
             yield text
 
 
 def _at_most(file: IO[bytes] | gzip.GzipFile, limit: int, what: str) -> io.BytesIO:
     content = io.BytesIO()
-    while piece := file.read(2**22):
+    while piece := file.read(_PIECE_BYTES):
         content.write(piece)
         check_limit(f"{what} or more", content.tell(), limit, "Split the file.")
     content.seek(0)

@@ -9,8 +9,10 @@ from wavefair.formats.notes import note
 from wavefair.formats.tables import roles
 from wavefair.formats.tables.table import Table
 
-_UNKNOWN = ("", "-1", str(2**31 - 1), str(2**63 - 1))
+_UNREAD = ("-1", str(2**31 - 1), str(2**63 - 1))
 """What phones log for an identity or a carrier that they could not read."""
+
+_UNKNOWN = ("", *_UNREAD)
 
 
 def is_rsrp(name: str) -> bool:
@@ -32,7 +34,8 @@ def on_one_carrier(table: Table, carrier: str | int | None, *, is_cellular: bool
         is_kept = table.matches(column, [str(carrier), f"{carrier}.0"])
         if not is_kept.any():
             raise InputError(f"no reading is on the carrier {carrier}; {held}. Correct `carrier`.")
-        if dropped := int((~is_kept).sum()):
+        dropped = int((~is_kept).sum())
+        if dropped:
             note(f"Left out {counted(dropped, 'reading')} not on the carrier {carrier}.")
         return table.take(is_kept)
     if len(names) > 1:
@@ -45,7 +48,7 @@ def on_one_carrier(table: Table, carrier: str | int | None, *, is_cellular: bool
 
 def with_known_cells(table: Table) -> Table:
     """Name each cell of unknown id by its PCI, and leave out the readings that have neither."""
-    is_unknown = table.matches("ap", _UNKNOWN[1:]) | _is_unset(table)
+    is_unknown = table.matches("ap", _UNREAD) | _is_unset(table)
     if not is_unknown.any():
         return table
     ids = table.texts_of("ap")

@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import compress
-from typing import Any
 
 import numpy as np
 
@@ -14,7 +13,7 @@ from wavefair.core.words import listed
 from wavefair.formats.channels import gain_units as units
 from wavefair.formats.channels.cell_survey import is_rsrp
 from wavefair.formats.channels.gain_rows import check_one_ap_a_row
-from wavefair.formats.channels.gain_units import Gains
+from wavefair.formats.channels.gain_units import GainFields, Gains
 from wavefair.formats.channels.users import minimums
 from wavefair.formats.notes import note
 from wavefair.formats.tables import roles
@@ -22,13 +21,16 @@ from wavefair.formats.tables.ids import lookalikes
 from wavefair.formats.tables.matrix import as_matrix
 from wavefair.formats.tables.reader import SUMMARIES
 from wavefair.formats.tables.table import Table
+from wavefair.formats.tables.vocabulary import OTHER_WORDS
 from wavefair.formats.tables.writing import unescaped
 
-_BESIDE_GAINS = *"xyz", "latitude", "longitude", "user", "min_rate", "serving_ap", "slot", "subband"
-_BESIDE_GAINS += ("bandwidth",)
-_NO_AP_HAS = {"time", "date", "epoch", "latitude", "longitude", "lat", "lon", "position", "speed"}
-_NO_AP_HAS |= {"id", "index", "distance", "heading", "accuracy", "easting", "northing", "altitude"}
-_NO_AP_HAS |= {"noise", "azimuth", "frequency", "temperature", "magnetic", "eirp"}
+_POSITIONS = ("x", "y", "z", "latitude", "longitude")
+_BESIDE_GAINS = (*_POSITIONS, "user", "min_rate", "serving_ap", "slot", "subband", "bandwidth")
+_NO_AP_HAS = {
+    *("time", "date", "epoch", "id", "index", "speed", "heading", "azimuth", "distance"),
+    *("latitude", "longitude", "lat", "lon", "position", "easting", "northing", "altitude"),
+    *("accuracy", "noise", "frequency", "temperature", "magnetic", "eirp"),
+}
 _LEVELS = {"rssi", "rsrp", "signal", "db", "dbm"}
 
 
@@ -36,7 +38,8 @@ def gains_of_matrix(
     table: Table, unit: str | None, axes: str | None, missing: float | None
 ) -> Gains:
     body, labels = as_matrix(table)
-    has_names, width = bool(body.header), int(body.filled.max(initial=len(body.header)))
+    has_names = bool(body.header)
+    width = int(body.filled.max(initial=len(body.header)))
     body = replace(body, header=tuple(map(body.name, range(width))))
     texts, rows = body.ids(*labels[:1], may_be_empty=True)
     row_names = [texts[row] for row in rows.ravel()]
@@ -55,11 +58,13 @@ def gains_of_matrix(
     values = units.in_slot_ap_user_order(values, axes)
     row_kind, column_kind = units.axis_names(axes)
     names = unescaped(list(map(body.name, kept))) if has_names else []
-    fields: dict[str, Any] = {f"{row_kind}_names": row_names, f"{column_kind}_names": names}
-    if aps := fields["ap_names"]:
+    fields: GainFields = {f"{row_kind}_names": row_names, f"{column_kind}_names": names}
+    aps: list[str] = fields["ap_names"]
+    if aps:
         twins = [name for name, times in Counter(aps).items() if times > 1]
-        for name in twins or [aps[first] for first, _ in lookalikes(aps)]:
-            raise InputError(f"two APs are named {name!r}, or nearly. Merge or rename them.")
+        twins = twins or [aps[first] for first, _ in lookalikes(aps)]
+        if twins:
+            raise InputError(f"two APs are named {twins[0]!r}, or nearly. Merge or rename them.")
         note(f"The APs are {listed(aps[:8], len(aps))}.")
     if row_kind == "user" and roles.fitting(body.header, "min_rate"):
         fields["min_rate"] = minimums(body, np.arange(len(body)), len(body))
@@ -67,7 +72,8 @@ def gains_of_matrix(
     if all(roles.fitting(body.header, axis) and body.find(axis) not in labels for axis in "xy"):
         fields[f"{row_kind}_xy"] = body.number_block(*"xy")
         others -= set(map(body.find, "xy"))
-    if unused := sorted(others - set(labels[:1])):
+    unused = sorted(others - set(labels[:1]))
+    if unused:
         shown = ", ".join(repr(body.name(each)) for each in unused)
         note(f"Left out the columns {shown}. To keep one, pass `column='gain=NAME'`.")
     above = table.take(table.row_numbers < body.row_numbers[0])  # titles and the header
@@ -94,11 +100,14 @@ def _values(
     body: Table, kept: list[int], unit: str | None, missing: float | None
 ) -> tuple[Floats, str]:
     """Return the numbers and their unit, refusing a column that varies and holds no gain."""
-    unit = units.chosen_unit(unit, values := body.number_block(*kept))
+    values = body.number_block(*kept)
+    unit = units.chosen_unit(unit, values)
     heard = np.where(values == missing, np.nan, values)
     has_gains = units.is_usual(heard, unit).any(axis=0)
     varies = np.fmax.reduce(heard, initial=np.nan) > np.fmin.reduce(heard, initial=np.nan)
-    for name in map(body.name, compress(kept, varies & ~has_gains & has_gains.any())):
+    odd_columns = list(compress(kept, varies & ~has_gains))
+    if odd_columns and has_gains.any():
+        name = body.name(odd_columns[0])
         raise InputError(
             f"{name} holds no value that can be {unit}, so it looks like a label. "
             f"Leave it out with `column='ignore={name.removeprefix('column ')}'`."
@@ -121,7 +130,7 @@ def _columns_without_gains(header: Sequence[str], row_kind: list[str]) -> set[in
     def is_other(own: tuple[str, ...]) -> bool:
         name = " ".join(word for word in own if word not in row_kind)
         is_axis = own[-1:] in (("x",), ("y",), ("z",)) and stems[own[:-1]] > 1  # as in utm_x
-        is_place = bool(own) and set(own) <= set(roles.OTHER_WORDS.split())
+        is_place = bool(own) and set(own) <= set(OTHER_WORDS.split())
         has_role = roles.is_plainly(name, "id") or any(roles.fit(name, r) for r in _BESIDE_GAINS)
         is_numbered = any(map(str.isdigit, own))
         is_said = bool(_NO_AP_HAS & set(own)) or own[:2] == ("tx", "power")

@@ -1,7 +1,6 @@
 """Gains from a table with a row for each reading."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
@@ -11,7 +10,7 @@ from wavefair.core.limits import MAX_SLOTS
 from wavefair.core.types import Ints
 from wavefair.formats.channels import gain_units as units
 from wavefair.formats.channels.cell_survey import is_rsrp, on_one_carrier, with_known_cells
-from wavefair.formats.channels.gain_units import Gains
+from wavefair.formats.channels.gain_units import GainFields, Gains
 from wavefair.formats.channels.users import indices, minimums, per_user
 from wavefair.formats.notes import note, use
 from wavefair.formats.tables import roles
@@ -42,18 +41,23 @@ def gains_of_rows(
     values = table.numbers(column)
     unit = units.chosen_unit(unit, values, name)
     values = units.checked(values, unit, missing, lambda row: f"row {table.row_numbers[row]}")
-    (ap_names, ap), (user_names, user) = _indices(table, "ap"), _indices(table, "user")
-    slot = _numbered(table, "slot") if table.has("slot") else np.zeros_like(ap)
-    place = slot, *([_numbered(table, "subband")] if table.has("subband") else []), ap, user
-    check_size(*(shape := tuple(int(each.max()) + 1 for each in place)))
+    ap_names, ap = _indices(table, "ap")
+    user_names, user = _indices(table, "user")
+    place = [_numbered(table, "slot") if table.has("slot") else np.zeros_like(ap)]
+    if table.has("subband"):
+        place.append(_numbered(table, "subband"))
+    place += [ap, user]
+    shape = tuple(int(each.max()) + 1 for each in place)
+    check_size(*shape)
 
     heard = ~np.isnan(values)
     places, reading = np.unique(np.ravel_multi_index(place, shape)[heard], return_inverse=True)
     means = np.full(shape, np.nan)
     means.flat[places] = np.bincount(reading, values[heard]) / np.bincount(reading)
-    if repeated := len(reading) - len(places):
+    repeated = len(reading) - len(places)
+    if repeated:
         note(f"Averaged {repeated:,} repeated readings, as {unit}.")
-    fields: dict[str, Any] = {"ap_names": ap_names, "user_names": user_names}
+    fields: GainFields = {"ap_names": ap_names, "user_names": user_names}
     if table.has("min_rate"):
         fields["min_rate"] = minimums(table, user, shape[-1])
     if table.has("serving_ap"):
@@ -66,18 +70,22 @@ def check_one_ap_a_row(header: Sequence[str]) -> None:
     """Refuse a drive test's columns, such as PCI, RSRP, N1 PCI, N1 RSRP."""
     ignored = roles.chosen_columns(header, "ignore")
     said = [roles.words(roles.UNIT.sub("", n)) for at, n in enumerate(header) if at not in ignored]
-    cells, levels = (
-        {own[:at] + own[at + 1 :] for own in said for at, word in enumerate(own) if word in kind}
-        for kind in (("pci", "bssid", "cell"), ("rsrp", "rssi", "rss"))
-    )
-    if len(both := cells & levels) > 1 and both - {(), ("serving",), ("connected",)}:
+
+    def words_beside(*kinds: str) -> set[tuple[str, ...]]:
+        return {
+            own[:at] + own[at + 1 :] for own in said for at, word in enumerate(own) if word in kinds
+        }
+
+    both = words_beside("pci", "bssid", "cell") & words_beside("rsrp", "rssi", "rss")
+    if len(both) > 1 and both - {(), ("serving",), ("connected",)}:
         raise InputError("each row names several APs. Give a row for each AP that a user heard.")
 
 
 def _value_column(table: Table, unit: str | None, variable: str | None) -> int:
     """Return the column that was named, or else the first that can be in `unit`."""
     found = roles.fitting(table.header, "gain") if variable is None else [table.named(variable)]
-    if not (columns := [each for each in found if each is not None]) or not len(table):
+    columns = [each for each in found if each is not None]
+    if not columns or not len(table):
         raise InputError(
             f"it has AP and user columns but no values among: {', '.join(table.header[:20])}. "
             "Name one rx_dbm, path_loss_db, gain_db, snr_db or gain, or pass `column='gain=NAME'`."
@@ -87,7 +95,8 @@ def _value_column(table: Table, unit: str | None, variable: str | None) -> int:
         return columns[0]
     unit = units.chosen_unit(unit, np.empty(0))
     options = {at: units.units_named(table.name(at)) for at in columns}
-    if not (fits := [at for at in columns if unit in options[at]]):
+    fits = [at for at in columns if unit in options[at]]
+    if not fits:
         name = table.name(columns[0])
         raise InputError(
             f"the column {name!r} does not sound like {unit}. Change `unit` or, if it is in "
@@ -97,9 +106,11 @@ def _value_column(table: Table, unit: str | None, variable: str | None) -> int:
 
 
 def _numbered(table: Table, role: str) -> Ints:
-    present = np.unique(numbers := table.counts(role, MAX_SLOTS))
-    for gap in np.flatnonzero(np.diff(present) > 1)[:1]:
-        raise InputError(f"{role} {present[gap] + 1} has no row. Number them without gaps.")
+    numbers = table.counts(role, MAX_SLOTS)
+    present = np.unique(numbers)
+    gaps = np.flatnonzero(np.diff(present) > 1)
+    if gaps.size:
+        raise InputError(f"{role} {present[gaps[0]] + 1} has no row. Number them without gaps.")
     if present[0]:
         note(f"The table's {role} {present[0]} is {role} 0 here.")
     return numbers - present[0]
@@ -114,10 +125,12 @@ def _indices(table: Table, role: str) -> tuple[Sequence[str], Ints]:
         pairs, pair = np.unique(np.c_[place, rows], axis=0, return_inverse=True)
         if len(pairs) > len(names):  # cell 1 of two sites, or the kitchens of two floors
             note(f"Told each {table.name(role)!r} apart by its {table.name(within)!r}.")
-            names, rows = [f"{places[a]}/{names[b]}" for a, b in pairs], pair.reshape(-1, 1)
+            names = [f"{places[outer]}/{names[inner]}" for outer, inner in pairs]
+            rows = pair.reshape(-1, 1)
     firsts: dict[str, int] = {}
     for other, name in enumerate(names):  # two spellings of one AP would interfere
-        if (first := firsts.setdefault(plain_id(name.rstrip(".")), other)) != other:
+        first = firsts.setdefault(plain_id(name.rstrip(".")), other)
+        if first != other:
             remedy = f"an earlier row has {names[first]!r}. Spell them alike, or rename one"
             table.require(rows[:, 0] != other, role, remedy)
     if set(names) == set(map(str, range(len(names)))):

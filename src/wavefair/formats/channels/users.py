@@ -22,30 +22,38 @@ from wavefair.models.radio import shannon
 
 _EFFICIENCY = "bit/s/Hz"
 _ROUNDING_DB = 0.5  # of a threshold that was written in whole decibels
+_MOST_EFFICIENCY = 1000  # far above any radio's, so a larger number is in another unit
 
 
 def read_min_rates(path: FilePath, channels: Channels, *, column: Columns = ()) -> Floats:
     """Read a table of `user` and `min_rate`; users are named, or counted from 0. Others get NaN."""
     with reading(path, column):
-        table, users = read_columns(path, "user", "min_rate"), channels.num_users
+        table = read_columns(path, "user", "min_rate")
+        users = channels.num_users
         return minimums(table, indices(table, "user", channels.user_names, users), users)
 
 
 def read_user_arrivals(path: FilePath, channels: Channels, *, column: Columns = ()) -> Floats:
     """Read a table of `slot`, `user` and `amount` [bit/s/Hz times slots] as (slots, users)."""
-    slots, users = channels.num_slots, channels.num_users
+    slots = channels.num_slots
+    users = channels.num_users
     check_limit("user-slots", slots * users, MAX_DECISIONS, "Use fewer slots.")
     with reading(path, column):
-        if not len(table := read_columns(path, "slot", "user", "amount")):
+        table = read_columns(path, "slot", "user", "amount")
+        if not len(table):
             raise InputError("the table has no arrivals. Export it again.")
-        if (unit := parse_unit(table.unit("amount"))) and unit.name != _EFFICIENCY:
+        unit = parse_unit(table.unit("amount"))
+        if unit and unit.name != _EFFICIENCY:
             raise InputError(
                 f"{table.name('amount')!r} is in {unit.name}. Give bits over the bandwidth in Hz "
                 "and over a slot's length in seconds, with no unit."
             )
-        table.require((amounts := table.numbers("amount")) >= 0, "amount", "give at least 0")
-        place = table.counts("slot", slots), indices(table, "user", channels.user_names, users)
-    np.add.at(arrivals := np.zeros((slots, users)), place, amounts)
+        amounts = table.numbers("amount")
+        table.require(amounts >= 0, "amount", "give at least 0")
+        slot = table.counts("slot", slots)
+        user = indices(table, "user", channels.user_names, users)
+    arrivals = np.zeros((slots, users))
+    np.add.at(arrivals, (slot, user), amounts)
     return arrivals
 
 
@@ -60,11 +68,16 @@ def read_rate_table(source: FilePath, *, column: Columns = ()) -> RateTable:
         if table.unit("sinr_db").casefold() not in ("", "db"):
             raise table.unit_error("sinr_db", "dB")
         table = table.take(np.cumsum(table.numbers("rate") != 0) > 0)  # as CQI 0, out of range
-        sinr_db, rates = table.numbers("sinr_db"), _efficiencies(table, "rate")
-        if fault := first_fault(sinr_db, rates):
-            raise table.error(*fault) if len(table) else InputError(fault[1])
+        sinr_db = table.numbers("sinr_db")
+        rates = _efficiencies(table, "rate")
+        fault = first_fault(sinr_db, rates)
+        if fault:
+            row, problem = fault
+            raise table.error(row, problem) if len(table) else InputError(problem)
         limits = shannon(10 ** ((sinr_db + _ROUNDING_DB) / 10))
-        for row in np.flatnonzero(rates > limits)[-1:]:
+        too_fast = np.flatnonzero(rates > limits)
+        if too_fast.size:
+            row = too_fast[-1]
             raise table.error(
                 row,
                 f"{rates[row]:g} {_EFFICIENCY} at {sinr_db[row]:g} dB is above Shannon's rate, so "
@@ -81,7 +94,8 @@ def indices(table: Table, role: str, names: Sequence[str], count: int) -> Ints:
 
 def minimums(table: Table, user: Ints, users: int) -> Floats:
     given = _efficiencies(table, "min_rate")
-    table.require(~((given < 0) | (given > 1000)), "min_rate", f"give 0 to 1000 {_EFFICIENCY}")
+    is_bad = (given < 0) | (given > _MOST_EFFICIENCY)
+    table.require(~is_bad, "min_rate", f"give 0 to {_MOST_EFFICIENCY} {_EFFICIENCY}")
     return per_user(table, "min_rate", given, user, users)
 
 
@@ -104,7 +118,8 @@ def _efficiencies(table: Table, role: str) -> Floats:
 
 def per_user(table: Table, role: str, values: NDArray[np.number], user: Ints, users: int) -> Floats:
     """Return each user's one value among these rows, or NaN."""
-    is_given, found = ~np.isnan(values), np.full(users, np.nan)
+    is_given = ~np.isnan(values)
+    found = np.full(users, np.nan)
     found[user[is_given]] = values[is_given]
     table.require(~is_given | (found[user] == values), role, "another row gives this user another")
     return found

@@ -42,14 +42,15 @@ def assemble(
     if not len(listing.ends):
         raise InputError("it lists no links with two named ends. Add a row or record for each.")
     signals = signals_of(listing)
-    kept, is_wire, is_down = sort_records(listing, conditions, directed=directed)
+    sorting = sort_records(listing, conditions, directed=directed)
+    kept = slice(None) if sorting.is_radio.all() else sorting.is_radio  # a slice copies nothing
     links = listing.links.take(kept)
     values = link_values(listing, weight, directed=directed)
     delivery = values.delivery
     network = Network.from_indices(
         listing.nodes,
         listing.ends[kept],
-        ids=list(compress(listing.link_names, kept)),
+        ids=list(compress(listing.link_names, sorting.is_radio)),
         weights=_weights(listing, values, kept),
         reverse_weights=_reverse_weights(listing, values)[kept],
         min_share=link_min_share(links),
@@ -67,27 +68,29 @@ def assemble(
     network = replace(
         _with_history(network, listing.rounds),
         hopping_sequence=listing.hopping_sequence,
-        wires=_wires(listing, values, is_wire),
+        wires=_wires(listing, values, sorting.is_wire),
         is_leaf=leaves_in(listing),
         rate_unit="" if values.rates is None else links.unit(values.rates),
     )
     # A node that only dropped records name goes too. One whose links are down is stranded.
     stays = np.full(len(listing.nodes), signals is not None)
     stays[network.ends] = True
-    stays[listing.ends[is_wire | is_down]] = True
-    for _, nodes in listing.node_tables:
-        stays[nodes] = True
+    stays[listing.ends[sorting.is_wire | sorting.is_down]] = True
+    for each in listing.node_tables:
+        stays[each.nodes] = True
     return network if stays.all() else with_only_nodes(network, stays)
 
 
-def _weights(listing: Listing, values: LinkValues, kept: Bools) -> Floats:
+def _weights(listing: Listing, values: LinkValues, kept: Bools | slice) -> Floats:
     links = listing.links.take(kept)
     weights = np.ones(len(links)) if values.rates is None else link_weights(links, values.rates)
     if values.quality is None:
         return weights
-    for row in np.flatnonzero(np.isnan(values.quality[kept]))[:1]:
-        raise links.error(row, "it has no quality. Add it, or drop it: `where='quality>0'`.")
-    return weights * values.quality[kept]
+    quality = values.quality[kept]
+    unknown = np.flatnonzero(np.isnan(quality))
+    if unknown.size:
+        raise links.error(unknown[0], "it has no quality. Add it, or drop it: `where='quality>0'`.")
+    return weights * quality
 
 
 def _reverse_weights(listing: Listing, values: LinkValues) -> Floats:

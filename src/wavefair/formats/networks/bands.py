@@ -37,7 +37,8 @@ def _in_ghz(number: str) -> float:
 
 def _by_frequency(ghz: dict[str, float]) -> dict[str, str]:
     name_of = {}
-    name, last_ghz = "", 0.0
+    name = ""
+    last_ghz = 0.0
     for text in sorted(ghz, key=ghz.__getitem__):
         if ghz[text] > _APART * last_ghz:
             name = text

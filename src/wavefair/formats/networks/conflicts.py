@@ -3,7 +3,7 @@
 import io
 import re
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -15,11 +15,17 @@ from wavefair.formats.networks.listing import pair_keys
 from wavefair.formats.networks.values import link_weights
 from wavefair.formats.notes import note
 from wavefair.formats.source import MAX_UNPACKED_BYTES, damaged
-from wavefair.formats.tables.reader import check_lines, lines_of
+from wavefair.formats.tables.delimited import check_lines, lines_of
 from wavefair.formats.tables.table import Table
 from wavefair.links.model.network import Network
 
-_METIS_HEADER = re.compile(r"(\d{1,30}) (\d{1,30})(?: ([01]{1,3})(?: (\d{1,3}))?)?")
+if TYPE_CHECKING:
+    from scipy.sparse import sparray
+
+_METIS_HEADER = re.compile(
+    r"(?P<vertices>\d{1,30}) (?P<edges>\d{1,30})"
+    r"(?: (?P<format>[01]{1,3})(?: (?P<weights>\d{1,3}))?)?"
+)
 
 
 def read_metis(text: str) -> Network:
@@ -27,29 +33,36 @@ def read_metis(text: str) -> Network:
     lines = _words(text, MAX_LINKS)
     lines = lines.take(~lines.select(0, lambda word: word.startswith("%")))
     top = lines.take(np.flatnonzero(lines.widths)[:1])
-    if not len(top) or not (header := _METIS_HEADER.fullmatch(" ".join(top.row(0)))):
+    header = _METIS_HEADER.fullmatch(" ".join(top.row(0))) if len(top) else None
+    if not header:
         raise InputError("a METIS file opens with its numbers of vertices and edges. Add them.")
-    count, edges = _sizes(top, header[1], header[2])
-    has_size, has_weight, has_edge_weight = map(int, (header[3] or "").zfill(3))
-    leading = has_size + has_weight * max(1, int(header[4] or 1))
+    count, edges = _sizes(top, header["vertices"], header["edges"])
+    has_size, has_weight, has_edge_weight = map(int, (header["format"] or "").zfill(3))
+    leading = has_size  # the numbers that stand before a line's neighbours
+    if has_weight:
+        leading += max(1, int(header["weights"] or 1))
+    per_neighbour = 2 if has_edge_weight else 1
 
     lines = lines.take(lines.row_numbers > top.row_numbers[0])
     # An empty line is a vertex without neighbours, unless that makes too many.
     lines = lines.take(lines.widths > 0 if lines.widths[count:].any() else slice(count))
     _check_claim(top, count, len(lines), "vertices")
-    is_short = (lines.widths < leading) | ((lines.widths - leading) % (1 + has_edge_weight) > 0)
-    for row in np.flatnonzero(is_short)[:1]:
-        raise lines.error(row, f"a weight is missing, which format {header[3]} promises. Add it.")
+    is_short = (lines.widths < leading) | ((lines.widths - leading) % per_neighbour > 0)
+    short_rows = np.flatnonzero(is_short)
+    if short_rows.size:
+        problem = f"a weight is missing, which format {header['format']} promises. Add it."
+        raise lines.error(short_rows[0], problem)
     weights = link_weights(replace(lines, header=("weight",) * 2), has_size) if has_weight else 1.0
 
-    sizes = (lines.widths - leading) // (1 + has_edge_weight)
+    sizes = (lines.widths - leading) // per_neighbour
     vertex = np.arange(count, dtype=np.int32).repeat(sizes)
     place = np.arange(len(vertex), dtype=np.int32) - (sizes.cumsum(dtype=np.int32) - sizes)[vertex]
     entries = lines.take(vertex)  # a row for each neighbour
-    starts = entries.starts + leading + place * (1 + has_edge_weight)
+    starts = entries.starts + leading + place * per_neighbour
     entries = replace(entries, starts=starts, header=("neighbour",))
     pairs = np.column_stack([vertex, entries.counts(0, count + 1, least=1) - 1])
-    forth, back = pair_keys(pairs, count), pair_keys(pairs[:, ::-1], count)
+    forth = pair_keys(pairs, count)
+    back = pair_keys(pairs[:, ::-1], count)
     entries.require(forth != back, 0, "that is a self-loop, so remove it")
     if not np.array_equal(np.sort(forth), np.sort(back)):
         entries.require(np.isin(back, forth), 0, "that vertex does not list this one, so add it")
@@ -69,7 +82,8 @@ def read_dimacs(text: str) -> Network:
 
     is_known = are(*"pendxv", "") | lines.select(0, lambda word: word[:1] in "cC%#")
     lines.require(is_known, 0, "expected one 'p edge N M' line, then 'e U V' lines")
-    top, edges = lines.take(are("p")), lines.take(are("e"))
+    top = lines.take(are("p"))
+    edges = lines.take(are("e"))
     if len(top) != 1 or not re.fullmatch(r"\S+ \S+ \d{1,30} \d{1,30}", " ".join(top.row(0)[:4])):
         raise InputError("it needs one 'p edge N M' line. Add it above the edges.")
     count, claimed = _sizes(top, *top.row(0)[2:4])
@@ -80,7 +94,8 @@ def read_dimacs(text: str) -> Network:
     weights[weighted.counts(1, count + 1, least=1) - 1] = link_weights(weighted, 2)
     network = Network.from_conflicts(range(1, count + 1), pairs, weights=weights)
     # Published files count an edge that is listed both ways either once or twice.
-    if (distinct := len(np.asarray(network.conflicts))) != claimed:
+    distinct = len(np.asarray(network.conflicts))
+    if distinct != claimed:
         _check_claim(top, claimed, len(pairs), "edges")
     if distinct < len(pairs):
         note(f"Merged {counted(len(pairs) - distinct, 'repeated conflict')}.")
@@ -116,13 +131,14 @@ def read_matrix_market(text: str) -> Network:
     return conflict_graph(matrix, first_id=1)
 
 
-def conflict_graph(matrix: Any, *, first_id: int) -> Network:
+def conflict_graph(matrix: "sparray", *, first_id: int) -> Network:
     """Make a link of each row of a square matrix, and a conflict of each value off its diagonal."""
     pairs = np.column_stack(matrix.nonzero())
     apart = pairs[:, 0] != pairs[:, 1]
     network = Network.from_conflicts(range(first_id, first_id + matrix.shape[0]), pairs[apart])
-    notes = [f"Ignored {counted((~apart).sum(), 'value')} on the diagonal."] * (not apart.all())
-    return replace(network, notes=tuple(notes))
+    if apart.all():
+        return network
+    return replace(network, notes=(f"Ignored {counted((~apart).sum(), 'value')} on the diagonal.",))
 
 
 def _words(text: str, most_lines: int) -> Table:

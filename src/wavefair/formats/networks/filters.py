@@ -10,24 +10,26 @@ import numpy as np
 from wavefair.core.errors import InputError
 from wavefair.core.types import Bools, Floats
 from wavefair.core.words import counted, listed
-from wavefair.formats.networks.listing import Listing, some
-from wavefair.formats.networks.marks import Mark, marks_in
+from wavefair.formats.networks.listing import Listing, NodeTable, some
+from wavefair.formats.networks.marks import Mark, Meaning, marks_in
 from wavefair.formats.networks.values import link_delivery, link_quality, ratios
 from wavefair.formats.notes import note
 from wavefair.formats.tables.numbers import is_number, parse_numbers
 from wavefair.formats.tables.records import as_text
-from wavefair.formats.tables.roles import ROLES, column_key, fit, is_named, words
+from wavefair.formats.tables.roles import column_key, fit, is_named, words
 from wavefair.formats.tables.table import Table
+from wavefair.formats.tables.vocabulary import ROLES
 
 Where = str | Iterable[str] | Mapping[str, object]
 
 _ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _CONDITION = re.compile(r"\s*([^<>=!]+?)\s*(<=|>=|!=|==?|<|>)\s*(.*?)\s*", re.DOTALL)
-_MARK_NOTES = {
+_MARK_NOTES: dict[Meaning, str] = {
     "no link": "Dropped {}.",
     "down": "Dropped {}, since a link that is down carries nothing.",
     "wire": "Took {} as wires, which carry traffic and take no airtime.",
 }
+"""What is said of each kind of marked record. One with two marks goes by the earlier here."""
 
 
 class Condition(NamedTuple):
@@ -41,8 +43,11 @@ class Condition(NamedTuple):
 
 def parse_conditions(where: Where) -> list[Condition]:
     if isinstance(where, Mapping):
-        lists = {k: v if isinstance(v, list | tuple | set) else [v] for k, v in where.items()}
-        return [Condition(name, "=", list(map(as_text, each))) for name, each in lists.items()]
+        conditions = []
+        for name, given in where.items():
+            values = given if isinstance(given, list | tuple | set) else [given]
+            conditions.append(Condition(name, "=", list(map(as_text, values))))
+        return conditions
     return [_parse(text) for text in ([where] if isinstance(where, str) else where)]
 
 
@@ -56,31 +61,15 @@ class Sorting(NamedTuple):
 
 def sort_records(listing: Listing, conditions: list[Condition], *, directed: bool) -> Sorting:
     """Follow the file's marks, then the conditions. One on nodes must hold at both ends."""
-    marks = [_less_what_is_asked_for(mark, conditions) for mark in marks_in(listing)]
-    marked = {each: np.zeros(len(listing.ends), bool) for each in ("no link", "down", "wire")}
-    for mark in sorted(marks, key=lambda mark: list(marked).index(mark.meaning)):
-        if not mark.values:
-            continue
-        is_plain, seen = _test(listing, Condition(mark.attribute, "!=", mark.values), directed)
-        if mark.meaning == "down":  # a link needs both its directions
-            is_plain &= listing.opposite(1.0 * is_plain) != 0
-        is_left = ~np.any(list(marked.values()), axis=0)
-        if not (is_left & is_plain).any():
-            raise InputError(
-                f"it has no radio link that is up{_values(seen)}. "
-                f"To take all as radio links, pass `where='{mark.attribute}=*'`."
-            )
-        if count := (is_left & ~is_plain).sum():
-            records = f"{counted(count, 'link record')} with {mark.attribute}={some(mark.values)}"
-            note(_MARK_NOTES[mark.meaning].format(records))
-        marked[mark.meaning] |= is_left & ~is_plain
+    marked = _marked_records(listing, conditions, directed)
     kept = ~marked["no link"]
     is_radio = ~np.any(list(marked.values()), axis=0)
     for condition in conditions:
         meets, seen = _test(listing, condition, directed, marked["wire"])
         if not (kept & meets & is_radio).any():
             raise InputError(f"no link is left with {condition}{_values(seen)}. Loosen `where`.")
-        if dropped := (kept & ~meets & ~marked["down"]).sum():
+        dropped = (kept & ~meets & ~marked["down"]).sum()
+        if dropped:
             which = f"without {condition}{_values(seen)}"
             if condition.relation == "!=":
                 which = f"with {condition.attribute}={some(condition.values)}"
@@ -91,6 +80,33 @@ def sort_records(listing: Listing, conditions: list[Condition], *, directed: boo
             if seen and not is_number(value) and value.casefold() not in known:
                 note(f"Nothing has {condition.attribute}={value}.")
     return Sorting(kept & is_radio, kept & marked["wire"], kept & marked["down"])
+
+
+def _marked_records(
+    listing: Listing, conditions: list[Condition], directed: bool
+) -> dict[Meaning, Bools]:
+    """Return the records to which the file's marks give each meaning."""
+    marks = [_less_what_is_asked_for(mark, conditions) for mark in marks_in(listing)]
+    marked = {meaning: np.zeros(len(listing.ends), bool) for meaning in _MARK_NOTES}
+    for mark in sorted(marks, key=lambda mark: list(marked).index(mark.meaning)):
+        if not mark.values:
+            continue
+        is_plain, seen = _test(listing, Condition(mark.attribute, "!=", mark.values), directed)
+        if mark.meaning == "down":  # a link needs both its directions
+            is_plain &= listing.opposite(is_plain.astype(float)) != 0
+        is_left = ~np.any(list(marked.values()), axis=0)
+        if not (is_left & is_plain).any():
+            raise InputError(
+                f"it has no radio link that is up{_values(seen)}. "
+                f"To take all as radio links, pass `where='{mark.attribute}=*'`."
+            )
+        is_marked = is_left & ~is_plain
+        if is_marked.any():
+            records = counted(is_marked.sum(), "link record")
+            which = f"with {mark.attribute}={some(mark.values)}"
+            note(_MARK_NOTES[mark.meaning].format(f"{records} {which}"))
+        marked[mark.meaning] |= is_marked
+    return marked
 
 
 def _less_what_is_asked_for(mark: Mark, conditions: list[Condition]) -> Mark:
@@ -114,7 +130,8 @@ def _values(seen: dict[str, int]) -> str:
 
 
 def _parse(text: str) -> Condition:
-    if not (parts := _CONDITION.fullmatch(text)):
+    parts = _CONDITION.fullmatch(text)
+    if not parts:
         raise InputError(
             f"`where` {text!r} is not a condition. Write one such as status=active,60GHz "
             "or 'pdr>=0.5', in quotes if it holds < or >."
@@ -128,33 +145,42 @@ def _test(
     listing: Listing, condition: Condition, directed: bool, is_wire: Bools | bool = False
 ) -> tuple[Bools, dict[str, int]]:
     """Return which records meet a condition, and how often each value that it tests occurs."""
-    links, name = listing.links, condition.attribute
+    name = condition.attribute
     if fit(name, "pdr") and condition.relation in _ORDERS and "source" not in words(name):
         return _compare(_quality(listing, condition, directed), condition) | is_wire, {}
-    tables = [(links, None), *reversed(listing.node_tables)]
-    found = [(table, nodes, table.named(name)) for table, nodes in tables]
-    if name in ROLES and all(column is None for *_, column in found):
-        found = [(table, nodes, table.find(name)) for table, nodes in tables]
-    for table, nodes, column in found:
+    owner, column = _find_attribute(listing, name)
+    if owner is not None:
+        meets, seen = _test_column(owner.table, column, condition)
+        by_node = np.full(len(listing.nodes), condition.relation == "!=")
+        by_node[owner.nodes] = meets
+        return by_node[listing.ends[:, 0]] & by_node[listing.ends[:, 1]], seen
+    meets, seen = _test_column(listing.links, column, condition)
+    if condition.relation in _ORDERS:
+        meets |= is_wire & ~listing.links.is_filled(column)
+        if not directed:  # or the weaker direction would pass for the stronger
+            meets |= listing.opposite(meets.astype(float)) == 1
+    return meets, seen
+
+
+def _find_attribute(listing: Listing, name: str) -> tuple[NodeTable | None, int]:
+    """Return the table of nodes that has it, or None if the links do, and its column there."""
+    owners = [None, *reversed(listing.node_tables)]
+    tables = [listing.links if owner is None else owner.table for owner in owners]
+    columns = [table.named(name) for table in tables]
+    if name in ROLES and all(column is None for column in columns):
+        columns = [table.find(name) for table in tables]
+    for owner, column in zip(owners, columns, strict=True):
         if column is not None:
-            meets, seen = _test_column(table, column, condition)
-            if nodes is None:
-                if condition.relation in _ORDERS:
-                    meets |= is_wire & ~table.is_filled(column)
-                    if not directed:  # or the weaker direction would pass for the stronger
-                        meets |= listing.opposite(1.0 * meets) == 1
-                return meets, seen
-            by_node = np.full(len(listing.nodes), condition.relation == "!=")
-            by_node[nodes] = meets
-            return by_node[listing.ends[:, 0]] & by_node[listing.ends[:, 1]], seen
-    known = list(dict.fromkeys(name for table, _ in tables for name in table.header))
+            return owner, column
+    known = list(dict.fromkeys(heading for table in tables for heading in table.header))
     raise InputError(f"no link or node has {name!r}. Filter on one of: {', '.join(known[:40])}.")
 
 
 def _quality(listing: Listing, condition: Condition, directed: bool) -> Floats:
     """Return what `quality` tests, a round trip; or what a ratio tests, the weaker direction."""
     links = listing.links
-    if (column := links.named(condition.attribute)) is not None:
+    column = links.named(condition.attribute)
+    if column is not None:
         # A limit between 0 and 1 would pass every link of a column in percent.
         along = ratios(links, column) if 0 < _limit(condition) <= 1 else links.numbers(column)
         back = np.nan_to_num(listing.opposite(along), nan=0 if listing.is_survey else np.inf)

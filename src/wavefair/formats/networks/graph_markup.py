@@ -3,9 +3,9 @@
 import io
 import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any
+from typing import TYPE_CHECKING
 
 from wavefair.core.errors import InputError
 from wavefair.core.limits import check_limit
@@ -13,6 +13,9 @@ from wavefair.formats.networks.listing import Listing
 from wavefair.formats.notes import note
 from wavefair.formats.source import TOO_DEEP, damaged
 from wavefair.formats.tables.records import table_of_records
+
+if TYPE_CHECKING:
+    from networkx import Graph
 
 MAX_MARKUP_BYTES = 128 * 2**20
 MAX_XML_DEPTH = 1_000
@@ -25,15 +28,16 @@ def read_graphml(text: str) -> Listing:
     # The text is decoded already, whatever encoding it declares.
     data = re.sub(r"\A(\s*)<\?xml[^>]*\?>", r"\1", text).encode()
     with _parsing("GraphML", text):
-        edges, defaults = _survey_xml(data)
+        survey = _XmlSurvey(data)
         graph = networkx.read_graphml(io.BytesIO(data), force_multigraph=True)
+    edges = survey.edges
     if edges > graph.number_of_edges():
         raise InputError(
             f"{edges - graph.number_of_edges():,} of its {edges:,} edges are in nested or further "
             "graphs, or repeat an id. Export one flat graph."
         )
     for kind in "node_default", "edge_default":
-        graph.graph[kind] = defaults | graph.graph.get(kind, {})
+        graph.graph[kind] = survey.defaults | graph.graph.get(kind, {})
     return _listing(graph, {node: node for node in graph})
 
 
@@ -45,7 +49,7 @@ def read_gml(text: str) -> Listing:
             text = re.sub(r"\bmultigraph\s+0\b", "", text, count=1)
             text = re.sub(r"\bgraph\s*\[", r"\g<0> multigraph 1 ", text, count=1)
         # NetworkX reads 1e-05 as 1, since it wants a point before an exponent.
-        text = _BARE_EXPONENT.sub(lambda found: found[0] + "." * bool(found[1]), text)
+        text = _BARE_EXPONENT.sub(lambda found: f"{found[0]}." if found[1] else found[0], text)
         graph = networkx.parse_gml(text.splitlines(), label="id")
     labels = {
         node: str(label) for node, label in graph.nodes(data="label") if label not in (None, "")
@@ -64,46 +68,57 @@ def _parsing(name: str, text: str) -> Iterator[None]:
         yield
 
 
-def _survey_xml(data: bytes) -> tuple[int, dict[str, str]]:
-    """Refuse deep nesting and entities before a tree is built.
+class _XmlSurvey:
+    """Refuses deep nesting and entities before a tree is built.
 
-    Return what NetworkX would pass over: the count of all edges, and the defaults `for` all.
+    It keeps what NetworkX would pass over: the count of all `edges`, and the `defaults` for all.
     """
-    from xml.parsers import expat
 
-    depth, edges, key, defaults = 0, 0, None, dict[str, str]()
+    def __init__(self, data: bytes) -> None:
+        from xml.parsers import expat
 
-    def enter(tag: str, attributes: dict[str, str]) -> None:
-        nonlocal depth, edges, key
+        self.edges = 0
+        self.defaults: dict[str, str] = {}
+        self._depth = 0
+        self._key: str | None = None
+        self._parser = expat.ParserCreate()
+        self._parser.StartElementHandler = self._enter
+        self._parser.EndElementHandler = self._leave
+        self._parser.EntityDeclHandler = self._refuse_entity
+        self._parser.buffer_text = True
+        self._parser.Parse(data, True)
+
+    def _enter(self, tag: str, attributes: dict[str, str]) -> None:
         tag = tag.rpartition(":")[2]
-        if not depth and tag != "graphml":
+        if not self._depth and tag != "graphml":
             raise InputError(f"it is <{tag}> XML, which is not read. Export GraphML or CSV.")
-        edges += tag == "edge"
-        if tag == "key":
-            key = attributes.get("attr.name") if attributes.get("for", "all") == "all" else None
-        if tag == "default" and (name := key):
-            parser.CharacterDataHandler = lambda text: defaults.update({name: text.strip()})
-        if (depth := depth + 1) > MAX_XML_DEPTH:
+        if tag == "edge":
+            self.edges += 1
+        elif tag == "key":
+            is_for_all = attributes.get("for", "all") == "all"
+            self._key = attributes.get("attr.name") if is_for_all else None
+        elif tag == "default":
+            self._parser.CharacterDataHandler = self._keep_default
+        self._depth += 1
+        if self._depth > MAX_XML_DEPTH:
             raise InputError(TOO_DEEP)
 
-    def leave(*_: Any) -> None:
-        nonlocal depth
-        depth, parser.CharacterDataHandler = depth - 1, None
+    def _keep_default(self, text: str) -> None:
+        if self._key:
+            self.defaults[self._key] = text.strip()
 
-    def refuse_entity(*_: Any) -> None:
+    def _leave(self, _tag: str) -> None:
+        self._depth -= 1
+        self._parser.CharacterDataHandler = None
+
+    def _refuse_entity(self, *_: object) -> None:
         raise InputError("it declares XML entities, which GraphML does not use. Remove them.")
 
-    parser = expat.ParserCreate()
-    parser.StartElementHandler, parser.EndElementHandler = enter, leave
-    parser.EntityDeclHandler = refuse_entity
-    parser.buffer_text = True
-    parser.Parse(data, True)
-    return edges, defaults
 
-
-def _listing(graph: Any, names: dict[Any, Any]) -> Listing:
+def _listing(graph: "Graph", names: Mapping[Hashable, Hashable]) -> Listing:
     listing = Listing(says_directed=graph.is_directed(), is_two_way=not graph.is_directed())
-    for_nodes, for_links = (graph.graph.get(f"{kind}_default", {}) for kind in ("node", "edge"))
+    for_nodes = graph.graph.get("node_default", {})
+    for_links = graph.graph.get("edge_default", {})
     nodes = [for_nodes | values | {"id": names[node]} for node, values in graph.nodes(data=True)]
     links = [
         for_links | values | {"source": names[source], "target": names[target]}

@@ -1,7 +1,6 @@
 """K7 connectivity traces: delivery and RSSI for each sender, receiver, channel and time."""
 
 import re
-from typing import Any
 
 import numpy as np
 
@@ -13,7 +12,7 @@ from wavefair.formats.networks.rounds import Readings, history_of, seconds_in, s
 from wavefair.formats.networks.values import mean_signals, ratios
 from wavefair.formats.notes import note, use
 from wavefair.formats.tables.reader import below_header, read_table
-from wavefair.formats.tables.records import member, parse_json
+from wavefair.formats.tables.records import Json, member, parse_json
 from wavefair.formats.tables.roles import fitting
 from wavefair.formats.tables.table import Table
 
@@ -23,13 +22,14 @@ DESCRIPTION = re.compile(r"\s*(\{[^\r\n]*\})[\s,;]*[\r\n]\s*[^\s{\[]")
 """The line of JSON that opens a trace, and the start of the table below it."""
 
 _ROLES = "source", "target", "channel", "rssi", "pdr"
-_CHANNEL_NUMBERS = 2**16
+_CHANNEL_NUMBERS = 2**16  # far past those of any radio
 _EVERY_CHANNEL = {"", "-1", "-1.0"}
 
 
 def read_k7(text: str) -> Listing:
     description = None
-    if opening := DESCRIPTION.match(text):
+    opening = DESCRIPTION.match(text)
+    if opening:
         description = parse_json(opening[1])
         text = text.replace(opening[1], "", 1)
     return summarise(below_header(read_table(text, *_ROLES), *_ROLES), description)
@@ -39,16 +39,19 @@ def is_trace(rows: Table) -> bool:
     return rows.named("mean_rssi") is not None and all(fitting(rows.header, r) for r in _ROLES)
 
 
-def summarise(rows: Table, description: Any = None) -> Listing:
+def summarise(rows: Table, description: Json = None) -> Listing:
     """Make one record for each ordered pair, with its history, mean `pdr` and `mean_rssi`."""
     listing = Listing(is_survey=True)
     use("tx_count", "transaction_id")  # every trace has them
-    if not (is_pair := rows.cells("source", "target").all(axis=1)).all():
+    is_pair = rows.cells("source", "target").all(axis=1)
+    if not is_pair.all():
         note(f"Dropped {counted((~is_pair).sum(), 'row')} without src or dst.")
-    listing.add_links(rows := rows.take(is_pair))
+    rows = rows.take(is_pair)
+    listing.add_links(rows)
     if not len(rows):
         return listing
-    size, delivered = len(listing.nodes), ratios(rows, "pdr")
+    size = len(listing.nodes)
+    delivered = ratios(rows, "pdr")
     rows.require(np.isfinite(delivered), "pdr", "give a ratio from 0 to 1")
     listing.signals = mean_signals(rows, listing.ends, size)
 
@@ -74,7 +77,7 @@ def summarise(rows: Table, description: Any = None) -> Listing:
     return listing
 
 
-def _channels(rows: Table, listed: Any) -> tuple[tuple[int, ...], Ints]:
+def _channels(rows: Table, listed: Json) -> tuple[tuple[int, ...], Ints]:
     """Return the channels, lowest first, and each row's place from 1; 0 if it is for them all.
 
     A channel that the description lists and no row has was not heard.
@@ -93,7 +96,8 @@ def _channels(rows: Table, listed: Any) -> tuple[tuple[int, ...], Ints]:
 
 def _pair_table(listing: Listing, delivery: Floats, keys: Ints) -> Table:
     rssi_dbm = np.full(len(keys), np.nan)
-    if signals := listing.signals:
+    signals = listing.signals
+    if signals:
         heard = pair_keys(np.column_stack([signals.sender, signals.receiver]), len(listing.nodes))
         rssi_dbm[np.searchsorted(keys, heard)] = signals.rssi_dbm
     columns = *np.array(listing.nodes)[listing.ends.T], delivery.round(12), rssi_dbm

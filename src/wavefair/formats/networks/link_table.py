@@ -11,6 +11,7 @@ from wavefair.formats.networks.listing import Listing
 from wavefair.formats.notes import note, use
 from wavefair.formats.source import RowError
 from wavefair.formats.tables import reader
+from wavefair.formats.tables.delimited import check_lines, lines_of
 from wavefair.formats.tables.numbers import is_number
 from wavefair.formats.tables.records import table_of_records
 from wavefair.formats.tables.roles import ENDS, fitting, is_plainly, lacking
@@ -18,6 +19,7 @@ from wavefair.formats.tables.table import Table
 from wavefair.formats.tables.workbook import TOP_ROWS
 
 _PLANES = ("latitude", "longitude"), ("x", "y")
+_PLACE_ROLES = "id", *_PLANES[0], *_PLANES[1]
 _NODE = r"(\([^()]*\)|[^\s,;{]+)[\s,;]+"  # a grid's nodes are pairs
 WITH_ATTRIBUTES = re.compile(rf"\s*{_NODE}{_NODE}(\{{.*\}})\s*")
 """A line that NetworkX's `write_edgelist` gives by default."""
@@ -25,30 +27,35 @@ _ATTRIBUTE = re.compile(r"""'([^']*)': (?:np\.\w+\()?('[^']*'|"[^"]*"|[{\[(].*?[
 
 
 def read_link_table(content: bytes | str, *, is_edge_list: bool = False) -> Listing:
-    table = reader.read_table(content, *ENDS, "id", *_PLANES[0], *_PLANES[1], max_rows=MAX_LINKS)
-    listing, row = Listing(), reader.header_row(table, *ENDS)
+    table = reader.read_table(content, *ENDS, *_PLACE_ROLES, max_rows=MAX_LINKS)
+    listing = Listing()
+    row = reader.header_row(table, *ENDS)
     # A header of positions above it makes this row a node, whatever its words.
-    if plane := _plane(table.take(slice(row))):
+    plane = _plane(table.take(slice(row)))
+    if plane:
         listing.add_nodes(reader.without_footer(reader.below_header(table, *plane), 0))
     elif row is None or _is_a_link(table, row):
         listing.add_links(_without_header(table, is_edge_list))
-    elif k7.is_trace(links := reader.below_header(table, *ENDS)):
-        return k7.summarise(links)
     else:
+        links = reader.below_header(table, *ENDS)
+        if k7.is_trace(links):
+            return k7.summarise(links)
         listing.add_links(links)
     return listing
 
 
 def read_edge_list(text: str) -> Listing:
     """Read what NetworkX writes: pairs alone, with a weight, or with a dict of attributes."""
-    reader.check_lines(text, MAX_LINKS)
+    check_lines(text, MAX_LINKS)
     if not re.search(r"\}\s*$", text, re.MULTILINE):
         return read_link_table(text, is_edge_list=True)
     records = []
-    for number, line in enumerate(reader.lines_of(text), start=1):
-        if parts := WITH_ATTRIBUTES.fullmatch(line):
-            values = {key: value.strip("'\"") for key, value in _ATTRIBUTE.findall(parts[3])}
-            records.append(values | {"source": parts[1], "target": parts[2]})
+    for number, line in enumerate(lines_of(text), start=1):
+        parts = WITH_ATTRIBUTES.fullmatch(line)
+        if parts:
+            source, target, attributes = parts.groups()
+            values = {key: value.strip("'\"") for key, value in _ATTRIBUTE.findall(attributes)}
+            records.append(values | {"source": source, "target": target})
         elif line.strip() and not line.startswith("#"):
             raise RowError(f"line {number}: give two nodes and their attributes, as in a b {{}}.")
     listing = Listing()
@@ -58,17 +65,11 @@ def read_edge_list(text: str) -> Listing:
 
 def read_node_table(content: bytes) -> Table:
     """Read a table of node ids and their attributes."""
-    roles = "id", *_PLANES[0], *_PLANES[1], "demand", "gateway", "radios"
+    roles = *_PLACE_ROLES, "demand", "gateway", "radios"
     table = reader.read_table(content, *roles, max_rows=MAX_NODES)
     table = reader.below_header(table, "id", *_plane(table))
-    for role in (
-        *roles,
-        "z",
-        "relay",
-        "downlink",
-        "deadline",
-        "reliability",
-    ):  # one file may hold them all
+    # One file may hold them all, so none is noted as left out.
+    for role in (*roles, "z", "relay", "downlink", "deadline", "reliability"):
         use(*(table.header[at] for at in fitting(table.header, role)))
     return table
 
@@ -81,7 +82,8 @@ def _is_a_link(table: Table, row: int) -> bool:
     """Whether words such as `node1 node2` are the ids of other rows too, and so no header."""
     if any(is_plainly(cell, role) for cell in table.row(row) for role in ENDS):
         return False
-    own, all_rows = table.take([row]).cells(0, 1), table.cells(0, 1)
+    own = table.take([row]).cells(0, 1)
+    all_rows = table.cells(0, 1)
     return bool(np.isin(own, all_rows[(all_rows != own).any(axis=1)]).any())
 
 
@@ -95,7 +97,8 @@ def _without_header(table: Table, is_edge_list: bool) -> Table:
     if len(rows) == width and set(rows.distinct(*range(width))[0]) == {"0", "1"}:
         raise InputError("it looks like an adjacency matrix. Give a row for each link instead.")
     if width in (2, 3) and (rows.filled == width).all():
-        first, codes = rows.row(0), rows.cells(0, 1)
+        first = rows.row(0)
+        codes = rows.cells(0, 1)
         is_data = all(any(map(str.isdigit, cell)) for cell in first[:2])
         is_data |= bool(np.isin(codes[0], codes[1:]).any())
         if width == 3:  # id, x and y have distinct ids, and numbers in the middle

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,6 +25,13 @@ _PARENTS = {"parent", "upstream", "uplink", "up", "via", "next"}
 _FLOAT_ID = re.compile(r"\d+\.0")
 
 
+class NodeTable(NamedTuple):
+    """A table of node attributes, and the node of each row."""
+
+    table: Table
+    nodes: Ints
+
+
 @dataclass(eq=False)
 class Listing:
     """Nodes and link records, with the tables that hold their attributes.
@@ -32,8 +40,6 @@ class Listing:
     ----------
     ends : (num_records, 2)
         Indices into `nodes`, one pair for each row of `links`.
-    node_tables
-        Tables of node attributes, each with the node of every row.
     delivery, loses_acks : (num_records, 2, rounds * channels), (num_records,)
         As in `Network`, where the file gives more than a ratio for each record.
     reverse_weights : (num_records,)
@@ -49,7 +55,7 @@ class Listing:
     nodes: list[str] = field(default_factory=list)
     ends: Ints = field(default_factory=lambda: np.empty((0, 2), np.int32))
     links: Table = field(default_factory=lambda: Table.of([], "link"))
-    node_tables: list[tuple[Table, Ints]] = field(default_factory=list)
+    node_tables: list[NodeTable] = field(default_factory=list)
     link_names: Sequence[str] = ()
     delivery: Floats | None = None
     loses_acks: Bools | None = None
@@ -66,24 +72,28 @@ class Listing:
     def add_nodes(self, table: Table, known: Collection[str] = ()) -> Ints:
         """Take a table with a row for each node. Without ids, rows are counted from 0."""
         rows: Ints
-        if (column := id_column(table, known)) is None:
-            ids, rows = list(map(str, range(len(table)))), np.arange(len(table))
+        column = id_column(table, known)
+        if column is None:
+            ids = list(map(str, range(len(table))))
+            rows = np.arange(len(table))
             note("Numbered the nodes from 0. If a column names them, pass `column='id=NAME'`.")
         else:
             texts, codes = table.ids(column)
             first, rows = first_of_each(codes[:, 0])  # so that nodes keep the order of their rows
             ids = [texts[code] for code in codes[first, 0].tolist()]
-        self.node_tables.append((table, self.indices(ids)[rows]))
-        return self.node_tables[-1][1]
+        nodes = self.indices(ids)[rows]
+        self.node_tables.append(NodeTable(table, nodes))
+        return nodes
 
     def add_links(self, table: Table) -> None:
         """Take a table with a row for each link record."""
         table.needs("source", "target")
-        table = _without_roots(table)
-        ids, pairs = (table := _without_float_ids(table)).ids("source", "target")
+        self.links = _without_float_ids(_without_roots(table))
+        ids, pairs = self.links.ids("source", "target")
         declared = len(self.nodes)
-        self.links, self.ends = table, self.indices(ids)[pairs]
-        if declared and (added := self.nodes[declared:]):
+        self.ends = self.indices(ids)[pairs]
+        if 0 < declared < len(self.nodes):
+            added = self.nodes[declared:]
             note(f"Added {counted(len(added), 'node')} that only links name: {some(added)}.")
 
     def indices(self, ids: list[str]) -> Ints:
@@ -114,17 +124,19 @@ class Listing:
 
     def opposite(self, values: Floats) -> Floats:
         """Return for each record the best value the other way on the same radios, or NaN."""
-        ends = self.ends.astype(np.int64)
-        if (radios := radios_in(self.links)) is not None:
+        ends = self.ends
+        radios = radios_in(self.links)
+        if radios is not None:
             names, numbers = np.unique(radios, return_inverse=True)
-            ends = ends * len(names) + numbers.reshape(-1, 2)
+            ends = ends.astype(np.int64) * len(names) + numbers.reshape(-1, 2)
         return opposite(ends, values)
 
     def radio_counts(self) -> Ints | None:
         """Return each node's `radios`, with 0 where no table gives any."""
         counts = np.zeros(len(self.nodes), int)
         for table, nodes in self.node_tables:
-            if (is_given := table.is_filled("radios")).any():
+            is_given = table.is_filled("radios")
+            if is_given.any():
                 counts[nodes[is_given]] = table.take(is_given).counts("radios", MAX_RADIOS + 1, 1)
         return counts if counts.any() else None
 
@@ -149,10 +161,16 @@ def _without_roots(links: Table) -> Table:
 
 def _without_float_ids(links: Table) -> Table:
     """Undo what a table library does to one end's numbers, when it writes 3 as 3.0."""
-    for end, other in (ENDS, ENDS[::-1]) if len(links) else ():
-        tests = (end, _FLOAT_ID.fullmatch), (other, str.isdecimal)
+
+    def has_float_ids(rows: Table, end: str, other: str) -> bool:
+        are_floats = rows.select(end, _FLOAT_ID.fullmatch).all()
+        return bool(are_floats and rows.select(other, str.isdecimal).all())
+
+    if not len(links):
+        return links
+    for end, other in ENDS, ENDS[::-1]:
         # The first row nearly always tells, which spares a look at every id.
-        if all(rows.select(*test).all() for rows in (links.take([0]), links) for test in tests):
+        if has_float_ids(links.take([0]), end, other) and has_float_ids(links, end, other):
             note(f"Took the ids under {links.name(end)!r} as whole numbers.")
             return links.renamed([end], {text: text[:-2] for text in links.distinct(end)[0]})
     return links

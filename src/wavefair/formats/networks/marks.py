@@ -30,6 +30,7 @@ _NO_NODES = {"4294967295", "!ffffffff", "^all", "0xffff", "255.255.255.255", "ff
 _NO_NODES |= {"ff:" * 5 + "ff", "ff-" * 5 + "ff", "broadcast", "Broadcast", "0xFFFF", "-", "--"}
 _NO_NODES |= {"NULL", "N/A", *map(str.upper, _NO_NODES)}
 _NO_ADDRESS = re.compile(r"(0x)?(0{12}|0{16}|f{16})|00([:-]00){5}([:-]00){0,2}", re.IGNORECASE)
+_NO_ADDRESS_STARTS = ("0" * 12, "00:00", "00-00", "f" * 16)
 
 _STATES = {"status", "state", "oper", "operational", "admin", "operstate", "operstatus"}
 _DOWN = {"down", "offline", "dead", "inactive", "disabled", "disconnected", "failed", "lost"}
@@ -87,7 +88,7 @@ def _dialect_marks(listing: Listing) -> Iterator[Mark]:
 
 
 def _column_marks(listing: Listing) -> Iterator[Mark]:
-    for table in [listing.links, *(table for table, _ in listing.node_tables)]:
+    for table in [listing.links, *(each.table for each in listing.node_tables)]:
         is_links = table is listing.links
         for column, name in _columns(table):
             marked: dict[Meaning, list[str] | None] = {
@@ -106,13 +107,14 @@ def _address_marks(listing: Listing) -> Iterator[Mark]:
     links = listing.links
     if not links.header:
         return
-    blank = sorted(
-        name for name in listing.nodes if name[:1] in "0fF" and _NO_ADDRESS.fullmatch(name)
-    )
+    blank = []
+    all_names = "".join(listing.nodes).lower()
+    if any(start in all_names for start in _NO_ADDRESS_STARTS):  # spares a look at each name
+        blank = sorted(filter(_NO_ADDRESS.fullmatch, listing.nodes))
     yield Mark("no link", links.name("source"), blank)
     names = _NO_NODES.intersection(listing.nodes)
     if names:
-        real = np.concatenate([listing.ends[:, 0], *(nodes for _, nodes in listing.node_tables)])
+        real = np.concatenate([listing.ends[:, 0], *(each.nodes for each in listing.node_tables)])
         names = {name for name in names if listing.nodes.index(name) not in real}
     if names and links.matches("target", names).all():
         raise InputError(
@@ -137,7 +139,8 @@ def _flagged(table: Table, column: int, flags: tuple[str, ...]) -> list[str]:
 
 def _marked(table: Table, column: int, media: set[str], subnets: set[str]) -> list[str] | None:
     """Return the values that name one of these, or None if the column holds no kind or flag."""
-    if not (said := _words(table, column)):
+    said = _words(table, column)
+    if not said:
         return None
     if said <= media | subnets:
         return _flagged(table, column, YES)
@@ -148,7 +151,7 @@ def _marked(table: Table, column: int, media: set[str], subnets: set[str]) -> li
     texts = table.distinct(column)[0]
     if said & {"status", "tags"}:  # `attached` and `cable fault` name no kind
         return [text for text in texts if media.intersection(map(column_key, text.split(",")))]
-    kinds = {t: {column_key(t), *words(_ETHERNET.sub("ethernet ", t))} for t in texts}
+    kinds = {text: {column_key(text), *words(_ETHERNET.sub("ethernet ", text))} for text in texts}
     return [text for text, own in kinds.items() if own & (media | subnets) and not own & _RADIOS]
 
 

@@ -53,6 +53,7 @@ _FORMATS = {
     "scipy": _Format(conflicts.read_sparse_npz, ".npz"),
 }
 _DECLARED_ENCODING = re.compile(rb"""<\?xml[^>]*encoding=["']((?!utf)[\w-]+)""", re.IGNORECASE)
+_OPENING_CHARACTERS = 4096  # room for comments, yet little for a pattern to search
 
 
 def read_network(
@@ -108,27 +109,32 @@ def read_network(
                 "a conflict graph has no nodes, directions or attributes. "
                 "Leave out `directed=True`, `both_ways=True`, `where`, `nodes` and `radius_m`."
             )
-        elif (
-            check_choice("weight for a conflict graph", weight or "weight", ("weight", "none"))
-            == "none"
-        ):
-            found = found.with_values(weights=1.0)
+        else:
+            choice = check_choice(
+                "weight for a conflict graph", weight or "weight", ("weight", "none")
+            )
+            if choice == "none":
+                found = found.with_values(weights=1.0)
         found = replace(found, notes=(*notes.take(), *found.notes))
     return in_both_directions(found) if both_ways else found
 
 
 def _parse(path: FilePath, name: str | None) -> Listing | Network:
-    data, suffix = read_bytes(path), suffix_of(path)
+    data = read_bytes(path)
+    suffix = suffix_of(path)
     name = name or next((key for key in _FORMATS if suffix in _FORMATS[key].suffixes.split()), None)
-    if name in ("scipy", "table") or is_workbook(data):
-        return _FORMATS["scipy" if name == "scipy" else "table"].read(data)
-    if declared := _DECLARED_ENCODING.match(data):
+    if name == "scipy":
+        return conflicts.read_sparse_npz(data)
+    if name == "table" or is_workbook(data):
+        return read_link_table(data)
+    declared = _DECLARED_ENCODING.match(data)
+    if declared:
         with damaged("in the encoding that it declares"):
             data = data.decode(declared[1].decode()).encode()
     text = decode(data)
     del data
     choices = ["edgelist"] if suffix == ".csv" else _FORMATS
-    fitting = (key for key in choices if re.match(_FORMATS[key].opens, text[:4096]))
+    fitting = (key for key in choices if re.match(_FORMATS[key].opens, text[:_OPENING_CHARACTERS]))
     return _FORMATS[name or next(fitting, "table")].read(text)
 
 
@@ -136,5 +142,6 @@ def _add_node_table(listing: Listing, path: FilePath) -> None:
     known = len(listing.nodes)
     with naming(path):
         named = listing.add_nodes(read_node_table(read_bytes(path)), listing.nodes)
-    if absent := [listing.nodes[node] for node in np.setdiff1d(np.arange(known), named)]:
+    absent = [listing.nodes[node] for node in np.setdiff1d(np.arange(known), named)]
+    if absent:
         note(f"{path} lacks {counted(len(absent), 'node')}: {some(absent)}.")

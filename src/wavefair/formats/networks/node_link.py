@@ -2,7 +2,7 @@
 
 from collections import defaultdict, deque
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from wavefair.core.errors import InputError
 from wavefair.core.limits import MAX_LINKS, check_limit
@@ -11,7 +11,14 @@ from wavefair.formats.networks.listing import Listing
 from wavefair.formats.networks.own_files import FORMAT, VERSION, read_own_json
 from wavefair.formats.notes import note
 from wavefair.formats.tables import roles
-from wavefair.formats.tables.records import check_version, member, parse_json, table_of_records
+from wavefair.formats.tables.records import (
+    Json,
+    JsonObject,
+    check_version,
+    member,
+    parse_json,
+    table_of_records,
+)
 from wavefair.links.model.network import Network
 
 # What a dialect calls ETX, by keys that only its links have.
@@ -26,9 +33,13 @@ class _Found(NamedTuple):
     """What sibling objects hold under one key: a list for each."""
 
     key: str
-    owners: list[dict[str, Any]]
-    lists: list[list[Any]]
+    owners: list[JsonObject]
+    lists: list[list[Json]]
     has_ends: bool
+
+    @property
+    def first(self) -> Json:
+        return self.lists[0][0]
 
 
 def read_node_link(text: str) -> Listing | Network:
@@ -36,7 +47,7 @@ def read_node_link(text: str) -> Listing | Network:
         named = max(text.count('"source"'), text.count('"from"'))
         check_limit("links", named, MAX_LINKS, "Split the network.")
     document = parse_json(text)
-    if check_version(document, FORMAT, VERSION):
+    if isinstance(document, dict) and check_version(document, FORMAT, VERSION):
         return read_own_json(document)
     found = list(_lists_in(document))
     links = _link_lists(found)
@@ -46,7 +57,7 @@ def read_node_link(text: str) -> Listing | Network:
         records = list(_with_both_ends(links, _keys(owner, "id")))
         lists = [each for each in found if any(node is owner for node in each.lists[0])]
         for each in found:  # such as a router's children
-            if each is not links and _keys(each.lists[0][0], "id") and each.owners[0] is owner:
+            if each is not links and _keys(each.first, "id") and each.owners[0] is owner:
                 note(f"Left out the nodes' list {each.key!r}. It gives no links.")
     elif links and len(links.owners) > 1:
         raise InputError(f"it is a collection of {len(links.owners)} graphs. Save one of them.")
@@ -65,17 +76,18 @@ def read_node_link(text: str) -> Listing | Network:
     return listing
 
 
-def _lists_in(document: Any) -> Iterator[_Found]:
+def _lists_in(document: Json) -> Iterator[_Found]:
     """Yield the lists at any depth, but none inside a link."""
-    waiting = deque([[{"": document}]])
+    waiting: deque[list[JsonObject]] = deque([[{"": document}]])
     while waiting:
-        held = defaultdict(list)
+        held: dict[str, list[tuple[JsonObject, Json]]] = defaultdict(list)
         for owner in waiting.popleft():
             for key, value in owner.items():
                 if value and isinstance(value, list | dict):
                     held[key].append((owner, _regrouped(key, value)))
         for key, pairs in held.items():
-            owners, values = map(list, zip(*pairs, strict=True))
+            owners = [owner for owner, _ in pairs]
+            values = [value for _, value in pairs]
             are_nodes = _is_key(key, "nodes")
             is_named = are_nodes or _is_key(key, "links")
             lists = [_as_list(value, by_id=is_named) for value in values]
@@ -87,34 +99,52 @@ def _lists_in(document: Any) -> Iterator[_Found]:
                 waiting.append([each for own in lists for each in own if isinstance(each, dict)])
 
 
-def _regrouped(key: str, value: Any) -> Any:
+def _regrouped(key: str, value: Json) -> Json:
     """Part a list of GeoJSON features or of Cytoscape elements into nodes and links."""
-    first = value[0] if isinstance(value, list) and isinstance(value[0], dict) else {}
+    if not isinstance(value, list):
+        return value
+    first = _as_object(value[0])
     is_map = first.keys() >= {"geometry", "properties"}
     is_flat = isinstance(first.get("data"), dict) and not (_keys(first, "id") or _has_ends(first))
     if not (is_map or is_flat) or _is_key(key, "nodes") or _is_key(key, "links"):
         return value
-    groups: dict[str, list[Any]] = {"nodes": [], "links": []}
-    for each in value:
-        own = member(each, "properties" if is_map else "data")
-        own, shape = own if isinstance(own, dict) else {}, member(each, "geometry")
-        if not is_map:
-            groups["links" if _has_ends(own) else "nodes"].append(each)
-        elif (kind := str(member(shape, "type"))) == "Point":
-            degrees = _as_list(member(shape, "coordinates"))
+    return _parted_features(value) if is_map else _parted_elements(value)
+
+
+def _parted_features(features: list[Json]) -> Json:
+    nodes: list[Json] = []
+    links: list[Json] = []
+    for feature in map(_as_object, features):
+        properties = _as_object(member(feature, "properties"))
+        geometry = member(feature, "geometry")
+        kind = str(member(geometry, "type"))
+        if kind == "Point":
+            degrees = _as_list(member(geometry, "coordinates"))
             place = dict(zip(("longitude", "latitude", "altitude"), degrees, strict=False))
-            groups["nodes"].append({k: each[k] for k in ["id"] if k in each} | own | place)
+            own_id = {"id": feature["id"]} if "id" in feature else {}
+            nodes.append(own_id | properties | place)
         elif "Polygon" not in kind:
-            groups["links"].append(own)
-    return groups if is_map or groups["links"] else value
+            links.append(properties)
+    return {"nodes": nodes, "links": links}
+
+
+def _parted_elements(elements: list[Json]) -> Json:
+    nodes: list[Json] = []
+    links: list[Json] = []
+    for element in elements:
+        if _has_ends(member(element, "data")):
+            links.append(element)
+        else:
+            nodes.append(element)
+    return {"nodes": nodes, "links": links} if links else elements
 
 
 def _link_lists(found: list[_Found]) -> _Found | None:
     """Prefer lists that are named as links and have ends, then the name, then the ends alone."""
     named = [found[at] for at in roles.fitting([each.key for each in found], "links")]
     others = [each for each in found if each.has_ends and all(each is not own for own in named)]
-    ranked = sorted(named, key=lambda each: not _has_ends(_link_record(each.lists[0][0])))
-    if not (ranked := ranked + others):
+    ranked = sorted(named, key=lambda each: not _has_ends(_link_record(each.first))) + others
+    if not ranked:
         return None
     rivals = [each.key for each in ranked[1:] if each.has_ends]
     if ranked[0].key in rivals[:1]:
@@ -127,17 +157,21 @@ def _link_lists(found: list[_Found]) -> _Found | None:
     return ranked[0]
 
 
-def _as_list(value: Any, *, by_id: bool = False) -> list[Any]:
+def _as_list(value: Json, *, by_id: bool = False) -> list[Json]:
     if isinstance(value, dict) and by_id and set(map(type, value.values())) == {dict}:
-        return [{"id": key} | each for key, each in value.items()]
+        return [{"id": key, **_as_object(each)} for key, each in value.items()]
     return value if isinstance(value, list) else [value]
 
 
-def _node_record(item: Any) -> Any:
+def _as_object(value: Json) -> JsonObject:
+    return value if isinstance(value, dict) else {}
+
+
+def _node_record(item: Json) -> Json:
     return {"id": item} if isinstance(item, str) else item
 
 
-def _link_record(item: Any) -> Any:
+def _link_record(item: Json) -> Json:
     if not (isinstance(item, list) and len(item) in (2, 3)):
         return item
     third = "data" if isinstance(item[-1], dict) else "weight"
@@ -152,12 +186,12 @@ def _is_key(key: str, role: str) -> bool:
     return bool(roles.fitting([key], role))
 
 
-def _keys(record: Any, role: str) -> list[str]:
-    keys = list(record) if isinstance(record, dict) else []
+def _keys(record: Json, role: str) -> list[str]:
+    keys = list(_as_object(record))
     return [keys[at] for at in roles.fitting(keys, role)]
 
 
-def _has_ends(record: Any) -> bool:
+def _has_ends(record: Json) -> bool:
     return bool(_keys(record, "source") and _keys(record, "target"))
 
 
@@ -167,35 +201,40 @@ def _are_neighbours(links: _Found) -> bool:
     return is_node and (len(links.owners) > 1 or links.key.lower().startswith("neighb"))
 
 
-def _with_both_ends(links: _Found, owner_ids: list[str]) -> Iterator[Any]:
+def _with_both_ends(links: _Found, owner_ids: list[str]) -> Iterator[Json]:
     """Fill in the ends that a node's own list leaves unsaid, by an id that both sides have."""
-    first = _node_record(links.lists[0][0])
-    keys = list(first) if isinstance(first, dict) else []
-    has_source, has_target = (roles.names_an_end(keys, end) for end in roles.ENDS)
+    first = _as_object(_node_record(links.first))
+    has_source = roles.names_an_end(list(first), "source")
+    has_target = roles.names_an_end(list(first), "target")
     own_ids = [] if has_target else _keys(first, "id")
     is_whole = links.has_ends and has_source == has_target and not own_ids
-    key = next((each for each in owner_ids if each in own_ids), owner_ids[0])
-    names = {key if key in own_ids else "".join(own_ids[:1]): "target"}
+    source_key = next((each for each in owner_ids if each in own_ids), owner_ids[0])
+    target_key = source_key if source_key in own_ids else next(iter(own_ids), "")
     for owner, own in zip(links.owners, links.lists, strict=True):
-        for each in map(_node_record, own):
-            if isinstance(each, dict) and not is_whole:
-                each = {names.get(k, k): v for k, v in each.items()} | {"source": owner.get(key)}
-            yield each
+        for record in map(_node_record, own):
+            if isinstance(record, dict) and not is_whole:
+                record = {"target" if key == target_key else key: record[key] for key in record}
+                record["source"] = owner.get(source_key)
+            yield record
 
 
-def _add(listing: Listing, nodes: list[Any], records: list[Any]) -> None:
+def _add(listing: Listing, nodes: list[Json], records: list[Json]) -> None:
     """Take the nodes and links, whose ends may be ids, other interfaces or places in the list."""
-    links, table = table_of_records(records, "link"), table_of_records(nodes, "node")
+    links = table_of_records(records, "link")
+    table = table_of_records(nodes, "node")
     roles.watch(links.header)
     ends = links.distinct("source", "target")[0]
     if nodes:
         declared = [listing.nodes[node] for node in listing.add_nodes(table, ends)]
-        if repeats := len(declared) - len(listing.nodes):
+        repeats = len(declared) - len(listing.nodes)
+        if repeats:
             note(f"Merged {counted(repeats, 'repeated node')}.")
-        ids, names = set(declared), dict[str, str]()
+        ids = set(declared)
+        names: dict[str, str] = {}
         for key in set(_ALIASES) & set(table.header):
             for name, node in zip(declared, nodes, strict=True):
-                names |= dict.fromkeys(set(map(str, _as_list(node.get(key)))) - ids, name)
+                aliases = set(map(str, _as_list(_as_object(node).get(key))))
+                names |= dict.fromkeys(aliases - ids, name)
         places = dict(zip(map(str, range(len(nodes))), declared, strict=True))
         if ends and ids.isdisjoint(ends) and places.keys() >= set(ends):
             note("Read source and target as places in the list of nodes.")

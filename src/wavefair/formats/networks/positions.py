@@ -11,21 +11,24 @@ from wavefair.formats.notes import note
 from wavefair.formats.tables.table import Table
 from wavefair.links.model.nearby import pairs_within
 
-EARTH_RADIUS_M = 6_371_008.8
+EARTH_RADIUS_M = 6_371_008.8  # the mean radius
+
+_MOST_METRES = 1e12  # past any place, so that only a slip is refused
 
 
 def positions_of(listing: Listing) -> Floats | None:
     """Return (num_nodes, 2 or 3) positions [m] from the last table that has any; NaN if unknown."""
     for table, nodes in reversed(listing.node_tables):
-        if (by_row := _row_positions(table)) is None:
+        by_row = _row_positions(table)
+        if by_row is None:
             continue
         positions_m = np.full((len(listing.nodes), by_row.shape[1]), np.nan)
         located = np.flatnonzero(np.isfinite(by_row[:, 0]))
-        positions_m[nodes[located[::-1]]] = by_row[located[::-1]]
-        if table.noun == "row":
-            for row in located[(positions_m[nodes[located]] != by_row[located]).any(axis=1)][:1]:
-                name = listing.nodes[nodes[row]]
-                raise table.error(row, f"{name!r} has two positions. Give each node its own id.")
+        positions_m[nodes[located[::-1]]] = by_row[located[::-1]]  # a node's first row wins
+        moved = located[(positions_m[nodes[located]] != by_row[located]).any(axis=1)]
+        if table.noun == "row" and moved.size:
+            name = listing.nodes[nodes[moved[0]]]
+            raise table.error(moved[0], f"{name!r} has two positions. Give each node its own id.")
         return positions_m
     return None
 
@@ -42,21 +45,20 @@ def link_by_radius(listing: Listing, positions_m: Floats | None, radius_m: float
     if positions_m is None:
         raise InputError("`radius_m` needs positions: x and y, or latitude and longitude.")
     is_located = np.isfinite(positions_m[:, 0])
-    if lost := [listing.nodes[node] for node in np.flatnonzero(~is_located)]:
+    lost = [listing.nodes[node] for node in np.flatnonzero(~is_located)]
+    if lost:
         note(f"Linked none of {counted(len(lost), 'node')} without a position: {some(lost)}.")
     pairs = pairs_within(positions_m[is_located], radius_m, MAX_LINKS, "Use a smaller `radius_m`.")
     if not len(pairs):
         raise InputError(f"no two nodes are within {radius_m:g} m. Use a larger `radius_m`.")
-    listing.ends, listing.is_two_way = (
-        np.flatnonzero(is_located)[pairs[np.lexsort(pairs.T[::-1])]],
-        True,
-    )
+    listing.ends = np.flatnonzero(is_located)[pairs[np.lexsort(pairs.T[::-1])]]
+    listing.is_two_way = True
     listing.links = Table.of([()], "link").take(np.zeros(len(pairs), int))
 
 
 def _row_positions(table: Table) -> Floats | None:
     is_degrees = table.has("latitude") and table.has("longitude")
-    limits = {"latitude": 90, "longitude": 360} if is_degrees else {"x": 1e12, "y": 1e12}
+    limits = {"latitude": 90, "longitude": 360} if is_degrees else dict.fromkeys("xy", _MOST_METRES)
     if not all(map(table.has, limits)):
         return None
     plane = []
@@ -66,7 +68,8 @@ def _row_positions(table: Table) -> Floats | None:
             table.require(~(abs(values) > most), role, f"give a number from {-most:g} to {most:g}")
         plane.append(np.where(abs(values) <= most, values, np.nan))
     is_located = np.isfinite(plane[0] + plane[1])
-    if is_degrees and (is_unset := (plane[0] == 0) & (plane[1] == 0)).any():
+    is_unset = (plane[0] == 0) & (plane[1] == 0)
+    if is_degrees and is_unset.any():
         note(
             f"Took latitude and longitude 0 as no position, for {counted(is_unset.sum(), 'node')}."
         )
@@ -75,7 +78,8 @@ def _row_positions(table: Table) -> Floats | None:
         return None
     if not (is_degrees or table.unit("x")):
         _check_not_degrees(table, np.column_stack(plane)[is_located])
-    if np.isfinite((heights_m := table.quantities("z", "m"))[is_located]).all():
+    heights_m = table.quantities("z", "m")
+    if np.isfinite(heights_m[is_located]).all():
         plane.append(heights_m)
     elif table.has("z"):
         note(f"Ignored {table.name('z')}, which some nodes lack.")
@@ -88,8 +92,10 @@ def _check_not_degrees(table: Table, points: Floats) -> None:
     placed = points[points.any(axis=1)]  # 0 and 0 may be no position
     has_decimals = len(placed) > 1 and (placed.round(3) != placed).mean() > 0.5
     is_geographic = has_decimals and abs(placed).max() > 10 * np.ptp(placed, axis=0).max()
-    points = placed if is_geographic else points
-    (x, y), width = map(table.name, "xy"), np.ptp(points, axis=0).max()
+    if is_geographic:
+        points = placed
+    x, y = map(table.name, "xy")
+    width = np.ptp(points, axis=0).max()
     if 0 < width < 10 and 2 * max(width, 1) < abs(points).max() <= 180:
         problem = (
             f"{x} and {y} span only {width:.2g}, so they look like degrees. If so, say which is "
@@ -107,9 +113,11 @@ def _east_north_up(points: Floats) -> Floats:
         ring = np.cos(latitude)
         return np.array([ring * np.cos(longitude), ring * np.sin(longitude), np.sin(latitude)]).T
 
-    x, y, z = np.nanmedian(directions := outward(*np.radians(points[:, :2].T)), axis=0)
-    up = outward(np.arctan2(z, np.hypot(x, y)), along := np.arctan2(y, x))
-    east = np.array([-np.sin(along), np.cos(along), 0])
+    directions = outward(*np.radians(points[:, :2].T))
+    x, y, z = np.nanmedian(directions, axis=0)
+    longitude = np.arctan2(y, x)
+    up = outward(np.arctan2(z, np.hypot(x, y)), longitude)
+    east = np.array([-np.sin(longitude), np.cos(longitude), 0])
     radius_m = EARTH_RADIUS_M + points[:, 2:].sum(axis=1, keepdims=True)
     axes = np.array([east, np.cross(up, east), up])
     return np.einsum("nk,ak->na", radius_m * directions, axes) - [0, 0, EARTH_RADIUS_M]

@@ -78,7 +78,8 @@ def _round_starts(readings: Readings) -> Floats:
     time_s = readings.time_s[order]
     is_again = (np.diff(readings.pair[order]) == 0) & (np.diff(readings.channel[order]) == 0)
     is_again &= np.diff(time_s) > 0
-    before_s, again_s = time_s[:-1][is_again], time_s[1:][is_again]
+    before_s = time_s[:-1][is_again]
+    again_s = time_s[1:][is_again]
     by_time = np.argsort(before_s)
     before_s = before_s[by_time]
     first_again_s = np.minimum.accumulate(again_s[by_time][::-1])[::-1]

@@ -45,8 +45,10 @@ class LinkValues(NamedTuple):
 
 
 def link_values(listing: Listing, weight: str | None, *, directed: bool) -> LinkValues:
-    links, name = listing.links, weight or "weight"
-    if (key := column_key(name)) == "none":
+    links = listing.links
+    name = weight or "weight"
+    key = column_key(name)
+    if key == "none":
         return LinkValues(None)
     if key == listing.etx_key or any(fit(name, role) for role in ("pdr", "reverse_pdr", "etx")):
         return LinkValues("weight", link_quality(listing, directed=directed))
@@ -55,7 +57,8 @@ def link_values(listing: Listing, weight: str | None, *, directed: bool) -> Link
             f"{weight!r} is a cost, where lower is better, but a weight is a rate. "
             "Name a rate, or use `weight='quality'` for ETX or a delivery ratio."
         )
-    if (column := links.named(weight) if weight else "weight") is None:
+    column = links.named(weight) if weight else "weight"
+    if column is None:
         raise InputError(f"each link needs {weight}, but has: {', '.join(links.header[:20])}.")
     has_ratios = listing.etx_key or any(map(links.has, ("pdr", "etx", "loss")))
     if listing.delivery is None and not has_ratios:
@@ -84,7 +87,8 @@ def link_min_share(links: Table) -> Floats:
 def link_quality(listing: Listing, *, directed: bool) -> Floats:
     """Return the part of each record's tries that succeeds: 1 / ETX, or one way if directed."""
     delivery = link_delivery(listing)
-    along, back = delivery.ratios[:, 0], delivery.ratios[:, 1]
+    along = delivery.ratios[:, 0]
+    back = delivery.ratios[:, 1]
     both_ways = np.where(delivery.loses_acks[:, None], along * back, np.minimum(along, back))
     by_column = along if directed else both_ways
     if listing.rounds is None:
@@ -105,7 +109,8 @@ def link_delivery(listing: Listing) -> LinkDelivery:
         along = ratios(links, "pdr")
     elif etx is not None:
         remedy = "ETX counts attempts, so give a number above 0"
-        links.require(~((attempts := links.numbers(etx)) <= 0), etx, remedy)
+        attempts = links.numbers(etx)
+        links.require(~(attempts <= 0), etx, remedy)
         if np.fmin.reduce(attempts, initial=np.nan) >= _SCALED_ETX:
             raise links.error(0, "every ETX is scaled, as by 128. Divide them so that 1 is best.")
         along = 1 / np.maximum(attempts, 1)
@@ -119,11 +124,12 @@ def link_delivery(listing: Listing) -> LinkDelivery:
             "Pass `column='pdr=NAME'` or `column='etx=NAME'`."
         )
     back = listing.opposite(along)
-    if not is_round_trip:
+    if not is_round_trip and links.has("reverse_pdr"):
         stated = ratios(links, "reverse_pdr")
         back = np.where(np.isnan(stated), back, stated)
     each_way = or_the_other_way(np.column_stack([along, back]))
-    return LinkDelivery(each_way[:, :, None], ~np.isnan(along + back) & (not is_round_trip))
+    loses_acks = np.zeros(len(links), bool) if is_round_trip else ~np.isnan(along + back)
+    return LinkDelivery(each_way[:, :, None], loses_acks)
 
 
 def ratios(table: Table, role: Column) -> Floats:
@@ -132,13 +138,16 @@ def ratios(table: Table, role: Column) -> Floats:
 
 def mean_signals(table: Table, ends: Ints, size: int) -> Signals | None:
     """Average RSSI in dB over each ordered pair's rows. Empty cells were not heard."""
-    if table.has("rssi") and not _holds_dbm(table):
+    if not table.has("rssi"):
+        return None
+    if not _holds_dbm(table):
         note(f"Left out {table.name('rssi')!r}, which does not hold dBm.")
         return None
     remedy = "give dBm below 0, leave it empty if nothing was heard, or pass "
     remedy += f"`column='ignore={table.name('rssi')}'`"
     rssi_dbm = table.within("rssi", -300, -np.finfo(float).tiny, remedy)
-    if not (heard := np.isfinite(rssi_dbm) & (ends[:, 0] != ends[:, 1])).any():
+    heard = np.isfinite(rssi_dbm) & (ends[:, 0] != ends[:, 1])
+    if not heard.any():
         return None
     keys, group = np.unique(pair_keys(ends[heard], size), return_inverse=True)
     sender, receiver = np.array(np.divmod(keys, size), np.int32)
@@ -154,10 +163,13 @@ def _holds_dbm(table: Table) -> bool:
 
 def signals_of(listing: Listing) -> Signals | None:
     """Return what every record measured, since a link that is filtered out still interferes."""
-    size = len(listing.nodes)
-    if listing.signals or not (signals := mean_signals(listing.links, listing.ends, size)):
+    if listing.signals:
         return listing.signals
-    pairs = np.column_stack(signals[:2])
+    size = len(listing.nodes)
+    signals = mean_signals(listing.links, listing.ends, size)
+    if signals is None:
+        return None
+    pairs = np.column_stack([signals.sender, signals.receiver])
     if np.isin(pair_keys(pairs[:, ::-1], size), pair_keys(pairs, size), assume_unique=True).any():
         return signals
     note(f"Took the RSSI of {counted(len(pairs), 'pair')} to hold both ways, as none lists both.")

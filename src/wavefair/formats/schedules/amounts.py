@@ -15,6 +15,7 @@ _PACKETS_A_SLOT = Unit("packets/slot", 1, "packet", "slot")
 _USUAL_BIT_RATE = "Mbit/s"
 _AS_RATES = {"packets": _PACKETS_A_SLOT.name, "Hz": "packets/s"}
 _NAME_THE_WEIGHTS = "Name the weights' unit, as in 'weight (Mbit/s)' or 'weight (packets/slot)'"
+_ROUNDING = 1 + 1e-12  # a conversion's error must not cost a slot
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,8 @@ class Amounts:
         values = rows.numbers(role)
         if stated in ("", self._weights_unit) or not rows.is_filled(role).any():
             return values
-        if (unit := _rate_unit(stated)) is None:
+        unit = _rate_unit(stated)
+        if unit is None:
             raise rows.unit_error(role, "Mbit/s, kB/s or packets/s")
         if unit.name == _USUAL_BIT_RATE and self._may_be_bit_rates:
             note(f"Took the weights to be in {unit.name}, as {rows.name(role)!r} is.")
@@ -73,8 +75,8 @@ class Amounts:
             rows.require(~(slots > np.floor(slots)), role, "give whole slots")
             return slots
         slots = rows.quantities(role, "slots", self._sizes(role))
-        whole = np.floor(slots * (1 + 1e-12))
-        if (slots > whole * (1 + 1e-12)).any():
+        whole = np.floor(slots * _ROUNDING)
+        if (slots > whole * _ROUNDING).any():
             note(f"Rounded {rows.name(role)!r} down to whole slots.")
         return whole
 
@@ -95,7 +97,8 @@ class Amounts:
             remedy = _NAME_THE_WEIGHTS if self.network else "Pass the `network`"
             raise InputError(f"{name!r} gives {unit.name}, but the weights name no unit. {remedy}.")
         wanted = _rate_unit(self._weights_unit or _PACKETS_A_SLOT.name)
-        if wanted is None or (scale := factor(unit, wanted, self._sizes(role))) is None:
+        scale = None if wanted is None else factor(unit, wanted, self._sizes(role))
+        if wanted is None or scale is None:
             raise InputError(
                 f"{name!r} gives {unit.name}, which cannot be converted to the weights' "
                 f"{self._weights_unit or _PACKETS_A_SLOT.name}. Give both as rates, such as Mbit/s."

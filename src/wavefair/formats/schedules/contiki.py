@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from wavefair.links.traffic.next_hops import Route
     from wavefair.links.verbs.tsch import Slotframe
 
-MAX_C_NODES = 65_535
+MAX_C_NODES = 65_535  # the C file numbers them in 16 bits
 
 _OWN_QUEUES = 2  # of the neighbour table, for beacons and broadcasts
 
@@ -28,7 +28,9 @@ def c_source(slotframe: "Slotframe") -> str:
     """Fill in the template. Ids appear only inside string literals, never in comments."""
     check_limit("nodes", len(slotframe.cells), MAX_C_NODES, "Write the cells as JSON.")
     number = {node: place for place, node in enumerate(slotframe.cells)}
-    cells, routes, lines = slotframe.cells.values(), slotframe.routes.values(), []
+    cells = slotframe.cells.values()
+    routes = slotframe.routes.values()
+    lines = []
     for place, own in enumerate(cells):
         lines.append(f"  /* node {place} */\n")
         for slot, channel, option, other in own:

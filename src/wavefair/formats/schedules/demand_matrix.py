@@ -48,13 +48,15 @@ def flows_of_matrix(table: Table, row: int) -> Table:
     filled = np.argwhere((values != 0) & ~np.isnan(values))
     check_limit("flows", len(filled), MAX_FLOWS + len(body), "Merge some.")
 
-    flows, row_numbers = [], []
+    flows = []
+    row_numbers = []
     for at, place in filled.tolist():
-        ends = labels[label[at, 0]], names[columns[place]]
-        if plain_id(ends[0]) == plain_id(ends[1]):
+        sender = labels[label[at, 0]]
+        receiver = names[columns[place]]
+        if plain_id(sender) == plain_id(receiver):
             note("Left out the diagonal, whose traffic crosses no link.")
         else:
-            flows.append((*ends, str(values[at, place])))
+            flows.append((sender, receiver, str(values[at, place])))
             row_numbers.append(body.row_numbers[at])
     if not flows:
         raise InputError("the matrix has no demand between two nodes. Give one above 0.")
@@ -102,8 +104,10 @@ def _stated_unit(captions: list[str], columns: list[str]) -> str:
     """Return the one unit in the titles, the corner or the columns' names."""
     stated = {roles.stated_unit(captions[-1], "demand"), *map(_bracketed, columns)}
     for title in captions[:-1]:  # its other words may be anything, so only a rate counts
-        if (unit := parse_unit(roles.stated_unit(title, "demand"))) and unit.per:
+        unit = parse_unit(roles.stated_unit(title, "demand"))
+        if unit and unit.per:
             stated.add(unit.name)
-    if len(units := sorted(stated - {""})) > 1:
+    units = sorted(stated - {""})
+    if len(units) > 1:
         raise InputError(f"the matrix is in both {units[0]} and {units[1]}. Give it in one unit.")
-    return "".join(units)
+    return units[0] if units else ""

@@ -4,7 +4,6 @@ import math
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import replace
 from itertools import compress
-from typing import Any
 
 import numpy as np
 
@@ -87,7 +86,7 @@ def read_demands(
     *,
     slot_ms: float | None = None,
     column: Columns = (),
-) -> tuple[dict[Any, NodeDemand | float], list[Any]]:
+) -> tuple[dict[Hashable, NodeDemand | float], list[Hashable]]:
     """Return the `node_demands` and the `gateways` of `Flows`, from a table of nodes.
 
     Beside `id` it has any of `demand` (or `period` and `size`), `downlink`, `deadline`,
@@ -105,14 +104,16 @@ def read_demands(
         amounts = Amounts(rows, network, slot_ms)
         uplinks = _optional(_demands(amounts))
         downlinks = _optional(_in_range(amounts, "downlink", amounts.rates("downlink")))
-        each_asks = map(NodeDemand, uplinks, downlinks, *_promises(amounts))
-        asked = dict(zip(names, each_asks, strict=True))
+        deadlines, reliabilities = _promises(amounts)
         gateways = list(compress(names, rows.flags("gateway")))
-    return {
-        name: each.demand if each.demand is not None and each == NodeDemand(each.demand) else each
-        for name, each in asked.items()
-        if each != NodeDemand()
-    }, gateways
+    node_demands: dict[Hashable, NodeDemand | float] = {}
+    asked = map(NodeDemand, uplinks, downlinks, deadlines, reliabilities)
+    for name, each in dict(zip(names, asked, strict=True)).items():
+        if each.demand is not None and each == NodeDemand(each.demand):
+            node_demands[name] = each.demand
+        elif each != NodeDemand():
+            node_demands[name] = each
+    return node_demands, gateways
 
 
 def read_flows(
@@ -137,16 +138,19 @@ def read_flows(
     """
     with reading(path, column):
         rows = _flow_rows(path, network)
-        ends = [nodes_in(rows, network, role, or_any_gateway=True) for role in ("source", "target")]
+        sources = nodes_in(rows, network, "source", or_any_gateway=True)
+        targets = nodes_in(rows, network, "target", or_any_gateway=True)
         loops = {frozenset((node, ANY_GATEWAY)) for node in gateways}
-        pairs = map(frozenset, zip(*ends, strict=True))
+        pairs = map(frozenset, zip(sources, targets, strict=True))
         differs = np.array([len(pair) > 1 and pair not in loops for pair in pairs], bool)
         rows.require(differs, "target", "a flow cannot end where it starts, so give another node")
         amounts = Amounts(rows, network, slot_ms)
         demands = _demands(amounts)
         stated = "demand" if rows.has("demand") else "period"
         rows.require(~np.isnan(demands), stated, "give the flow a demand or a period")
-        return list(map(Flow, *ends, demands.tolist(), *_promises(amounts), _flow_ids(rows)))
+        deadlines, reliabilities = _promises(amounts)
+        ids = _flow_ids(rows)
+    return list(map(Flow, sources, targets, demands.tolist(), deadlines, reliabilities, ids))
 
 
 def read_arrivals(
@@ -171,7 +175,8 @@ def _flow_rows(path: FilePath, network: Network | None) -> Table:
     table = read_table(read_bytes(path), *_FLOW_ROLES, max_rows=MAX_FLOWS)
     if header_row(table, *_FLOW_ROLES) is None:
         nodes = [ANY_GATEWAY, *map(str, network.nodes if network else ())]
-        if (row := matrix_header(table, nodes)) is not None:
+        row = matrix_header(table, nodes)
+        if row is not None:
             return flows_of_matrix(table, row)
     return below_header(table, *_FLOW_ROLES)
 
@@ -211,14 +216,15 @@ def _in_range(amounts: Amounts, role: str, demands: Floats) -> Floats:
     return demands
 
 
-def _promises(amounts: Amounts) -> tuple[list[Any], list[Any]]:
+def _promises(amounts: Amounts) -> tuple[list[int | None], list[float | None]]:
     """Return each row's deadline and reliability."""
-    rows, slots = amounts.rows, amounts.whole_slots("deadline")
+    rows = amounts.rows
+    slots = amounts.whole_slots("deadline")
     is_bad = (slots < 1) | (slots > MAX_SLOTS)
     rows.require(~is_bad, "deadline", f"give from 1 to {MAX_SLOTS:,} slots")
-    deadlines = [each and int(each) for each in _optional(slots)]
+    deadlines = [None if each is None else int(each) for each in _optional(slots)]
     return deadlines, _optional(rows.within("reliability", 0, 1))
 
 
-def _optional(numbers: Floats) -> list[Any]:
+def _optional(numbers: Floats) -> list[float | None]:
     return [None if math.isnan(each) else each for each in numbers.tolist()]

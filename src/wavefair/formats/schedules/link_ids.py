@@ -12,6 +12,8 @@ from wavefair.formats.tables.table import Column, Table
 from wavefair.links.model.network import Network
 from wavefair.links.traffic.flows import ANY_GATEWAY
 
+_MOST_RADIO_DIGITS = 8  # so that the number fits in 32 bits
+
 
 def link_roles(network: Network) -> tuple[str, ...]:
     return ("source", "target") if network.conflicts is None else ("link",)
@@ -21,16 +23,16 @@ def nodes_in(
     rows: Table, network: Network | None, column: Column, *, or_any_gateway: bool = False
 ) -> list[Hashable]:
     """Return a column's nodes: the network's own ids, or without a network, the texts."""
-    names: Sequence[Hashable]
+    names: list[Hashable]
     if network is None:
-        names, places = rows.ids(column)
+        texts, places = rows.ids(column)
+        names = list(texts)
     elif network.conflicts is not None:
         raise InputError("A conflict graph has no nodes to route between. Leave out the traffic.")
     else:
-        names = [
-            *network.nodes,
-            *[ANY_GATEWAY] * (or_any_gateway and ANY_GATEWAY not in network.nodes),
-        ]
+        names = list(network.nodes)
+        if or_any_gateway and ANY_GATEWAY not in names:
+            names.append(ANY_GATEWAY)
         places = look_up(rows, names, "node", column)
     return [names[place] for place in places[:, 0].tolist()]
 
@@ -50,11 +52,13 @@ def arcs_in(rows: Table, network: Network, *, may_lack: bool = False) -> Ints:
         return look_up(rows, network.link_names, "link", "link", may_lack=may_lack)[:, 0]
     pairs = look_up(rows, network.nodes, "node", "source", "target", may_lack=may_lack)
     ends = network.ends if network.directed else np.vstack([network.ends, network.ends[:, ::-1]])
-    keys, wanted = pair_keys(ends, network.num_nodes), pair_keys(pairs, network.num_nodes)
+    keys = pair_keys(ends, network.num_nodes)
+    wanted = pair_keys(pairs, network.num_nodes)
     order = np.argsort(keys).astype(np.int32)
     found = order.take(np.searchsorted(keys[order], wanted), mode="clip")
     is_lacking = (keys[found] != wanted) | (pairs < 0).any(axis=1)
-    for row in np.flatnonzero(is_lacking)[: 0 if may_lack else 1]:
+    if is_lacking.any() and not may_lack:
+        row = int(is_lacking.argmax())
         source, target = (network.nodes[node] for node in pairs[row])
         raise rows.error(
             row,
@@ -64,14 +68,17 @@ def arcs_in(rows: Table, network: Network, *, may_lack: bool = False) -> Ints:
     found[is_lacking] = -1
     if network.radios is None:
         return found
-    radios, named = np.vstack([network.radios, network.radios[:, ::-1]]), radios_in(rows)
-    named = np.full((len(rows), 2), "") if named is None else named
+    radios = np.vstack([network.radios, network.radios[:, ::-1]])
+    named = radios_in(rows)
+    if named is None:
+        named = np.full((len(rows), 2), "")
     is_other = (radios[found] != named) & (radios[found] != "") & (named != "")
     is_parallel = network.is_parallel[found % network.num_links]
     for row in np.flatnonzero((is_parallel | is_other.any(axis=1)) & ~is_lacking).tolist():
         arcs = np.flatnonzero(keys == wanted[row])
         is_same = radios[arcs] == named[row]
-        fit = (is_same | (radios[arcs] == "")).all(axis=1) * (1 + is_same.sum(axis=1))
+        # An unnamed radio fits any name, but the arc with the most equal names is taken.
+        fit = np.where((is_same | (radios[arcs] == "")).all(axis=1), 1 + is_same.sum(axis=1), 0)
         if not fit.any() and not (may_lack and any(named[row])):
             known = " or ".join(map(network.describe_link, arcs[:3] % network.num_links))
             raise rows.error(row, f"give the source_radio and target_radio of {known}.")
@@ -91,16 +98,18 @@ def wires_in(rows: Table, network: Network) -> Ints:
 
 def radio_numbers(rows: Table, network: Network, arcs: Ints) -> Ints | None:
     """Return (num_links, 2): the numbers that the rows give each link's radios, or -1."""
-    if network.conflicts is not None or (named := radios_in(rows)) is None:
+    named = radios_in(rows) if network.conflicts is None else None
+    if named is None:
         return None
     is_reversed, link = np.divmod(arcs, network.num_links)
-    is_number = np.strings.isdecimal(named) & (np.strings.str_len(named) < 9)
+    is_number = np.strings.isdecimal(named) & (np.strings.str_len(named) <= _MOST_RADIO_DIGITS)
     given = np.where(is_number, named, "-1").astype(int)
     given = np.where(is_reversed[:, None], given[:, ::-1], given)
     found = np.full((network.num_links, 2), -1)
     found[link] = given
-    for row in np.flatnonzero((found[link] != given).any(axis=1))[:1]:
-        raise rows.error(row, "a later row puts this link on another radio. Keep it on one.")
+    moved = np.flatnonzero((found[link] != given).any(axis=1))
+    if moved.size:
+        raise rows.error(moved[0], "a later row puts this link on another radio. Keep it on one.")
     return found
 
 

@@ -46,24 +46,32 @@ def _from_table(rows: Table, network: Network, slots: int | None, slot_ms: float
         raise InputError(
             "a trace needs rows with a rate or available column, or `column='rate=NAME'`."
         )
-    slot, link = rows.counts("slot", MAX_SLOTS), arcs_in(rows, network) % network.num_links
+    slot = rows.counts("slot", MAX_SLOTS)
+    link = arcs_in(rows, network) % network.num_links
     stated = Amounts(rows, network, slot_ms).rates("rate")
     values = np.where(rows.is_filled("rate"), stated, network.weights[link])
     rows.require(np.isfinite(values) & (values >= 0), "rate", "give a finite rate of at least 0")
     values *= rows.flags("available", if_empty=True)
-    used = np.flatnonzero(slot < len(rates := _steady(network, slots or int(slot.max()) + 1)))
+    rates = _steady(network, slots or int(slot.max()) + 1)
+    used = np.flatnonzero(slot < len(rates))
     rates[slot[used], link[used]] = values[used]
-    for row in used[rates[slot[used], link[used]] != values[used]][:1]:
+    overwritten = used[rates[slot[used], link[used]] != values[used]]
+    if overwritten.size:
+        row = overwritten[0]
         name = network.describe_link(link[row])
         raise rows.error(row, f"link {name} has two rates in slot {slot[row]}. Keep one row.")
     return rates
 
 
 def _from_arrays(stored: Arrays, network: Network, slots: int | None) -> Floats:
-    if not (names := [name for name in ("", "rates", "available") if name in stored]):
+    keys = [key for key in ("", "rates", "available") if key in stored]
+    if not keys:
         raise InputError(f"it needs an array named rates or available, but has {list(stored)}.")
-    rates = _steady(network, slots := slots or len(np.atleast_1d(stored[names[0]])))
-    for name, array in ((name or "rates", stored[name]) for name in names):
+    slots = slots or len(np.atleast_1d(stored[keys[0]]))
+    rates = _steady(network, slots)
+    for key in keys:
+        name = key or "rates"
+        array = stored[key]
         if array.shape[1:] != (network.num_links,) or not 0 < slots <= len(array):
             wanted = f"({slots} slots, {network.num_links} links)"
             raise InputError(f"{name} has shape {array.shape}; give {wanted}.")

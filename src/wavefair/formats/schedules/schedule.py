@@ -25,11 +25,24 @@ from wavefair.formats.schedules.link_ids import (
 from wavefair.formats.schedules.moves import move_rows, read_moves, role_of
 from wavefair.formats.source import MAX_UNPACKED_BYTES, decode, read_bytes
 from wavefair.formats.tables.reader import below_header, read_table, reading
-from wavefair.formats.tables.records import check_version, member, parse_json, table_of_records
+from wavefair.formats.tables.records import (
+    Json,
+    check_version,
+    member,
+    parse_json,
+    table_of_records,
+)
 from wavefair.formats.tables.roles import Columns
 from wavefair.formats.tables.table import Table
 from wavefair.formats.tables.workbook import is_workbook
-from wavefair.formats.tables.writing import csv_lines, json_records, json_text, write_lines
+from wavefair.formats.tables.writing import (
+    Fields,
+    Names,
+    csv_lines,
+    json_records,
+    json_text,
+    write_lines,
+)
 from wavefair.links.model.network import Network
 from wavefair.links.model.transmissions import Destination, Moves, Transmissions, Vanished
 from wavefair.links.planning.repair import Start
@@ -37,7 +50,8 @@ from wavefair.links.planning.repair import Start
 if TYPE_CHECKING:
     from wavefair.links.results.result import LinkResult
 
-FORMAT, VERSION = "wavefair-schedule", 1
+FORMAT = "wavefair-schedule"
+VERSION = 1
 
 _TOO_LARGE = "The schedule is too large to be read back; check it from Python instead."
 
@@ -46,45 +60,49 @@ class _Rows(NamedTuple):
     """A row for each transmission, and what the file states beside them."""
 
     table: Table
-    slots: Any
+    slots: Json | int
     repeats: bool
-    reserved: Any
+    reserved: Json | int
 
 
 def write_schedule(result: "LinkResult", path: FilePath) -> None:
     """Write JSON if `path` ends in `.json`, else CSV; gzipped if it then ends in `.gz`."""
     is_json = check_ending(path, "a schedule") == ".json"
-    network, sent = result.network, result.transmissions
+    network = result.network
+    sent = result.transmissions
     if sent.slots < result.slots:
         raise InputError("This long run kept only its first slots. Run it with `keep_moves=True`.")
     fields = _fields(network, sent)
     if is_json:
-        about: dict[str, Any] = {
-            "slots": result.slots,
-            "channels": result.interference.channels,
-            "repeats": sent.repeats,
-            "reserved": sent.reserved,
-            "directed": network.directed,
-            "result": result.to_dict(),
-            "transmissions": json_records(fields),
-        }
+        text = json_text(
+            FORMAT,
+            VERSION,
+            slots=result.slots,
+            channels=result.interference.channels,
+            repeats=sent.repeats,
+            reserved=sent.reserved,
+            directed=network.directed,
+            result=result.to_dict(),
+            transmissions=json_records(fields),
+        )
+        size = write_lines(path, [text])
     else:
         rows = len(fields["slot"])
         fields |= {name: np.full(rows, value) for name, value in _unseen_in_rows(result).items()}
-    size = write_lines(
-        path, [json_text(FORMAT, VERSION, **about)] if is_json else csv_lines(fields)
-    )
+        size = write_lines(path, csv_lines(fields))
     if size > (MAX_UNPACKED_BYTES if str(path).lower().endswith(".gz") else MAX_FILE_BYTES):
         logging.getLogger("wavefair").warning(_TOO_LARGE)
 
 
-def _fields(network: Network, sent: Transmissions) -> dict[str, Any]:
-    sent = sent.take(np.lexsort((sent.channel, sent.slot))) if sent.channel.any() else sent
+def _fields(network: Network, sent: Transmissions) -> Fields:
+    if sent.channel.any():
+        sent = sent.take(np.lexsort((sent.channel, sent.slot)))
     arcs = sent.arcs(network.num_links)
     if sent.moves is None:
-        return {"slot": sent.slot, "channel": sent.channel} | link_fields(network, arcs)
+        return {"slot": sent.slot, "channel": sent.channel, **link_fields(network, arcs)}
     moves = move_rows(sent.moves, sent.slot, arcs, len(network.arc_ends))
-    slot, channel = np.r_[sent.slot, moves.slot], sent.channel
+    slot = np.r_[sent.slot, moves.slot]
+    channel = sent.channel
     if len(moves.slot):
         channel = np.r_[channel.astype(object), np.full(len(moves.slot), np.nan, object)]
     order = np.argsort(slot, kind="stable")
@@ -92,13 +110,14 @@ def _fields(network: Network, sent: Transmissions) -> dict[str, Any]:
         "slot": slot[order],
         "channel": channel[order],
         **link_fields(network, np.r_[arcs, moves.arc][order]),
-        role_of(sent.moves): (moves.texts, moves.places[order]),
+        role_of(sent.moves): Names(moves.texts, moves.places[order]),
     }
 
 
 def _unseen_in_rows(result: "LinkResult") -> dict[str, int]:
     """Return what `check` needs for the same verdict, and cannot tell from the rows."""
-    sent, found = result.transmissions, {}
+    sent = result.transmissions
+    found = {}
     if sent.slot.max(initial=-1) < sent.slots - 1:
         found["slots"] = sent.slots
     is_plain = result.max_wait is None and not result.collisions and not result.links_short
@@ -135,7 +154,8 @@ def read_start(path: FilePath, network: Network, *, column: Columns = ()) -> Sta
 
 
 def _transmissions(given: _Rows, network: Network) -> Transmissions:
-    rows, slots = given.table, _whole(given.slots)
+    rows = given.table
+    slots = _whole(given.slots)
     if not len(rows) and slots is None:
         raise InputError("it lists no transmission. Add some, or give `slots`.")
     slot = rows.counts("slot", MAX_SLOTS) if len(rows) else np.empty(0, np.int32)
@@ -144,7 +164,9 @@ def _transmissions(given: _Rows, network: Network) -> Transmissions:
     arcs = _arcs(rows, network) if len(rows) else slot
     is_sent = _is_sent(rows) & (arcs >= 0)
     on_air = rows.take(is_sent)
-    channel = on_air.counts("channel", MAX_CHANNELS) if rows.has("channel") else 0 * slot[is_sent]
+    channel: Ints = np.zeros(len(on_air), np.int32)
+    if rows.has("channel"):
+        channel = on_air.counts("channel", MAX_CHANNELS)
     is_reversed, link = np.divmod(arcs[is_sent], network.num_links)
     sent = Transmissions(
         slots,
@@ -163,7 +185,8 @@ def _transmissions(given: _Rows, network: Network) -> Transmissions:
     )
 
 
-def _whole(value: Any) -> Any:
+def _whole(value: Json | int) -> Any:
+    """Return a whole number's text as a number, and anything else for `check_count` to refuse."""
     if isinstance(value, str) and re.fullmatch(r"\d{1,18}(\.0)?", value):
         return int(value.removesuffix(".0"))
     return value
@@ -185,7 +208,8 @@ def _arcs(rows: Table, network: Network) -> Ints:
     arcs = arcs_in(rows, network, may_lack=True)
     if (arcs < 0).all():
         arcs_in(rows.take(_is_sent(rows)), network)
-    if network.wires.size and (is_silent := ~_is_sent(rows)).any():
+    is_silent = ~_is_sent(rows)
+    if network.wires.size and is_silent.any():
         wires = wires_in(rows.take(is_silent), network)
         arcs[is_silent] = np.where(wires >= 0, wires, arcs[is_silent])
     return arcs
@@ -203,7 +227,8 @@ def _vanished(rows: Table, network: Network) -> tuple[Vanished, ...]:
     ids = known_ids(texts, network.nodes)
     first, link = first_of_each(pair_keys(ends[:, [0, -1]], len(ids)))
     destinations: list[set[Destination]] = [set() for _ in first]
-    if (moves := _moves(rows, network, 0 * link, link)) is not None:
+    moves = _moves(rows, network, np.zeros_like(link), link)
+    if moves is not None:
         for place, destination in zip(moves.arc.tolist(), moves.destination.tolist(), strict=True):
             destinations[place].add(moves.destinations[destination])
     return tuple(
@@ -214,7 +239,8 @@ def _vanished(rows: Table, network: Network) -> tuple[Vanished, ...]:
 
 def _without_echoes(rows: Table) -> Table:
     """Drop the RX cells of a table that lists each cell at both ends."""
-    if not rows.has("option") or not (is_heard := rows.matches("option", ["rx"])).any():
+    is_heard = rows.matches("option", ["rx"])
+    if not is_heard.any():
         return rows
     sent = rows.take(~is_heard)
     echoes = set(map(tuple, sent.cells("slot", "channel", "target", "source")))
@@ -224,15 +250,22 @@ def _without_echoes(rows: Table) -> Table:
 
 
 def _read_rows(path: FilePath, network: Network) -> _Rows:
-    data, roles = read_bytes(path), ("slot", *link_roles(network))
+    data = read_bytes(path)
     text = "" if is_workbook(data) else decode(data)
-    if not (suffix_of(path) == ".json" or re.match(r'\s*[{\[]\s*["{]', text)):
-        rows = below_header(read_table(text or data, *roles), *roles)
-        rows = _without_echoes(rows) if network.conflicts is None else rows
-        repeats = not rows.has("sends") and bool(rows.flags("repeats", if_empty=True).all())
-        return _Rows(rows, _stated(rows, "slots"), repeats, _stated(rows, "reserved"))
-    if tsch.is_tsch(document := parse_json(text)):
-        return _Rows(tsch.sent_cells(document), member(document, "slotframe_length"), True, 1)
+    if suffix_of(path) == ".json" or re.match(r'\s*[{\[]\s*["{]', text):
+        return _json_rows(parse_json(text), network)
+    roles = "slot", *link_roles(network)
+    rows = below_header(read_table(text or data, *roles), *roles)
+    if network.conflicts is None:
+        rows = _without_echoes(rows)
+    repeats = not rows.has("sends") and bool(rows.flags("repeats", if_empty=True).all())
+    return _Rows(rows, _stated(rows, "slots"), repeats, _stated(rows, "reserved"))
+
+
+def _json_rows(document: Json, network: Network) -> _Rows:
+    if tsch.is_tsch(document):
+        slots = member(document, "slotframe_length")
+        return _Rows(tsch.sent_cells(document), slots, repeats=True, reserved=1)  # the shared cell
     check_version(document, FORMAT, VERSION)
     if member(document, "directed") is True and not network.directed:
         raise InputError("its links are directed. Pass `directed=True` or `both_ways=True`.")

@@ -7,14 +7,16 @@ from wavefair.core.errors import InputError, check_choice
 from wavefair.core.files import FilePath, check_ending
 from wavefair.formats.schedules.contiki import c_source
 from wavefair.formats.source import damaged
-from wavefair.formats.tables.records import check_version
+from wavefair.formats.tables.records import Json, check_version, table_of_records
 from wavefair.formats.tables.table import Table
 from wavefair.formats.tables.writing import write_lines
 
 if TYPE_CHECKING:
-    from wavefair.links.verbs.tsch import Slotframe
+    from wavefair.links.traffic.next_hops import Route
+    from wavefair.links.verbs.tsch import Cell, Slotframe
 
-FORMAT, VERSION = "wavefair-tsch", 1
+FORMAT = "wavefair-tsch"
+VERSION = 1
 
 
 def write_tsch(slotframe: "Slotframe", path: FilePath) -> None:
@@ -23,13 +25,14 @@ def write_tsch(slotframe: "Slotframe", path: FilePath) -> None:
     write_lines(path, [c_source(slotframe) if is_c else _json(slotframe)])
 
 
-def is_tsch(document: Any) -> bool:
+def is_tsch(document: Json) -> bool:
     return check_version(document, FORMAT, VERSION)
 
 
 def sent_cells(document: Any) -> Table:
     """Return a row for each TX cell, refusing a cell that the neighbour does not match."""
-    sent, heard = [], []
+    sent = []
+    heard = []
     with damaged("a list of TSCH cells for each node"):
         for node in document["nodes"]:
             for cell in node["cells"]:
@@ -38,7 +41,9 @@ def sent_cells(document: Any) -> Table:
                     sent.append((*place, node["id"], cell["neighbour"]))
                 elif cell["option"] == "RX":
                     heard.append((*place, cell["neighbour"], node["id"]))
-        for slot, channel, source, target in sorted(set(sent) ^ set(heard))[:1]:
+        unmatched = set(sent) ^ set(heard)
+        if unmatched:
+            slot, channel, source, target = min(unmatched)
             raise InputError(
                 f"cell ({slot}, {channel}) from {source!r} to {target!r} is at one end only. "
                 "Give the sender TX and the receiver RX."
@@ -47,30 +52,52 @@ def sent_cells(document: Any) -> Table:
     return Table.of(rows, "TX cell", ("slot", "channel", "source", "target"))
 
 
-def _json(slotframe: "Slotframe") -> str:
-    def record(row: Any, *ids: str) -> dict[str, Any]:
-        return {
-            k: str(v) if k in ids and v is not None else v
-            for k, v in row._asdict().items()
-            if k != "node"
-        }
+def next_hop_rows(document: Any) -> Table:
+    """Return a row for each next hop of each node."""
+    with damaged("a list of next hops for each node"):
+        hops = [
+            {"node": node["id"], **hop}
+            for node in document["nodes"]
+            for hop in node.get("next_hops", ())
+        ]
+    return table_of_records(hops, "next hop")
 
-    nodes = [
-        {
-            "id": str(node),
-            "cells": [{"slotframe": 0} | record(cell, "neighbour") for cell in cells],
-            "gateway": node in slotframe.gateways,
-            "next_hops": [record(route, "target", "next_hop") for route in slotframe.routes[node]],
-        }
-        for node, cells in slotframe.cells.items()
-    ]
-    lengths: dict[str, Any] = {
+
+def _json(slotframe: "Slotframe") -> str:
+    document: dict[str, object] = {
+        "format": FORMAT,
+        "version": VERSION,
         "slotframe_length": slotframe.length,
         "hopping_length": slotframe.hopping_length,
     }
     if slotframe.hopping_sequence:
-        lengths["hopping_sequence"] = slotframe.hopping_sequence
-    return (
-        json.dumps({"format": FORMAT, "version": VERSION, **lengths, "nodes": nodes}, indent=1)
-        + "\n"
-    )
+        document["hopping_sequence"] = slotframe.hopping_sequence
+    document["nodes"] = [
+        {
+            "id": str(node),
+            "cells": list(map(_cell_record, cells)),
+            "gateway": node in slotframe.gateways,
+            "next_hops": list(map(_hop_record, slotframe.routes[node])),
+        }
+        for node, cells in slotframe.cells.items()
+    ]
+    return json.dumps(document, indent=1) + "\n"
+
+
+def _cell_record(cell: "Cell") -> dict[str, object]:
+    return {
+        "slotframe": 0,
+        "slot_offset": cell.slot_offset,
+        "channel_offset": cell.channel_offset,
+        "option": cell.option,
+        "neighbour": None if cell.neighbour is None else str(cell.neighbour),
+    }
+
+
+def _hop_record(route: "Route") -> dict[str, object]:
+    return {
+        "target": str(route.target),
+        "next_hop": str(route.next_hop),
+        "share": route.share,
+        "from_gateways": route.from_gateways,
+    }

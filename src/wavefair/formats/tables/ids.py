@@ -11,18 +11,21 @@ from wavefair.formats.tables.table import Column, Table
 
 _INVISIBLE = dict.fromkeys([0xAD, *range(0x200B, 0x2010), 0x2060, 0xFEFF])
 _ALIKE = _INVISIBLE | str.maketrans("\u2018\u2019\u2010\u2011\u2013:", "''----")  # as in a MAC
-_UNKNOWN, _AMBIGUOUS = -1, -2
+_UNKNOWN = -1
+_AMBIGUOUS = -2
 _OWNERS = {"node": "the network has", "link": "the network has", "flow": "the traffic has"}
 
 
 def lookalikes(names: Sequence[str]) -> Iterator[tuple[int, int]]:
     """Yield the places of two names that differ only in case, Unicode form, dashes or spaces."""
-    text, first = "|".join(names), dict[str, int]()
+    text = "|".join(names)
     is_plain = text.isascii() and text in (text.lower(), text.upper()) and text.split() == [text]
-    if not is_plain or (":" in text and "-" in text):
-        for place, name in enumerate(map(plain_id, names)):
-            if first.setdefault(name, place) != place:
-                yield first[name], place
+    if is_plain and not (":" in text and "-" in text):
+        return
+    first: dict[str, int] = {}
+    for place, name in enumerate(map(plain_id, names)):
+        if first.setdefault(name, place) != place:
+            yield first[name], place
 
 
 def look_up(
@@ -32,17 +35,22 @@ def look_up(
 
     With `may_lack`, an unknown id gets -1.
     """
-    (ids, indices), texts = rows.ids(*columns), list(map(str, names))
+    ids, indices = rows.ids(*columns)
+    texts = list(map(str, names))
     index = _index(texts)
     places = [index.get(each, _UNKNOWN) for each in ids]
-    if unknown := [at for at, place in enumerate(places) if place == _UNKNOWN]:
+    unknown = [at for at, place in enumerate(places) if place == _UNKNOWN]
+    if unknown:
         index = _index(list(map(plain_id, texts)))
         for at in unknown:  # a table library may have written the number 3 as 3.0
             places[at] = index.get(plain_id(ids[at]).removesuffix(".0"), _UNKNOWN)
-        for at in [at for at in unknown if places[at] >= 0][:1]:
-            note(f"Took {ids[at]!a} as {texts[places[at]]!a}.")
+        alike = next((at for at in unknown if places[at] >= 0), None)
+        if alike is not None:
+            note(f"Took {ids[alike]!a} as {texts[places[alike]]!a}.")
     found = np.array(places, np.int32)[indices]
-    for row, side in np.argwhere(found == _AMBIGUOUS if may_lack else found < 0)[:1]:
+    refused = np.argwhere(found == _AMBIGUOUS if may_lack else found < 0)
+    if refused.size:
+        row, side = refused[0]
         owner = _OWNERS.get(kind, "the channels have")
         problem = f"no {kind}" if found[row, side] == _UNKNOWN else f"two {kind}s that read as"
         raise rows.error(

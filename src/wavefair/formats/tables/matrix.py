@@ -23,7 +23,9 @@ def as_matrix(table: Table) -> tuple[Table, list[int]]:
     """
     header, body = _header_and_body(table)
     width = int(body.filled.max(initial=len(header)))
-    for row in np.flatnonzero(body.widths < width)[:1]:
+    short_rows = np.flatnonzero(body.widths < width)
+    if short_rows.size:
+        row = short_rows[0]
         raise body.error(
             row,
             f"it has {body.widths[row]} cells, but other rows have {width}. Write NA for a "
@@ -32,13 +34,14 @@ def as_matrix(table: Table) -> tuple[Table, list[int]]:
     texts, top = body.take(slice(TOP_ROWS)).distinct(*range(width))
     words = np.array([not is_number(text) for text in texts])[top].sum(axis=0)
     filled = np.array(list(map(bool, texts)))[top].sum(axis=0)
-    # In any column but the first, it takes more than one odd cell.
-    is_text = np.r_[2 * words[0] > len(top), ((words > 1) & (words == filled))[1:]]
+    is_text = (words > 1) & (words == filled)  # one odd cell is not enough
+    is_text[0] = 2 * words[0] > len(top)
     if header and len(header) < width:
         header = ["", *header] if is_text[0] else []  # no corner, or only a title
     is_text[0] |= bool(header) and (not header[0] or _is_corner(header[0]))
     labels = [] if is_text.all() else np.flatnonzero(is_text).tolist()
-    body = without_footer(body, labels[0]) if labels else body
+    if labels:
+        body = without_footer(body, labels[0])
     return replace(body, header=tuple(header)), labels
 
 
@@ -48,11 +51,13 @@ def _header_and_body(table: Table) -> tuple[list[str], Table]:
     is_top = not first or table.filled[first - 1] < width
     if first + 1 < len(table) and _is_numbered_header(table.row(first), is_top):
         first += 1
-    above = first - 1 - (first > 1 and is_units_row(table, first - 1))
+    has_units = first > 1 and is_units_row(table, first - 1)
+    above = first - 2 if has_units else first - 1
     body = without_comments(table.take(slice(first, None)))
     header = table.row(above) if above >= 0 else []
-    header = header[1:] if header[:1] == ["#"] and table.separator == " " else header
-    if above < first - 1:
+    if header[:1] == ["#"] and table.separator == " ":
+        header = header[1:]
+    if has_units:
         for at, cell in enumerate(table.row(first - 1)[: len(header)]):
             if unit := parse_unit(cell.strip("()[]")):  # dBm is none, so an AP keeps its name
                 header[at] += f" ({unit.name})"
@@ -65,7 +70,8 @@ def _first_row_of_numbers(table: Table) -> int:
     top = range(min(len(table), TOP_ROWS))
     usual = np.median(table.filled[len(top) // 2 : 2 * TOP_ROWS])
     for row in top:
-        filled = list(filter(None, cells := table.row(row)))
+        cells = table.row(row)
+        filled = list(filter(None, cells))
         is_odd = len(cells) < usual or (1 < usual <= 2 and is_number(table.row(top[-1])[0]))
         is_title = is_odd and not is_number(cells[0]) and not _is_like_next(table, row)
         is_title |= cells[0].partition(" ")[0] == "#"

@@ -14,9 +14,10 @@ AMBIGUOUS = "could be a decimal or thousands. Write it as 1234 or 1.2340"
 
 _PLAIN = str.maketrans("\N{MINUS SIGN}\N{EN DASH}", "--", "\N{NO-BREAK SPACE}\u202f\u2009")
 _GROUPED = {
-    mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}([{group}' ]\d{{3}})+([{mark}]\d*)?")
-    for mark, group in (".,", ",.")
+    ".": re.compile(r"[-+]?[1-9]\d{0,2}([,' ]\d{3})+(\.\d*)?"),
+    ",": re.compile(r"[-+]?[1-9]\d{0,2}([.' ]\d{3})+(,\d*)?"),
 }
+"""For each decimal mark, a number whose thousands are set apart."""
 _EITHER_WAY = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 
 
@@ -37,7 +38,11 @@ def parse_numbers(
         return np.fromiter(map(float, filled), np.float64, len(texts))
     texts = [text if text.isascii() else text.translate(_PLAIN) for text in texts]
     shown = {_decimal_mark(text) for text in texts} - {""}
-    mark = shown.pop() if len(shown) == 1 else "," if comma_likely and not shown else ""
+    mark = ""
+    if len(shown) == 1:
+        mark = shown.pop()
+    elif comma_likely and not shown:
+        mark = ","
     has_comma = any("," in text for text in texts)
     numbers = np.empty(len(texts))
     for position, text in enumerate(texts):
@@ -82,10 +87,13 @@ def is_number(text: str) -> bool:
 
 def _decimal_mark(text: str) -> str:
     """Return the decimal mark that this number proves, if any."""
-    mark = text[max(text.rfind("."), text.rfind(",")) :][:1]
-    if mark not in _GROUPED or _EITHER_WAY.fullmatch(text):
+    last = max(text.rfind("."), text.rfind(","))
+    if last < 0 or _EITHER_WAY.fullmatch(text):
         return ""
-    return mark if text.count(mark) == 1 else ".,".replace(mark, "")
+    mark = text[last]
+    if text.count(mark) == 1:
+        return mark
+    return "," if mark == "." else "."  # a mark that repeats parts the thousands
 
 
 def _parse(text: str, mark: str) -> float:

@@ -24,7 +24,8 @@ Column = int | str
 WHOLE_UNITS = "B", "bit"
 MARKS = "#%'"  # of comments and of escaped ids
 _ERRORS = {"#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#UNCALCULATED"}
-YES, NO = ("1", "1.0", "true", "yes", "y", "x"), ("0", "0.0", "false", "no", "n")
+YES = "1", "1.0", "true", "yes", "y", "x"
+NO = "0", "0.0", "false", "no", "n"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -59,8 +60,16 @@ class Table:
     marks: str = MARKS
 
     @classmethod
-    def of(cls, rows: Iterable[Sequence[str]], noun: str, header: Iterable[str] = ()) -> Self:
-        texts, codes, widths = coded(rows, strip=noun == "row")
+    def of(
+        cls,
+        rows: Iterable[Sequence[str]],
+        noun: str,
+        header: Iterable[str] = (),
+        *,
+        is_stripped: bool = False,
+    ) -> Self:
+        """Store these rows. If no cell has spaces around it, `is_stripped` spares the look."""
+        texts, codes, widths = coded(rows, strip=noun == "row" and not is_stripped)
         starts = np.cumsum(widths, dtype=np.int32) - widths + 1
         last = np.maximum.accumulate(np.arange(len(codes), dtype=np.int32) * (codes > 0))
         filled = np.maximum(last[starts + widths - 1] + 1 - starts, 0)
@@ -83,14 +92,16 @@ class Table:
         if not names:
             return self
         texts, code = distinct_texts([*self.texts, *(names.get(text, text) for text in self.texts)])
-        codes, places = self.codes.copy(), self._places(columns)
+        codes = self.codes.copy()
+        places = self._places(columns)
         codes[places] = code[len(self.texts) + codes[places]]
         return replace(self, texts=texts, codes=codes)
 
     def with_texts(self, column: Column, texts: Sequence[str]) -> Self:
         """Give each row's cell in this column a new text. An empty cell stays empty."""
         distinct, code = distinct_texts([*self.texts, *texts])
-        codes, is_filled = self.codes.copy(), self.is_filled(column)
+        codes = self.codes.copy()
+        is_filled = self.is_filled(column)
         codes[self._places([column])[is_filled, 0]] = code[len(self.texts) :][is_filled]
         return replace(self, texts=distinct, codes=codes)
 
@@ -112,13 +123,17 @@ class Table:
         return None
 
     def needs(self, *columns: Column) -> None:
-        if absent := [each for each in columns if isinstance(each, str) and not self.has(each)]:
+        absent = [each for each in columns if isinstance(each, str) and not self.has(each)]
+        if absent:
             raise InputError(roles.lacking(self.header, absent))
 
     def name(self, column: Column) -> str:
-        if (place := self.find(column)) is None:
+        place = self.find(column)
+        if place is None:
             return str(column)
-        return "".join(self.header[place : place + 1]) or f"column {place + 1}"
+        if place < len(self.header) and self.header[place]:
+            return self.header[place]
+        return f"column {place + 1}"
 
     def unit(self, column: Column) -> str:
         """Return the unit in a column's name, spelled as `Mbit/s`, `kB` or `km`; or nothing.
@@ -148,21 +163,23 @@ class Table:
 
     def distinct(self, *columns: Column) -> tuple[list[str], Ints]:
         """Return the texts of these columns, and (num_rows, columns) indices into them."""
-        is_present, index = np.zeros(len(self.texts), bool), np.empty(len(self.texts), np.int32)
-        is_present[codes := self.cells(*columns)] = True
+        codes = self.cells(*columns)
+        is_present = np.zeros(len(self.texts), bool)
+        is_present[codes] = True
         present = np.flatnonzero(is_present)
+        index = np.empty(len(self.texts), np.int32)
         index[present] = np.arange(len(present))
         return [self.texts[code] for code in present.tolist()], index[codes]
 
     def ids(self, *columns: Column, may_be_empty: bool = False) -> tuple[list[str], Ints]:
         """Like `distinct`, for cells that name something."""
-        for column in () if may_be_empty else columns:
-            self.needs(column)
-            self.require(self.is_filled(column), column, f"fill it in, or delete the {self.noun}")
-            if "#" in self.marks and self.noun == "row":
-                self.require(~self.select(column, _ERRORS.__contains__), column, "mend its formula")
+        if not may_be_empty:
+            for column in columns:
+                self._require_ids(column)
         texts, indices = self.distinct(*columns)
-        return unescaped(texts) if self.noun == "row" and "'" in self.marks else texts, indices
+        if self.noun == "row" and "'" in self.marks:
+            texts = unescaped(texts)
+        return texts, indices
 
     def select(self, column: Column, test: Callable[[str], object]) -> Bools:
         """Return (num_rows,): whether the cell passes the test."""
@@ -175,7 +192,7 @@ class Table:
 
     def flags(self, column: Column, *, if_empty: bool = False) -> Bools:
         """Return (num_rows,) truth values, from 1 or 0, true or false, or yes or no."""
-        yes = self.matches(column, [*YES, *[""] * if_empty])
+        yes = self.matches(column, [*YES, ""] if if_empty else YES)
         no = self.matches(column, [*NO, ""])
         self.require(yes | no, column, "write 1 or 0")
         return yes
@@ -194,8 +211,10 @@ class Table:
         comma_likely = self.separator == ";"
         if are_whole:
             spelled = without_groups(spelled, comma_likely=comma_likely)
-        if comma_likely and (position := doubtful_point(spelled, self.texts)) is not None:
-            raise refuse(position, AMBIGUOUS)
+        if comma_likely:
+            position = doubtful_point(spelled, self.texts)
+            if position is not None:
+                raise refuse(position, AMBIGUOUS)
         return parse_numbers(spelled, refuse, comma_likely=comma_likely)[indices]
 
     def numbers(self, column: Column, *, are_whole: bool = False) -> Floats:
@@ -208,8 +227,10 @@ class Table:
         numbers = self.numbers(column, are_whole=self.unit(column) in WHOLE_UNITS)
         if self.unit(column) in ("", unit) or np.isnan(numbers).all():
             return numbers
-        stated, wanted = parse_unit(self.unit(column)), parse_unit(unit)
-        if not (stated and wanted) or (scale := factor(stated, wanted, sizes or {})) is None:
+        stated = parse_unit(self.unit(column))
+        wanted = parse_unit(unit)
+        scale = factor(stated, wanted, sizes or {}) if stated and wanted else None
+        if scale is None:
             raise self.unit_error(column, unit)
         return numbers * scale
 
@@ -223,7 +244,8 @@ class Table:
     def counts(self, column: Column, below: int, least: int = 0) -> Ints:
         """Return (num_rows,) whole numbers up to, but not including, `below`."""
         self.needs(column)
-        if (unit := parse_unit(self.unit(column))) and unit.name not in ("slots", "packets"):
+        unit = parse_unit(self.unit(column))
+        if unit and unit.name not in ("slots", "packets"):
             raise InputError(
                 f"{self.name(column)!r} is in {unit.name}. Give a count, with no unit."
             )
@@ -234,7 +256,9 @@ class Table:
 
     def require(self, is_good: Bools, column: Column, remedy: str) -> None:
         """Refuse the first row that is not good, quoting its cell in `column`."""
-        for row in np.flatnonzero(~is_good)[:1]:
+        bad_rows = np.flatnonzero(~is_good)
+        if bad_rows.size:
+            row = bad_rows[0]
             text = self.texts[self.cells(column)[row, 0]][:100]
             shown = repr(text) if text else "empty"
             raise self.error(row, f"{self.name(column)} is {shown}; {remedy}.")
@@ -246,6 +270,12 @@ class Table:
         first, group = first_of_each(keys)
         is_first = first[group] == np.arange(len(self))
         self.require(is_first, column, f"an earlier row has {what}, so {remedy}")
+
+    def _require_ids(self, column: Column) -> None:
+        self.needs(column)
+        self.require(self.is_filled(column), column, f"fill it in, or delete the {self.noun}")
+        if "#" in self.marks and self.noun == "row":
+            self.require(~self.select(column, _ERRORS.__contains__), column, "mend its formula")
 
     def _places(self, columns: Sequence[Column]) -> Ints:
         found = [len(self.codes) if at is None else at for at in map(self.find, columns)]

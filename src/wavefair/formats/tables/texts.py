@@ -12,6 +12,7 @@ from wavefair.core.lists import first_of_each
 from wavefair.core.types import Ints
 
 _RECENT = 2**18  # texts that are recognised at once, so that their copies take no memory
+_ROWS_AT_ONCE = 256  # so few that they die before the garbage collector looks
 
 
 def coded(rows: Iterable[Sequence[str]], *, strip: bool) -> tuple[list[str], Ints, Ints]:
@@ -19,22 +20,34 @@ def coded(rows: Iterable[Sequence[str]], *, strip: bool) -> tuple[list[str], Int
 
     An empty cell is put first.
     """
-    recent, recent_code = np.zeros(_RECENT, np.int64), np.zeros(_RECENT, np.int32)
-    texts, kept, rows = [""], [_hashes([""])], iter(rows)
-    parts, widths = [np.zeros(1, np.int32)], [np.empty(0, np.int32)]
-    while block := list(islice(rows, 256)):  # so few die before the garbage collector looks
-        cells = chain.from_iterable(block)
-        hashes = _hashes(own := list(map(str.strip, cells) if strip else cells))
-        codes, is_new = recent_code[place := hashes & _RECENT - 1], recent[place] != hashes
-        place, hashes = place[is_new], hashes[is_new]
-        codes[is_new] = recent_code[place] = np.arange(len(texts), len(texts) + len(place))
-        recent[place] = hashes
-        texts += compress(own, is_new.tobytes())
-        kept.append(hashes)
-        parts.append(codes)
+    recent_hash = np.zeros(_RECENT, np.int64)
+    recent_code = np.zeros(_RECENT, np.int32)
+    texts = [""]
+    text_hashes = [_hashes(texts)]
+    cell_codes = [np.zeros(1, np.int32)]
+    widths = [np.empty(0, np.int32)]
+    rows = iter(rows)
+    while block := list(islice(rows, _ROWS_AT_ONCE)):
+        written = chain.from_iterable(block)
+        cells = list(map(str.strip, written) if strip else written)
+        hashes = _hashes(cells)
+        buckets = hashes & (_RECENT - 1)
+        codes = recent_code[buckets]
+        is_new = recent_hash[buckets] != hashes
+
+        new_buckets = buckets[is_new]
+        new_hashes = hashes[is_new]
+        new_codes = np.arange(len(texts), len(texts) + len(new_buckets))
+        codes[is_new] = new_codes
+        recent_code[new_buckets] = new_codes
+        recent_hash[new_buckets] = new_hashes
+        texts += compress(cells, is_new.tobytes())
+        text_hashes.append(new_hashes)
+
+        cell_codes.append(codes)
         widths.append(np.fromiter(map(len, block), np.int32, len(block)))
-    texts, code = distinct_texts(texts, np.concatenate(kept))
-    return texts, code[np.concatenate(parts)], np.concatenate(widths)
+    texts, final_code = distinct_texts(texts, np.concatenate(text_hashes))
+    return texts, final_code[np.concatenate(cell_codes)], np.concatenate(widths)
 
 
 def distinct_texts(texts: list[str], hashes: Ints | None = None) -> tuple[list[str], Ints]:

@@ -50,7 +50,8 @@ _PREFIX_SPELLINGS = {prefix.lower(): prefix for prefix in _PREFIXES}
 _PREFIX_SPELLINGS |= {"kilo": "k", "mega": "M", "giga": "G", "tera": "T"}
 
 _DATA = re.compile(
-    rf"({'|'.join(_PREFIX_SPELLINGS)}) ?(?:(bits?)|(bytes?|octets?)|b)", re.IGNORECASE
+    rf"(?P<prefix>{'|'.join(_PREFIX_SPELLINGS)}) ?(?:bits?|(?P<bytes>bytes?|octets?)|b)",
+    re.IGNORECASE,
 )
 _RATE = re.compile(r"(.+?)(?: per | )(\w+)", re.IGNORECASE)
 _PER_HERTZ = re.compile(r"(.+?)(?: per | )hz", re.IGNORECASE)
@@ -90,10 +91,11 @@ def _size(text: str) -> Unit | None:
 
 
 def _data(text: str) -> Unit | None:
-    if not (parts := _DATA.fullmatch(text)):
+    parts = _DATA.fullmatch(text)
+    if not parts:
         return None
-    prefix = _PREFIX_SPELLINGS[parts[1].casefold()]
-    if parts[3] or text.endswith("B"):
+    prefix = _PREFIX_SPELLINGS[parts["prefix"].casefold()]
+    if parts["bytes"] or text.endswith("B"):
         return Unit(f"{prefix}B", 8 * _PREFIXES[prefix], "bit")
     return Unit(f"{prefix}bit", _PREFIXES[prefix], "bit")
 
@@ -104,7 +106,8 @@ def _rate(text: str) -> Unit | None:
     elif text.casefold().endswith("bps"):
         text = text.lower() if text.isupper() else text  # in capitals, MBPS is still bits
         text = f"{text[:-2]} s"
-    if not (parts := _RATE.fullmatch(text)):
+    parts = _RATE.fullmatch(text)
+    if not parts:
         return None
     counted = parts[1]
     if text.isupper() and counted.endswith("B"):  # MB/S may be Mb/s in capitals

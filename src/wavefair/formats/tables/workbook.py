@@ -4,11 +4,15 @@ import io
 import re
 from collections.abc import Callable, Sequence
 from decimal import Decimal
-from typing import Any
+from enum import IntEnum
+from typing import TYPE_CHECKING
 
 from wavefair.core.limits import check_limit
 from wavefair.formats.notes import note
 from wavefair.formats.source import MAX_UNPACKED_BYTES, damaged
+
+if TYPE_CHECKING:
+    from zipfile import ZipFile
 
 MAX_SHEET_CELLS = 20_000_000
 TOP_ROWS = 100
@@ -18,28 +22,44 @@ _CELL = re.compile(rb"(<c [^>/]*)>((?:<f[^>]*/>|<f[^<]*</f>)?<v>)([^<]+)")
 _UNCALCULATED = re.compile(rb'(<c r="\w+"(?: s="\d+")?)><f>[^<]*</f>(?:<v ?/>|<v></v>|(?=</c>))')
 _CORNER = re.compile(rb'dimension ref="[^":]*:?\b([A-Z]+)(\d+)"')
 
+_HEAD_BYTES = 4096  # a sheet states its corner before its cells
+
+
+class HeaderFit(IntEnum):
+    """Which of the wanted roles a row names."""
+
+    NONE = 0
+    ANY_TWO_ROLES = 1
+    FIRST_TWO_ROLES = 2
+    ALL_ROLES = 3
+
 
 def is_workbook(data: bytes) -> bool:
     return data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0"))
 
 
-def workbook_rows(data: bytes, is_header: Callable[[Sequence[str]], int]) -> list[list[str]]:
+def workbook_rows(data: bytes, header_fit: Callable[[Sequence[str]], HeaderFit]) -> list[list[str]]:
     """Return the first visible sheet with the best header, or else the first with any cell."""
     from python_calamine import CalamineWorkbook, SheetVisibleEnum
 
-    name, rows, best = "", list[list[str]](), 0
+    name = ""
+    rows: list[list[str]] = []
+    best_fit = HeaderFit.NONE
     with damaged("a readable workbook"):
-        book = CalamineWorkbook.from_filelike(
-            _as_shown(data) if data[:2] == b"PK" else io.BytesIO(data)
-        )
+        file = _as_shown(data) if data.startswith(b"PK") else io.BytesIO(data)
+        book = CalamineWorkbook.from_filelike(file)
         for sheet in book.sheets_metadata:
-            if sheet.visible == SheetVisibleEnum.Visible:
-                cells = book.get_sheet_by_name(sheet.name, load_merged_cells=False)
-                own = [list(map(_text, row)) for row in cells.to_python(skip_empty_area=False)]
-                if (score := max(map(is_header, own[:TOP_ROWS]), default=0)) > best or not rows:
-                    name, rows, best = sheet.name, own, score
-                if best > 2:
-                    break
+            if sheet.visible != SheetVisibleEnum.Visible:
+                continue
+            cells = book.get_sheet_by_name(sheet.name, load_merged_cells=False)
+            own = [list(map(_text, row)) for row in cells.to_python(skip_empty_area=False)]
+            fit = max(map(header_fit, own[:TOP_ROWS]), default=HeaderFit.NONE)
+            if fit > best_fit or not rows:
+                name = sheet.name
+                rows = own
+                best_fit = fit
+            if best_fit == HeaderFit.ALL_ROLES:
+                break
     if len(book.sheet_names) > 1:
         note(f"Read sheet {name!r} of {len(book.sheet_names)}.")
     return rows
@@ -61,22 +81,33 @@ def _as_shown(data: bytes) -> io.BytesIO:
             value = f"{Decimal(value.decode()).scaleb(2):f}%".encode()
         return re.sub(rb' t="\w+"', b"", tag) + b' t="str">' + inside + value
 
-    with ZipFile(io.BytesIO(data)) as archive, ZipFile(changed := io.BytesIO(), "w") as copy:
+    changed = io.BytesIO()
+    with ZipFile(io.BytesIO(data)) as archive, ZipFile(changed, "w") as copy:
         unpacked = sum(member.file_size for member in archive.infolist())
         check_limit("unpacked bytes", unpacked, MAX_UNPACKED_BYTES, "Split the file.")
         percent = _percent_styles(archive)
         for name in archive.namelist():
-            if corner := _CORNER.search(xml := archive.read(name), endpos=4096):
-                columns = sum((c - 64) * 26**place for place, c in enumerate(corner[1][::-1]))
-                remedy = "Delete stray cells far from the table, or save the sheet as CSV."
-                check_limit("cells in a sheet", columns * int(corner[2]), MAX_SHEET_CELLS, remedy)
+            xml = archive.read(name)
+            _check_sheet_size(xml)
             if b"<f>" in xml:
                 xml = _UNCALCULATED.sub(rb'\1 t="e"><v>#UNCALCULATED</v>', xml)
             copy.writestr(name, _CELL.sub(shown, xml) if percent or b't="e"' in xml else xml)
     return io.BytesIO(changed.getvalue())
 
 
-def _percent_styles(archive: Any) -> set[int]:
+def _check_sheet_size(xml: bytes) -> None:
+    corner = _CORNER.search(xml, endpos=_HEAD_BYTES)
+    if not corner:
+        return
+    letters, rows = corner.groups()
+    columns = 0
+    for letter in letters:
+        columns = 26 * columns + letter - ord("A") + 1
+    remedy = "Delete stray cells far from the table, or save the sheet as CSV."
+    check_limit("cells in a sheet", columns * int(rows), MAX_SHEET_CELLS, remedy)
+
+
+def _percent_styles(archive: "ZipFile") -> set[int]:
     from xml.etree.ElementTree import fromstring
 
     if "xl/styles.xml" not in archive.namelist():

@@ -1,8 +1,8 @@
 """Columns as CSV or as JSON records. Ids stay text in a spreadsheet, and read back unchanged."""
 
 import re
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,8 +11,19 @@ from wavefair.core.files import FilePath
 from wavefair.core.types import Ints
 from wavefair.formats.source import writing_text
 
-Fields = Mapping[str, NDArray[Any] | tuple[Sequence[Any], Ints]]
-"""Each column's numbers, or else its names and every row's index into them. None is no name."""
+if TYPE_CHECKING:
+    from msgspec import Raw
+
+
+class Names(NamedTuple):
+    """A column of names, with each row's place among them. None is no name."""
+
+    names: Sequence[Hashable]
+    places: Ints
+
+
+Fields: TypeAlias = dict[str, NDArray[np.generic] | Names]
+"""Columns of numbers or of names, by their headings."""
 
 # Formulas, and what the table reader would strip or skip. A negative number is harmless.
 _RISKY = re.compile(r"'*([=+@\s]|-(?!\d+\Z)|#( |\Z)|\Z)")
@@ -35,21 +46,22 @@ def unescaped(texts: list[str]) -> list[str]:
 
 def csv_lines(fields: Fields) -> Iterator[str]:
     yield ",".join(fields) + "\n"
-    for columns in _parts(fields, csv_cell, lambda number: "" if number != number else str(number)):
+    for columns in _parts(fields, csv_cell, _csv_number):
+        # Each row's cells, with a comma after all but the last.
         pieces = [*["", ","] * (len(columns) - 1), "", "\n"] * len(columns[0])
         for place, cells in enumerate(columns):
             pieces[2 * place :: 2 * len(columns)] = cells
         yield "".join(pieces)
 
 
-def json_records(fields: Fields) -> Any:
+def json_records(fields: Fields) -> "Raw":
     """Return the rows as a value for `json_text`, which gives each a line."""
     import msgspec
 
     keys = {f"field_{place}": name for place, name in enumerate(fields)}
     record = msgspec.defstruct("Record", list(keys), rename=keys, gc=False)
     encoder = msgspec.json.Encoder()
-    parts = _parts(fields, lambda name: json_id(name) if name is not None else "", lambda x: x)
+    parts = _parts(fields, lambda name: "" if name is None else json_id(name), lambda value: value)
     lines = b"".join(encoder.encode_lines(map(record, *columns)) for columns in parts)
     return msgspec.Raw(b"[\n" + lines[:-1].replace(b"\n", b",\n") + b"\n]")
 
@@ -58,7 +70,7 @@ def json_id(name: Hashable) -> str:
     return str(name).encode(errors="backslashreplace").decode()
 
 
-def json_text(name: str, version: int, **members: Any) -> str:
+def json_text(name: str, version: int, **members: object) -> str:
     """Return a document of one of our formats."""
     import msgspec
 
@@ -71,20 +83,35 @@ def write_lines(path: FilePath, lines: Iterable[str]) -> int:
         return sum(map(file.write, lines))
 
 
+def _csv_number(number: object) -> str:
+    is_nan = number != number
+    return "" if is_nan else str(number)
+
+
 def _parts(
-    fields: Fields, spell: Callable[[Any], Any], count: Callable[[Any], Any]
-) -> Iterator[list[list[Any]]]:
+    fields: Fields,
+    spell_name: Callable[[Hashable], object],
+    spell_number: Callable[[object], object],
+) -> Iterator[list[list[str]]]:
     """Yield the columns in stretches. Each distinct name or number is spelled once."""
     columns = []
     for field in fields.values():
-        if isinstance(field, tuple):
-            values, indices = map(spell, field[0]), field[1]
-        elif field.dtype.kind == "i" and 0 <= field.min(initial=0) <= field.max(initial=0) < len(
-            field
-        ):
-            values, indices = map(count, range(int(field.max()) + 1)), field
+        if isinstance(field, Names):
+            cells = map(spell_name, field.names)
+            places = field.places
+        elif field.dtype.kind == "i" and _are_places(counts := cast("Ints", field)):
+            cells = map(spell_number, range(int(counts.max()) + 1))
+            places = counts
         else:
-            values, indices = map(count, field.tolist()), np.arange(len(field))
-        columns.append((np.fromiter(values, object), indices))
-    for start in range(0, len(columns[0][1]), _ROWS_AT_ONCE):
-        yield [cells[rows[start : start + _ROWS_AT_ONCE]].tolist() for cells, rows in columns]
+            cells = map(spell_number, field.tolist())
+            places = np.arange(len(field))
+        columns.append((np.fromiter(cells, object), places))
+    num_rows = len(places)
+    for start in range(0, num_rows, _ROWS_AT_ONCE):
+        rows = slice(start, start + _ROWS_AT_ONCE)
+        yield [spelled[places[rows]].tolist() for spelled, places in columns]
+
+
+def _are_places(counts: Ints) -> bool:
+    """Whether counting from 0 to the largest takes fewer numbers than there are rows."""
+    return bool(counts.min(initial=0) >= 0 and counts.max(initial=0) < len(counts))
