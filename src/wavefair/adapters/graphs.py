@@ -4,9 +4,9 @@ In every function, `vertices` says what a vertex of the other library's graph st
 ``"nodes"``, with the links as edges, or ``"links"``, with the conflicts as edges.
 """
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, NamedTuple, Unpack
+from typing import TYPE_CHECKING, NamedTuple, TypedDict, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -19,7 +19,9 @@ from wavefair.links.model.network import Network
 from wavefair.links.radio.interference import RadioOptions, build_interference
 
 if TYPE_CHECKING:
-    from scipy.sparse import csr_array
+    from networkx import Graph
+    from scipy.sparse import csr_array, sparray, spmatrix
+    from torch_geometric.data import Data
 
 _VERTICES = ("nodes", "links")
 
@@ -34,8 +36,13 @@ class _Graph(NamedTuple):
     positions_m: Floats | None = None
 
 
+class _LinkValues(TypedDict):
+    weights: ArrayLike
+    min_share: ArrayLike
+
+
 def from_networkx(
-    graph: Any, *, vertices: str | None = None, weight: str | None = "weight"
+    graph: "Graph", *, vertices: str | None = None, weight: str | None = "weight"
 ) -> Network:
     """Convert a NetworkX graph, keeping its ids.
 
@@ -62,7 +69,7 @@ def from_networkx(
 
 def to_networkx(
     network: Network, *, vertices: str | None = None, **radio: Unpack[RadioOptions]
-) -> Any:
+) -> "Graph":
     """Return a graph with the attributes that `from_networkx` reads; `radio` sets the conflicts."""
     import networkx
 
@@ -73,10 +80,12 @@ def to_networkx(
     else:
         graph = networkx.DiGraph() if view.directed else networkx.Graph()
     graph.graph.update(vertices=view.vertices, rate_unit=network.rate_unit)
-    records = [
-        {"weight": weight} | ({} if np.isnan(share) else {"min_share": share})
-        for weight, share in zip(network.weights.tolist(), network.min_share.tolist(), strict=True)
-    ]
+    records = []
+    for weight, share in zip(network.weights.tolist(), network.min_share.tolist(), strict=True):
+        record = {"weight": weight}
+        if not np.isnan(share):
+            record["min_share"] = share
+        records.append(record)
     if _are_links(view.vertices):
         graph.add_nodes_from(zip(view.names, records, strict=True))
         graph.add_edges_from((view.names[a], view.names[b]) for a, b in view.edges.tolist())
@@ -91,7 +100,9 @@ def to_networkx(
     return graph
 
 
-def from_scipy(matrix: Any, *, vertices: str, directed: bool = False) -> Network:
+def from_scipy(
+    matrix: "sparray | spmatrix | ArrayLike", *, vertices: str, directed: bool = False
+) -> Network:
     """Convert a square matrix, sparse or dense. Ids are the row numbers, from 0.
 
     Between nodes, each entry other than 0 is a link's weight, and the row sends if `directed`.
@@ -122,7 +133,7 @@ def to_scipy(
 
 
 def from_pyg(
-    data: Any,
+    data: "Data",
     *,
     vertices: str | None = None,
     directed: bool | None = None,
@@ -156,7 +167,7 @@ def from_pyg(
     if weights is None:
         _check_optional(weight)
     min_share = _link_attribute(data, "min_share", are_links)
-    values: dict[str, Any] = {
+    values: _LinkValues = {
         "weights": 1.0 if weights is None else weights,
         "min_share": np.nan if min_share is None else min_share,
     }
@@ -171,7 +182,9 @@ def from_pyg(
     return _with_unit(network, getattr(data, "rate_unit", ""), weight)
 
 
-def to_pyg(network: Network, *, vertices: str | None = None, **radio: Unpack[RadioOptions]) -> Any:
+def to_pyg(
+    network: Network, *, vertices: str | None = None, **radio: Unpack[RadioOptions]
+) -> "Data":
     """Return a `Data` whose `edge_index` holds each undirected edge both ways.
 
     With nodes as vertices it has `edge_weight`, `edge_min_share` and any `pos`; with links,
@@ -201,7 +214,7 @@ def _are_links(vertices: str) -> bool:
     return check_choice("vertices", vertices, _VERTICES) == "links"
 
 
-def _link_attribute(data: Any, name: str, are_links: bool) -> Floats | None:
+def _link_attribute(data: "Data", name: str, are_links: bool) -> Floats | None:
     """Return each link's value, or None if the attribute is absent or is not the links'.
 
     A `Data` does not record whose an attribute is. PyG goes by its length, and where there are as
@@ -227,7 +240,7 @@ def _link_attribute(data: Any, name: str, are_links: bool) -> Floats | None:
     )
 
 
-def _column(data: Any, name: str, num_links: int) -> Floats:
+def _column(data: "Data", name: str, num_links: int) -> Floats:
     """Return an attribute that has one number for each link, or one for all."""
     values = as_array(data[name])
     if values.shape in ((), (num_links,), (num_links, 1)):
@@ -254,7 +267,7 @@ def _with_unit(network: Network, rate_unit: str, weight: str | None) -> Network:
     return network
 
 
-def _link_values(records: list[dict[str, Any]], weight: str | None) -> dict[str, Any]:
+def _link_values(records: Sequence[Mapping[str, float]], weight: str | None) -> _LinkValues:
     if not any(weight in record for record in records):
         _check_optional(weight)
     return {

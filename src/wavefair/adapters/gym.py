@@ -10,7 +10,7 @@ from typing import Any, Unpack
 import gymnasium
 import numpy as np
 from gymnasium import spaces
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from wavefair.cells.model.channels import MAX_SNR, Channels, strongest_ap
 from wavefair.cells.model.generator import generate_channels
@@ -31,10 +31,11 @@ from wavefair.links.model.minimums import (
 from wavefair.links.model.network import Network
 from wavefair.links.radio.interference import RadioOptions, build_interference
 
-Observation = dict[str, Any]
+Observation = dict[str, Any]  # as Gymnasium types its `Dict` space
 
+_LEAST_SNR_DB = -50  # a pair that is not heard needs a finite value
 _MOST_SNR_DB = 10 * math.log10(MAX_SNR)
-_PICTURE_SIZE = (240, 480)
+_PICTURE_SIZE = (240, 480)  # height and width, in pixels
 
 
 class _Multipliers:
@@ -66,7 +67,7 @@ class _Multipliers:
         return -penalty
 
 
-class _LagrangianEnv(gymnasium.Env[Observation, Any]):
+class _LagrangianEnv(gymnasium.Env[Observation, ArrayLike]):
     """What both environments share: their multipliers, and a picture of them."""
 
     metadata = {"render_modes": ["rgb_array"], "render_fps": 10}  # noqa: RUF012
@@ -77,7 +78,7 @@ class _LagrangianEnv(gymnasium.Env[Observation, Any]):
             check_choice("render_mode", render_mode, self.metadata["render_modes"])
         self.render_mode = render_mode
 
-    def render(self) -> Any:
+    def render(self) -> NDArray[np.uint8] | None:
         """Return (height, width, 3) bytes: a bar for each multiplier, from 0 to at least 1."""
         if self.render_mode is None:
             return None
@@ -126,9 +127,10 @@ class LinkSchedulingEnv(_LagrangianEnv):
         self._weights = relative_weights(self.network.weights)
         self._successes = np.zeros(count, int)
         choices = self.interference.channels + 1
-        self.action_space = (
-            spaces.MultiBinary(count) if choices == 2 else spaces.MultiDiscrete([choices] * count)
-        )
+        if choices == 2:
+            self.action_space = spaces.MultiBinary(count)
+        else:
+            self.action_space = spaces.MultiDiscrete([choices] * count)
         self.observation_space = spaces.Dict(
             multipliers=self._multipliers.space, weights=spaces.Box(0, 1, (count,))
         )
@@ -202,7 +204,7 @@ class CellAllocationEnv(_LagrangianEnv):
         self.observation_space = spaces.Dict(
             multipliers=self._multipliers.space,
             serving_ap=spaces.Box(-1, aps - 1, (users,), np.int64),
-            snr_db=spaces.Box(-50, _MOST_SNR_DB, (aps, users)),
+            snr_db=spaces.Box(_LEAST_SNR_DB, _MOST_SNR_DB, (aps, users)),
         )
 
     def reset(
@@ -241,11 +243,11 @@ class CellAllocationEnv(_LagrangianEnv):
     def _observe(self) -> Observation:
         channels = self.channels
         gain = channels.gain[min(self._multipliers.slot, channels.num_slots - 1)]
-        snr = np.clip(gain * channels.snr_per_gain, 1e-5, MAX_SNR)
+        snr = np.clip(gain * channels.snr_per_gain, 10 ** (_LEAST_SNR_DB / 10), MAX_SNR)
         return {
             "multipliers": self._multipliers.values.astype(np.float32),
             "serving_ap": self._serving.copy(),
-            "snr_db": np.clip(10 * np.log10(snr), -50, _MOST_SNR_DB).astype(np.float32),
+            "snr_db": np.clip(10 * np.log10(snr), _LEAST_SNR_DB, _MOST_SNR_DB).astype(np.float32),
         }
 
 

@@ -1,12 +1,10 @@
 """Channels from Sionna, and allocations back to it. Sionna itself is not imported."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from wavefair.adapters.tensors import as_array
+from wavefair.adapters.tensors import TensorLike, as_array
 from wavefair.cells.model.channels import Channels, check_power, strongest_ap, watts
 from wavefair.cells.online.radios import Allocation
 from wavefair.cells.results.result import CellResult
@@ -20,11 +18,11 @@ _AVERAGED = (
 
 
 def from_sionna(
-    pathloss: Any,
+    pathloss: TensorLike | tuple[TensorLike, TensorLike],
     *,
-    p_max_dbm: Any,
-    noise_w: Any,
-    association: Any = None,
+    p_max_dbm: TensorLike,
+    noise_w: TensorLike,
+    association: TensorLike | None = None,
     slot_axis: str = "symbols",
     subbands: int | None = None,
 ) -> Channels:
@@ -52,19 +50,10 @@ def from_sionna(
     given = as_array(pathloss[0] if isinstance(pathloss, tuple) else pathloss)
     is_stacked = check_choice("slot_axis", slot_axis, ("symbols", "first")) == "first"
     is_response = given.dtype.kind == "c"
-    axes = 6 if is_response else 3
-    if given.ndim < axes + is_stacked or set(given.shape[is_stacked:-axes]) - {1} or not given.size:
-        names = (
-            "users, antennas, APs, antennas, symbols, subcarriers"
-            if is_response
-            else "users, APs, symbols"
-        )
-        raise InputError(
-            f"pathloss has shape {given.shape}; give ({names}) for one network of the batch, or "
-            f'(slots, {names}) with slot_axis="first".'
-        )
-    given = given.reshape(-1, *given.shape[-axes:])
+    given = _by_slot(given, is_response=is_response, is_stacked=is_stacked)
+    # As (stacked slots, users, APs, symbols, subcarriers).
     gain = (given.real**2 + given.imag**2).mean(axis=(2, 4)) if is_response else _inverse(given)
+    # As (slots, subcarriers, APs, users).
     gain = gain.mean(axis=3).transpose(0, 3, 2, 1) if is_stacked else gain[0].transpose(2, 3, 1, 0)
     num_aps, num_users = gain.shape[2:]
     serving_ap = None if association is None else _serving(association, num_users, num_aps)
@@ -80,7 +69,7 @@ def from_sionna(
 def to_sionna(
     decided: Allocation | CellResult,
     *,
-    association: Any = None,
+    association: TensorLike | None = None,
     subcarriers: int | None = None,
     symbols: int = 1,
     streams: int = 1,
@@ -136,8 +125,28 @@ def to_sionna(
     return is_scheduled[0], tx_power
 
 
+def _by_slot(given: Floats, *, is_response: bool, is_stacked: bool) -> Floats:
+    """Return the array with one leading axis, for the slots if they are stacked."""
+    names = ["users", "APs", "symbols"]
+    if is_response:
+        names = ["users", "antennas", "APs", "antennas", "symbols", "subcarriers"]
+    slot_axes = 1 if is_stacked else 0
+    batch_shape = given.shape[slot_axes : -len(names)]
+    if given.ndim < slot_axes + len(names) or set(batch_shape) - {1} or not given.size:
+        wanted = ", ".join(names)
+        raise InputError(
+            f"pathloss has shape {given.shape}; give ({wanted}) for one network of the batch, or "
+            f'(slots, {wanted}) with slot_axis="first".'
+        )
+    return given.reshape(-1, *given.shape[-len(names) :])
+
+
 def _cell_members(
-    decided: Allocation | CellResult, association: Any, num_users: int, user: Ints, ap: Ints
+    decided: Allocation | CellResult,
+    association: TensorLike | None,
+    num_users: int,
+    user: Ints,
+    ap: Ints,
 ) -> Bools:
     """Return (num_users, num_aps): who has streams where, given that each `ap` served a `user`."""
     aps = np.arange(decided.user.shape[-1])
@@ -151,7 +160,8 @@ def _cell_members(
         is_member[user, ap] = True  # a user that was handed over has streams at each of its APs
         return is_member
     serving_ap = _serving(association, num_users, len(aps))
-    if (strays := np.flatnonzero(serving_ap[user] != ap)).size:
+    strays = np.flatnonzero(serving_ap[user] != ap)
+    if strays.size:
         raise InputError(
             f"AP {ap[strays[0]]} serves user {user[strays[0]]}, but not in association. "
             "Give the same association to from_sionna, and its `serving_ap` to an Allocator."
@@ -159,7 +169,7 @@ def _cell_members(
     return serving_ap[:, None] == aps
 
 
-def _inverse(loss: NDArray[Any]) -> Floats:
+def _inverse(loss: Floats) -> Floats:
     if loss.dtype.kind not in "fiu" or (loss <= 0).any():
         raise InputError("pathloss must be real, linear and above 0, as get_pathloss returns it.")
     if 30 <= loss.min() <= loss.max() <= 250:
@@ -170,7 +180,8 @@ def _inverse(loss: NDArray[Any]) -> Floats:
 def _joined(channels: Channels, subbands: int) -> Channels:
     slots, tones, aps, users = channels.gain.shape
     gain = channels.gain.reshape(slots, -1, _width(tones, subbands), aps, users)
-    if (serving := channels.serving_ap) is None:
+    serving = channels.serving_ap
+    if serving is None:
         serving = strongest_ap(channels.gain[0].mean(axis=0) * channels.snr_per_gain)
     joined = gain.mean(axis=2)
     own = (..., serving, np.arange(users))
@@ -187,7 +198,7 @@ def _width(subcarriers: int, subbands: int) -> int:
     return subcarriers // subbands
 
 
-def _serving(association: Any, num_users: int, num_aps: int) -> Ints:
+def _serving(association: TensorLike, num_users: int, num_aps: int) -> Ints:
     """Return each user's AP, or -1, from Sionna's matrix or from such a list."""
     given = as_array(association)
     if given.shape == (num_users,) and np.isin(given, range(-1, num_aps)).all():
