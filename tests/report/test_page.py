@@ -14,8 +14,10 @@ from wavefair.cells.model.channels import Channels
 from wavefair.cells.model.generator import generate_channels
 from wavefair.cells.verbs.allocate import allocate
 from wavefair.core.errors import InputError
+from wavefair.formats.networks.network import read_network
 from wavefair.links.model.generator import generate_network
 from wavefair.links.model.network import Network
+from wavefair.links.traffic.flows import Flows
 from wavefair.links.verbs.plan import plan
 from wavefair.links.verbs.schedule import schedule
 from wavefair.report.page import write_report
@@ -135,3 +137,30 @@ def test_chromium_shows_the_page_and_runs_no_name(tmp_path):
     assert re.search("<title>(.*)</title>", dom)[1] == "wavefair: relaxed"
     pixels = np.asarray(Image.open(tmp_path / "page.png").convert("RGB"), int)
     assert (abs(pixels - [0xF0, 0xB4, 0x00]).max(axis=2) < 8).sum() > 1000  # the bottleneck's halo
+
+
+def test_flows_with_too_few_packets_are_named_and_do_not_get_through(report):
+    network = Network.from_links([("a", "g"), ("b", "g")], delivery=[0.9, 0.9])
+    flows = Flows([("a", "g", 0.05), ("b", "g", 0.1)], reliability=0.9999, tries=8)
+    result = schedule(network, flows=flows, slots=200, policy="greedy")
+    assert result.carried.is_undecided.all()
+    texts = report(result).texts
+    assert texts[texts.index("flows get through") + 1] == "0 of 2"
+    assert texts[texts.index("have too few packets to tell") + 1] == "2"
+    listed = texts[texts.index("Flows with too few packets to tell") :]
+    assert listed[4:6] == [result.carried.traffic.describe_flow(0), "10"]
+
+
+def test_a_traces_deaf_nodes_are_named(report, tmp_path):
+    rows = [f"{3600 * hour},{ends},11,-60,1" for hour in range(3) for ends in ("a,g", "g,a", "b,g")]
+    rows += ["0,g,b,11,-60,1", "3600,g,b,11,-60,1"]
+    (tmp_path / "t.k7").write_text("\n".join(["datetime,src,dst,channel,mean_rssi,pdr", *rows]))
+    texts = report(plan(read_network(tmp_path / "t.k7"))).texts
+    assert texts[texts.index("Nodes that go deaf in the trace") + 1] == "b after 1.0 h"
+
+
+def test_a_full_wire_is_named_as_the_limit(report):
+    network = Network.from_links([("a", "b")], weights=10, wires=[("b", "g", 1)])
+    page = report(plan(network, flows=Flows([("a", "g", 2)])))
+    assert "the wire from b to g" in page.texts
+    assert {"wire", "g"} <= set(page.pictures["Gateways and routes"])

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from matplotlib.colors import to_rgb
+from matplotlib.colors import to_hex, to_rgb
 from scipy.sparse.csgraph import shortest_path
 from scipy.spatial.distance import cdist, pdist
 
@@ -9,12 +9,13 @@ from wavefair.cells.verbs.allocate import allocate
 from wavefair.core.errors import InputError
 from wavefair.links.model.generator import generate_network
 from wavefair.links.model.network import Network
+from wavefair.links.traffic.flows import Flows
 from wavefair.links.verbs.plan import plan
 from wavefair.links.verbs.schedule import schedule
 from wavefair.report import drawing
 from wavefair.report.layout import adjacency, hop_layout
 from wavefair.report.plots import plot_achieved, plot_multipliers, plot_slots, plot_waits
-from wavefair.report.style import SERVED, SHORT, TIGHT, new_figure
+from wavefair.report.style import SERVED, SHORT, TIGHT, WIRE, new_figure
 
 
 @pytest.fixture
@@ -113,3 +114,15 @@ def test_components_of_a_layout_do_not_overlap():
     )
     xy, part = hop_layout(60, edges), np.arange(60) // 3
     assert cdist(xy, xy)[part[:, None] != part].min() > 0.99
+
+
+def test_wires_are_dashed_and_as_thick_as_their_load(ax):
+    positions_m = {"a": (0, 0), "b": (10, 0), "g": (10, 10), "idle": (0, 10)}
+    wires = [("g", "b"), ("g", "idle")]
+    network = Network.from_links([("a", "b")], wires=wires, positions_m=positions_m)
+    drawing.plot_routes(plan(network, flows=Flows([("a", "g", 0.2)])), ax=ax)
+    drawn = {to_hex(each.get_color()[0]): each for each in ax.collections}
+    assert np.array_equal(drawn[WIRE].get_segments(), [[(10, 10), (10, 0)], [(10, 10), (0, 10)]])
+    assert drawn[WIRE].get_linestyle()[0][1] is not None
+    used, idle = drawn[WIRE].get_linewidth()
+    assert idle < used == drawn[SERVED].get_linewidth()[0]

@@ -4,7 +4,7 @@ Pivot scaling gives a start and stress majorisation refines it. Both look at eac
 neighbours and at a few pivots only, and handle all components at once, so time stays linear.
 """
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,10 +14,17 @@ from wavefair.core.types import Floats, Ints
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-_PIVOT_ENTRIES, _FEWEST_PIVOTS, _MOST_PIVOTS = 100_000, 12, 120
-_POWER_STEPS, _STRESS_STEPS = 15, 50
-_HUB_LEAVES, _FAN_RADIUS = 5, 0.6
-_PAGE_ASPECT = 1.7
+_Points: TypeAlias = NDArray[np.complexfloating[Any, Any]]
+"""Positions as x + iy."""
+
+_PIVOT_ENTRIES = 100_000  # vertices times pivots, which is the work of a step
+_FEWEST_PIVOTS = 12  # so a large graph still keeps its shape
+_MOST_PIVOTS = 120  # each takes a search of the whole graph
+_POWER_STEPS = 15  # the axes are only a start, so they need not converge
+_STRESS_STEPS = 50  # a count, so that time stays linear and the layout repeats
+_HUB_LEAVES = 5  # fewer leaves find room by themselves
+_FAN_RADIUS = 0.6  # under an edge's length, so that leaves stay clear of the hub's neighbours
+_PAGE_ASPECT = 1.7  # about that of the figure
 
 
 def adjacency(count: int, edges: Ints) -> "csr_array":
@@ -31,12 +38,15 @@ def hop_layout(count: int, edges: Ints) -> Floats:
     """Return (count, 2) positions in which an edge is about 1 long."""
     from scipy.sparse.csgraph import connected_components
 
-    graph, rng = adjacency(count, edges), np.random.default_rng(0)
+    graph = adjacency(count, edges)
+    rng = np.random.default_rng(0)
     _, part = connected_components(graph, directed=False)
     pivots, hops = _pivots(graph, part)
     points = _pivot_scaling(hops, part, rng)
     points += rng.normal(0, 0.1, (count, 2)) @ [1, 1j]  # parts twins, such as a hub's leaves
-    points = _packed(_fanned(_relaxed(points, graph, part, pivots, hops), graph), part)
+    points = _relaxed(points, graph, part, pivots, hops)
+    points = _fanned(points, graph)
+    points = _packed(points, part)
     return np.column_stack([points.real, points.imag])
 
 
@@ -46,7 +56,9 @@ def _pivots(graph: "csr_array", part: Ints) -> tuple[Ints, Floats]:
 
     sizes = np.bincount(part)
     wanted = np.clip(_PIVOT_ENTRIES // len(part), _FEWEST_PIVOTS, _MOST_PIVOTS)
-    nearest, pivots, hops = np.full(len(part), np.inf), [], []
+    nearest = np.full(len(part), np.inf)
+    pivots = []
+    hops = []
     for _ in range(min(wanted, sizes.max())):
         furthest = np.lexsort((nearest, part))[sizes.cumsum() - 1]  # one in each component
         pivots.append(furthest[part])
@@ -55,7 +67,7 @@ def _pivots(graph: "csr_array", part: Ints) -> tuple[Ints, Floats]:
     return np.column_stack(pivots), np.column_stack(hops)
 
 
-def _pivot_scaling(hops: Floats, part: Ints, rng: np.random.Generator) -> NDArray[Any]:
+def _pivot_scaling(hops: Floats, part: Ints, rng: np.random.Generator) -> _Points:
     """Return complex points along each component's two main axes, found by power iteration."""
     from scipy.sparse import csr_array
 
@@ -78,15 +90,16 @@ def _pivot_scaling(hops: Floats, part: Ints, rng: np.random.Generator) -> NDArra
 
 
 def _relaxed(
-    points: NDArray[Any], graph: "csr_array", part: Ints, pivots: Ints, hops: Floats
-) -> NDArray[Any]:
+    points: _Points, graph: "csr_array", part: Ints, pivots: Ints, hops: Floats
+) -> _Points:
     """Move each point to where its neighbours and pivots would have it, again and again."""
     own, other = graph.nonzero()
     # A far pivot speaks for all the vertices around it.
     speaks_for = np.clip(np.bincount(part)[part, None] / pivots.shape[1], 1, 1 + hops**1.5)
     weights = ((hops > 1) * speaks_for / np.maximum(hops, 1) ** 2).astype(np.float32)
     total = 0.2 + weights.sum(axis=1) + np.bincount(own, minlength=len(points))
-    points, lengths = points.astype(np.complex64), hops.astype(np.float32)
+    points = points.astype(np.complex64)
+    lengths = hops.astype(np.float32)
     for _ in range(_STRESS_STEPS):
         apart = points[:, None] - points[pivots]
         pull = (apart * (weights * (lengths / (abs(apart) + 1e-6) - 1))).sum(axis=1)
@@ -96,29 +109,36 @@ def _relaxed(
     return points.astype(complex)
 
 
-def _fanned(points: NDArray[Any], graph: "csr_array") -> NDArray[Any]:
+def _fanned(points: _Points, graph: "csr_array") -> _Points:
     """Set a hub's leaves evenly around it: far pivots push them all to one side."""
     leaves = np.flatnonzero(np.diff(graph.indptr) == 1)
     leaves = leaves[np.argsort(graph.indices[graph.indptr[leaves]], kind="stable")]
     hubs = graph.indices[graph.indptr[leaves]]
-    count, rank = np.bincount(hubs)[hubs], np.arange(len(hubs)) - np.searchsorted(hubs, hubs)
+    count = np.bincount(hubs)[hubs]
+    rank = np.arange(len(hubs)) - np.searchsorted(hubs, hubs)
     around = points[hubs] + _FAN_RADIUS * np.exp(2j * np.pi * rank / count)
     points[leaves] = np.where(count >= _HUB_LEAVES, around, points[leaves])
     return points
 
 
-def _packed(points: NDArray[Any], part: Ints) -> NDArray[Any]:
+def _packed(points: _Points, part: Ints) -> _Points:
     """Set the components under each other in columns, widest first."""
     xy = np.column_stack([points.real, points.imag])
-    low, high = np.full((part.max() + 1, 2), np.inf), np.full((part.max() + 1, 2), -np.inf)
+    low = np.full((part.max() + 1, 2), np.inf)
+    high = np.full((part.max() + 1, 2), -np.inf)
     np.minimum.at(low, part, xy)
     np.maximum.at(high, part, xy)
     width, height = (high - low + 1).T
     page = max(height.max(), np.sqrt(width @ height / _PAGE_ASPECT))
-    corners, depth, left, right = np.zeros(len(low), complex), 0.0, 0.0, 0.0
+    corners = np.zeros(len(low), complex)
+    depth = 0.0
+    left = 0.0
+    right = 0.0
     for each in np.argsort(-width, kind="stable"):
-        if depth + height[each] > page:
-            depth, left = 0.0, right
-        depth, right = depth + height[each], max(right, left + width[each])
+        if depth + height[each] > page:  # start a new column
+            depth = 0.0
+            left = right
+        depth += height[each]
+        right = max(right, left + width[each])
         corners[each] = left - 1j * depth
     return points + (corners - low @ [1, 1j])[part]

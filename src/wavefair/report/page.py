@@ -67,14 +67,16 @@ def write_report(result: Result, path: FilePath, *, slot_ms: float | None = None
 
 
 def _parts(result: Result, slot_ms: float | None) -> Iterator[str]:
-    standings, verdict = standings_of(result), _text(tables.verdict(result, slot_ms))
+    standings = standings_of(result)
+    verdict = _text(tables.verdict(result, slot_ms))
     carried = None if isinstance(result, CellResult) else result.carried
     yield f"{_HEAD}<title>wavefair: {result.status}</title>"
     yield f'<header class="{result.status}"><h1><b>{result.status}</b> {verdict}</h1>'
     yield f"<p>{_text(tables.setting(result))}</p></header><dl>"
-    figures = (
-        traffic.key_figures(carried, slot_ms) if carried else tables.key_figures(result, slot_ms)
-    )
+    if carried:
+        figures = traffic.key_figures(carried, slot_ms)
+    else:
+        figures = tables.key_figures(result, slot_ms)
     for name, value in figures.items():
         yield f"<div><dt>{_text(name)}</dt><dd>{_text(value)}</dd></div>"
     yield "</dl>"
@@ -85,15 +87,14 @@ def _parts(result: Result, slot_ms: float | None) -> Iterator[str]:
     else:
         yield _figure("The network", plot_network, result, 5.6)
         yield _table(tables.bottlenecks(result))
-    if has_minimums := not carried or standings.required.any():
+    has_minimums = not carried or standings.required.any()
+    if has_minimums:
         yield _figure("Achieved against required", plot_achieved, result, 3.4)
         yield _table(tables.shortfalls(result))
     rows = len(standings.short)
-    title = (
-        "Slot by slot"
-        + f": the {standings.noun}s that are {'busiest' if carried else 'worst off'}"
-        * (rows > CHART_ROWS)
-    )
+    title = "Slot by slot"
+    if rows > CHART_ROWS:
+        title += f": the {standings.noun}s that are {'busiest' if carried else 'worst off'}"
     yield _figure(title, plot_slots, result, 1.6 + 0.13 * min(rows, CHART_ROWS))
     history = result.multiplier_history if has_minimums else None
     if history is not None and history.values.any():
@@ -102,12 +103,16 @@ def _parts(result: Result, slot_ms: float | None) -> Iterator[str]:
         yield "<h2>Multipliers over time</h2><p>All stayed at 0, or this policy has none.</p>"
     if has_minimums:
         yield _figure("Longest waits", plot_waits, result, 2.4)
-    if notes := tables.notes(result):
+    deaf = tables.deaf_nodes(result)
+    if deaf.rows:
+        yield _table(deaf)
+    notes = tables.notes(result)
+    if notes:
         yield "<h2>Notes on the input</h2><ul>" + _each("li", notes) + "</ul>"
     yield f"<footer>Made by wavefair {__version__}.</footer></html>\n"
 
 
-def _figure(title: str, plot: Callable[..., Any], result: Result, height: float) -> str:
+def _figure(title: str, plot: Callable[..., object], result: Result, height: float) -> str:
     from matplotlib import style
 
     svg = io.BytesIO()
@@ -124,9 +129,12 @@ def _table(table: tables.Table) -> str:
     if not table.rows:
         return ""
     rows = "".join(f"<tr>{_each('td', row)}</tr>" for row in table.rows)
-    more = f"<p>Only the first {len(table.rows)} are listed.</p>" * (table.total > len(table.rows))
-    header = f"<tr>{_each('th', table.header)}</tr>" * (len(table.header) > 1)
-    return f"<section><h2>{table.title}</h2><table>{header}{rows}</table>{more}</section>"
+    if len(table.header) > 1:
+        rows = f"<tr>{_each('th', table.header)}</tr>{rows}"
+    more = ""
+    if table.total > len(table.rows):
+        more = f"<p>Only the first {len(table.rows)} are listed.</p>"
+    return f"<section><h2>{table.title}</h2><table>{rows}</table>{more}</section>"
 
 
 def _each(tag: str, texts: tuple[str, ...]) -> str:

@@ -1,22 +1,41 @@
 """Charts of a result. Each draws on `ax`, or on a new pyplot figure, and returns the axes."""
 
-from typing import TYPE_CHECKING, Any
+import math
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from wavefair.cells.results.result import CellResult
 from wavefair.core.errors import InputError, check_count
-from wavefair.core.types import Ints
+from wavefair.core.types import Floats, Ints
 from wavefair.links.results.result import LinkResult
 from wavefair.report.standings import Result, carried_of, standings_of
-from wavefair.report.style import FAINT, INK, SERIES, SERVED, SHORT, add_legend, axes, label
+from wavefair.report.style import (
+    FAINT,
+    INK,
+    RULE,
+    SERIES,
+    SERVED,
+    SHORT,
+    LegendEntry,
+    add_legend,
+    axes,
+    label,
+)
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.image import AxesImage
 
-CHART_ROWS, CHART_SLOTS = 40, 200
-_MOST_POINTS, _NAMED_BARS, _NAMED_LINES, _FAINT_LINES = 2_000, 24, 5, 60
+# What stays legible on a page, and keeps its size the same for any network.
+CHART_ROWS = 40
+CHART_SLOTS = 200
+_MOST_POINTS = 2_000
+_NAMED_BARS = 24
+_NAMED_LINES = 5
+_FAINT_LINES = 60
+_WAIT_BINS = 100
 
 
 def plot_slots(
@@ -58,7 +77,7 @@ def plot_slots(
         text.set_color(SHORT if is_short else INK)
     ax.tick_params(axis="y", length=0)
     ax.locator_params(axis="x", integer=True, min_n_ticks=1)
-    ax.set_xlabel("slot" + f" ({len(window):,} of {total:,} shown)" * (len(window) < total))
+    ax.set_xlabel(f"slot ({len(window):,} of {total:,} shown)" if len(window) < total else "slot")
     if len(shown) < count:
         ax.set_ylabel(f"{len(shown)} of {count:,} {standings.noun}s")
     return ax
@@ -66,17 +85,21 @@ def plot_slots(
 
 def plot_achieved(result: Result, *, ax: "Axes | None" = None) -> "Axes":
     """Plot what each link or user achieved against what it required."""
-    standings, ax = standings_of(result), axes(ax)
+    standings = standings_of(result)
+    ax = axes(ax)
     order = np.lexsort((standings.achieved, standings.required))
-    count, picks = len(order), np.arange(len(order))
-    if count > _MOST_POINTS:
-        picks = np.linspace(0, count - 1, _MOST_POINTS).astype(int)
+    count = len(order)
+    picks = np.linspace(0, count - 1, _MOST_POINTS).astype(int)
+    if count <= _MOST_POINTS:
+        picks = np.arange(count)
     edges = np.append(picks, count) - 0.5
-    achieved, required = standings.achieved[order], standings.required[order]
+    achieved = standings.achieved[order]
+    required = standings.required[order]
     bars = ax.stairs(achieved[picks], edges, fill=True, color=SERVED, alpha=0.55)
     line = ax.stairs(required[picks], edges, baseline=None, color=INK, linewidth=1.5)
-    entries: list[tuple[Any, str]] = [(bars, "achieved"), (line, "required")]
-    if (short := np.flatnonzero(standings.short[order])).size:
+    entries: list[LegendEntry] = [(bars, "achieved"), (line, "required")]
+    short = np.flatnonzero(standings.short[order])
+    if short.size:
         marked = short[:: 1 + len(short) // _MOST_POINTS]
         (dots,) = ax.plot(marked, achieved[marked], "o", color=SHORT, ms=4, mew=0, clip_on=False)
         entries.append((dots, f"short ({len(short):,})"))
@@ -103,11 +126,12 @@ def plot_multipliers(result: Result, *, ax: "Axes | None" = None) -> "Axes":
     others = by_peak[len(largest) :]
     others = others[:: 1 + len(others) // _FAINT_LINES]
     faint = ax.plot(slots, values[:, others], color=FAINT, linewidth=0.5, alpha=0.6)
-    entries = []
+    entries: list[LegendEntry] = []
     for column, color in zip(largest, SERIES, strict=False):
         (line,) = ax.plot(slots, values[:, column], color=color, linewidth=1.2)
         entries.append((line, label(standings.name(int(owners[column])))))
-    entries += [(line, f"other {standings.noun}s") for line in faint[:1]]
+    if faint:
+        entries.append((faint[0], f"other {standings.noun}s"))
     add_legend(ax, entries, loc="upper left", bbox_to_anchor=(1, 1))
     ax.set(xlabel="slot", ylabel="multiplier", ylim=(0, None))
     ax.margins(x=0)
@@ -116,21 +140,21 @@ def plot_multipliers(result: Result, *, ax: "Axes | None" = None) -> "Axes":
 
 def plot_waits(result: Result, *, ax: "Axes | None" = None) -> "Axes":
     """Plot how many links or users have each longest wait between two successes."""
-    noun, ax, is_finite = standings_of(result).noun, axes(ax), np.isfinite(result.longest_wait)
-    waits = result.longest_wait[is_finite] if is_finite.any() else np.zeros(1)
-    edges = np.arange(0, waits.max() + 2 + waits.max() // 100, 1 + waits.max() // 100) - 0.5
-    ax.stairs(
-        np.histogram(result.longest_wait[is_finite], edges)[0],
-        edges,
-        fill=True,
-        color=SERVED,
-        alpha=0.55,
-    )
+    noun = standings_of(result).noun
+    ax = axes(ax)
+    is_finite = np.isfinite(result.longest_wait)
+    waits = result.longest_wait[is_finite]
+    longest = waits.max(initial=0)
+    bin_width = 1 + longest // _WAIT_BINS
+    edges = np.arange(0, longest + 1 + bin_width, bin_width) - 0.5
+    ax.stairs(np.histogram(waits, edges)[0], edges, fill=True, color=SERVED, alpha=0.55)
     ax.locator_params(integer=True, min_n_ticks=1)
     if result.max_wait is not None:
         add_legend(ax, [(ax.axvline(result.max_wait + 0.5, color=SHORT), "longest allowed")])
-    never = f"; {(~is_finite).sum():,} never served" * (not is_finite.all())
-    ax.set(xlabel=f"longest wait [slots]{never}", ylabel=f"{noun}s")
+    xlabel = "longest wait [slots]"
+    if not is_finite.all():
+        xlabel += f"; {(~is_finite).sum():,} never served"
+    ax.set(xlabel=xlabel, ylabel=f"{noun}s")
     return ax
 
 
@@ -138,24 +162,27 @@ def plot_delays(
     result: LinkResult, *, ax: "Axes | None" = None, slot_ms: float | None = None
 ) -> "Axes":
     """Plot each flow's mean and 99th-percentile delay against its deadline."""
-    carried, ax, unit = carried_of(result), axes(ax), slot_ms or 1
-    delivery, deadline = carried.delivery, carried.traffic.table.deadline
+    carried = carried_of(result)
+    ax = axes(ax)
+    unit = slot_ms or 1
+    delivery = carried.delivery
+    deadline = carried.traffic.table.deadline
     order = np.argsort(delivery.p99_delay, kind="stable")[: np.count_nonzero(delivery.delivered)]
-    order = order[:: -(-len(order) // _MOST_POINTS) or 1]
-    edges, p99 = np.arange(len(order) + 1) - 0.5, unit * delivery.p99_delay[order]
-    entries: list[tuple[Any, str]] = [
+    order = order[:: max(1, math.ceil(len(order) / _MOST_POINTS))]
+    edges = np.arange(len(order) + 1) - 0.5
+    p99 = unit * delivery.p99_delay[order]
+    entries: list[LegendEntry] = [
         (ax.stairs(p99, edges, fill=True, color=SERVED, alpha=0.35), "99% of packets"),
         (ax.stairs(unit * delivery.mean_delay[order], edges, fill=True, color=SERVED), "mean"),
     ]
     if np.isfinite(deadline[order]).any():
         limits = np.where(np.isfinite(deadline), unit * deadline, np.nan)[order]
-        entries.append(
-            (ax.stairs(limits, edges, baseline=None, color=INK, linewidth=1.5), "deadline")
-        )
-    if (failing := np.flatnonzero(carried.is_failing[order])).size:
-        entries.append(
-            (ax.plot(failing, p99[failing], "o", color=SHORT, ms=4, mew=0)[0], "falls short")
-        )
+        line = ax.stairs(limits, edges, baseline=None, color=INK, linewidth=1.5)
+        entries.append((line, "deadline"))
+    failing = np.flatnonzero(carried.is_failing[order])
+    if failing.size:
+        (dots,) = ax.plot(failing, p99[failing], "o", color=SHORT, ms=4, mew=0)
+        entries.append((dots, "falls short"))
     add_legend(ax, entries)
     ax.locator_params(axis="x", integer=True)
     ax.margins(x=0)
@@ -171,7 +198,8 @@ def _chart_channels(result: LinkResult, links: Ints, window: range, ax: "Axes") 
     from matplotlib.colors import to_rgb
     from matplotlib.patches import Patch
 
-    sent, channels = result.transmissions, result.interference.channels
+    sent = result.transmissions
+    channels = result.interference.channels
     row_of = np.full(result.network.num_links, -1)
     row_of[links] = np.arange(len(links))
     start, stop = sent.slot_starts()[[window.start, window.stop]]
@@ -184,7 +212,9 @@ def _chart_channels(result: LinkResult, links: Ints, window: range, ax: "Axes") 
     image[row_of[sent.link[entries]], sent.slot[entries] - window.start] = palette[code]
     _show_grid(ax, image, window.start)
     names = [f"channel {n}" for n in range(channels)] if len(colors) > 1 else ["transmits"]
-    keys = [*zip(colors, names, strict=True), *[(SHORT, "failed")] * bool(failed.any())]
+    keys = list(zip(colors, names, strict=True))
+    if failed.any():
+        keys.append((SHORT, "failed"))
     add_legend(ax, [(Patch(color=color), name) for color, name in keys])
 
 
@@ -194,13 +224,15 @@ def _chart_powers(result: CellResult, users: Ints, window: range, ax: "Axes") ->
     served = result.user[slots].reshape(share.shape)
     grid = np.array([(share * (served == user)).sum(axis=1) for user in users])
     grid[grid == 0] = np.nan
-    image = _show_grid(ax, grid, slots.start, cmap="viridis_r", vmin=0, vmax=1)
+    image = _show_grid(ax, grid, slots.start)
+    image.set(cmap="viridis_r", clim=(0, 1))
     ax.figure.colorbar(image, ax=ax, label="share of full power", pad=0.02, aspect=35)
 
 
-def _show_grid(ax: "Axes", grid: Any, first_slot: int, **colors: Any) -> Any:
+def _show_grid(ax: "Axes", grid: Floats, first_slot: int) -> "AxesImage":
     rows, slots = grid.shape[:2]
-    left, right = first_slot - 0.5, first_slot + slots - 0.5
+    left = first_slot - 0.5
+    right = left + slots
     extent = (left, right, rows - 0.5, -0.5)
-    ax.hlines(np.arange(1, rows) - 0.5, left, right, color="#e6e9ec", linewidth=0.6)
-    return ax.imshow(grid, aspect="auto", interpolation="none", extent=extent, **colors)
+    ax.hlines(np.arange(1, rows) - 0.5, left, right, color=RULE, linewidth=0.6)
+    return ax.imshow(grid, aspect="auto", interpolation="none", extent=extent)

@@ -58,13 +58,13 @@ def carried_of(result: Result) -> Carried:
 def standings_of(result: Result) -> Standings:
     if isinstance(result, CellResult):
         return Standings(
-            "user",
-            "mean rate [bit/s/Hz]",
-            result.channels.describe_user,
-            result.rates,
-            result.required,
-            result.short,
-            np.isin(result.serving_ap, result.overloaded_aps).astype(float),
+            noun="user",
+            quantity="mean rate [bit/s/Hz]",
+            name=result.channels.describe_user,
+            achieved=result.rates,
+            required=result.required,
+            short=result.short,
+            tightness=np.isin(result.serving_ap, result.overloaded_aps).astype(float),
         )
     if not isinstance(result, LinkResult):
         raise InputError(f"Give the result of schedule, plan or allocate, not {result!r}.")
@@ -72,14 +72,14 @@ def standings_of(result: Result) -> Standings:
     for place in tight_places(result):
         tightness[place.links] = np.maximum(tightness[place.links], place.load)
     return Standings(
-        "link",
-        "share of slots",
-        result.network.describe_link,
-        result.shares,
-        result.required / result.slots,
-        result.short,
-        tightness,
-        result.shares * bool(result.carried),
+        noun="link",
+        quantity="share of slots",
+        name=result.network.describe_link,
+        achieved=result.shares,
+        required=result.required / result.slots,
+        short=result.short,
+        tightness=tightness,
+        busyness=result.shares if result.carried else 0.0,
     )
 
 

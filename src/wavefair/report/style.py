@@ -1,16 +1,29 @@
 """The colours, labels and figures that all plots share."""
 
-from typing import TYPE_CHECKING, Any
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 if TYPE_CHECKING:
+    from matplotlib.artist import Artist
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
+LegendEntry: TypeAlias = "tuple[Artist, str]"
+
 # From the Okabe-Ito palette, which stays distinct under colour blindness.
-SERVED, SHORT, TIGHT, FAINT, INK = "#0072b2", "#d1290b", "#f0b400", "#b4bcc4", "#22282e"
+SERVED = "#0072b2"
+SHORT = "#d1290b"
+TIGHT = "#f0b400"
+WIRE = "#009e73"
 SERIES = ("#0072b2", "#009e73", "#e69f00", "#cc79a7", "#56b4e9", "#6a3d9a", "#8c6d31", "#555555")
 
-_LONGEST_LABEL = 34
+# Greys, from the darkest.
+INK = "#22282e"
+FAINT = "#b4bcc4"
+UNUSED = "#dfe3e7"
+RULE = "#e6e9ec"
+
+_LONGEST_LABEL = 34  # characters, so that names leave room for the plot
 
 
 def printable(text: str) -> str:
@@ -20,7 +33,8 @@ def printable(text: str) -> str:
 
 def label(name: object) -> str:
     """Shorten a name in its middle, since long ids often differ only at the end."""
-    text, half = printable(str(name)), _LONGEST_LABEL // 2
+    text = printable(str(name))
+    half = _LONGEST_LABEL // 2
     return text if len(text) <= _LONGEST_LABEL else f"{text[: half - 1]}…{text[-half:]}"
 
 
@@ -46,7 +60,7 @@ def share_legend(figure: "Figure") -> None:
     figure.legend(*entries, loc="outside right center", frameon=False)
 
 
-def add_legend(ax: "Axes", entries: list[tuple[Any, str]], **placement: Any) -> None:
+def add_legend(ax: "Axes", entries: Sequence[LegendEntry], **placement: Any) -> None:
     """Add a legend, by default above the plot. Its labels are never read as maths."""
     if not entries:
         return

@@ -1,16 +1,17 @@
 """The words and figures of a report, as plain text."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from wavefair.cells.results.result import CellResult
 from wavefair.cells.results.summary import conditions, sizes, why_short
-from wavefair.core.words import timed
+from wavefair.core.words import counted, timed
 from wavefair.links.results.result import LinkResult
 from wavefair.report.standings import Result, standings_of, tight_places
 
-MAX_ROWS = 10
+MAX_ROWS = 10  # so that the page keeps its length at any size
 
 
 class Table(NamedTuple):
@@ -18,7 +19,7 @@ class Table(NamedTuple):
 
     title: str
     header: tuple[str, ...]
-    rows: list[tuple[str, ...]]
+    rows: Sequence[tuple[str, ...]]
     total: int
 
 
@@ -33,11 +34,10 @@ def setting(result: Result) -> str:
         made = f"{result.warmup:,} of warm-up", f"policy {result.policy}", f"seed {result.seed}"
         return " · ".join([*sizes(result), *made, *conditions(result)])
     kind = "a repeating frame" if result.policy == "plan" else f"policy {result.policy}"
-    channel_count = result.interference.channels
     return (
         f"{result.network.num_links:,} links · {result.slots:,} slots · {kind} · "
         f"{result.interference.name} interference · "
-        f"{channel_count} channel{'s' * (channel_count > 1)} · seed {result.seed}"
+        f"{counted(result.interference.channels, 'channel')} · seed {result.seed}"
     )
 
 
@@ -61,12 +61,11 @@ def key_figures(result: Result, slot_ms: float | None) -> dict[str, str]:
     }
     if result.upper_bound is not None:
         figures[f"below the bound of {result.upper_bound:,.6g}"] = f"{result.gap:.2%}"
+    wait = result.longest_wait.max()
     return figures | {
         "links active": f"{result.mean_active_links / result.network.num_links:.2%}",
         "collisions": f"{result.collisions:,}",
-        "longest wait": timed(wait, slot_ms)
-        if (wait := result.longest_wait.max()) < np.inf
-        else "without end",
+        "longest wait": timed(wait, slot_ms) if wait < np.inf else "without end",
         "common share, at most": f"{result.diagnosis.max_common_share:.4g}",
     }
 
@@ -75,21 +74,30 @@ def notes(result: Result) -> tuple[str, ...]:
     return result.channels.notes if isinstance(result, CellResult) else result.network.notes
 
 
+def deaf_nodes(result: Result) -> Table:
+    """List the stretches of a measured trace in which a node hears nobody."""
+    rounds = None if isinstance(result, CellResult) else result.network.rounds
+    deaf = rounds.deaf if rounds else ()
+    rows = [(each.description,) for each in deaf[:MAX_ROWS]]
+    return Table("Nodes that go deaf in the trace", ("node",), rows, len(deaf))
+
+
 def bottlenecks(result: Result) -> Table:
     if isinstance(result, CellResult):
-        aps, users = result.overloaded_aps, np.bincount(result.serving_ap + 1)[1:]
+        aps = result.overloaded_aps
+        users = np.bincount(result.serving_ap + 1)[1:]
         rows = [(result.channels.describe_ap(ap), f"{users[ap]:,}") for ap in aps[:MAX_ROWS]]
-        return Table("Overloaded even without interference", ("AP", "users"), [*rows], len(aps))
+        return Table("Overloaded even without interference", ("AP", "users"), rows, len(aps))
     places = tight_places(result)
     if not result.bottlenecks:
         ties = len(result.diagnosis.limits)
         first = [(place.description,) for place in places]
-        return Table("What fills up first as a common share grows", ("place",), [*first], ties)
+        return Table("What fills up first as a common share grows", ("place",), first, ties)
     rows = [
         (place.description, "" if place.kind == "link" else f"{place.load:.1%}")
         for place in places[:MAX_ROWS]
     ]
-    return Table("Bottlenecks", ("place", "time asked for"), [*rows], len(places))
+    return Table("Bottlenecks", ("place", "time asked for"), rows, len(places))
 
 
 def shortfalls(result: Result) -> Table:
