@@ -1,8 +1,5 @@
-"""Conditions on the attributes of links and nodes, such as `status=active,60GHz`."""
+"""Sorting the records of links by the file's marks and the user's conditions."""
 
-import operator
-import re
-from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -14,41 +11,18 @@ from wavefair.formats.networks.listing import Listing, NodeTable, some
 from wavefair.formats.networks.marks import Mark, Meaning, marks_in
 from wavefair.formats.networks.values import link_delivery, link_quality, ratios
 from wavefair.formats.notes import note
+from wavefair.formats.tables.conditions import ORDERS, Condition
 from wavefair.formats.tables.numbers import is_number, parse_numbers
-from wavefair.formats.tables.records import as_text
 from wavefair.formats.tables.roles import column_key, fit, is_named, words
 from wavefair.formats.tables.table import Table
 from wavefair.formats.tables.vocabulary import ROLES
 
-Where = str | Iterable[str] | Mapping[str, object]
-
-_ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
-_CONDITION = re.compile(r"\s*([^<>=!]+?)\s*(<=|>=|!=|==?|<|>)\s*(.*?)\s*", re.DOTALL)
 _MARK_NOTES: dict[Meaning, str] = {
     "no link": "Dropped {}.",
     "down": "Dropped {}, since a link that is down carries nothing.",
     "wire": "Took {} as wires, which carry traffic and take no airtime.",
 }
 """What is said of each kind of marked record. One with two marks goes by the earlier here."""
-
-
-class Condition(NamedTuple):
-    attribute: str
-    relation: str
-    values: list[str]
-
-    def __str__(self) -> str:
-        return f"{self.attribute}{self.relation}{','.join(self.values)}"
-
-
-def parse_conditions(where: Where) -> list[Condition]:
-    if isinstance(where, Mapping):
-        conditions = []
-        for name, given in where.items():
-            values = given if isinstance(given, list | tuple | set) else [given]
-            conditions.append(Condition(name, "=", list(map(as_text, values))))
-        return conditions
-    return [_parse(text) for text in ([where] if isinstance(where, str) else where)]
 
 
 class Sorting(NamedTuple):
@@ -129,24 +103,12 @@ def _values(seen: dict[str, int]) -> str:
     return f". The file's values are {listed(first, len(seen))}" if seen else ""
 
 
-def _parse(text: str) -> Condition:
-    parts = _CONDITION.fullmatch(text)
-    if not parts:
-        raise InputError(
-            f"`where` {text!r} is not a condition. Write one such as status=active,60GHz "
-            "or 'pdr>=0.5', in quotes if it holds < or >."
-        )
-    attribute, relation, values = parts.groups()
-    each = [values] if relation in _ORDERS else list(map(str.strip, values.split(",")))
-    return Condition(attribute, relation.replace("==", "="), each)
-
-
 def _test(
     listing: Listing, condition: Condition, directed: bool, is_wire: Bools | bool = False
 ) -> tuple[Bools, dict[str, int]]:
     """Return which records meet a condition, and how often each value that it tests occurs."""
     name = condition.attribute
-    if fit(name, "pdr") and condition.relation in _ORDERS and "source" not in words(name):
+    if fit(name, "pdr") and condition.relation in ORDERS and "source" not in words(name):
         return _compare(_quality(listing, condition, directed), condition) | is_wire, {}
     owner, column = _find_attribute(listing, name)
     if owner is not None:
@@ -155,7 +117,7 @@ def _test(
         by_node[owner.nodes] = meets
         return by_node[listing.ends[:, 0]] & by_node[listing.ends[:, 1]], seen
     meets, seen = _test_column(listing.links, column, condition)
-    if condition.relation in _ORDERS:
+    if condition.relation in ORDERS:
         meets |= is_wire & ~listing.links.is_filled(column)
         if not directed:  # or the weaker direction would pass for the stronger
             meets |= listing.opposite(meets.astype(float)) == 1
@@ -192,7 +154,7 @@ def _quality(listing: Listing, condition: Condition, directed: bool) -> Floats:
 
 
 def _test_column(table: Table, column: int, condition: Condition) -> tuple[Bools, dict[str, int]]:
-    if condition.relation in _ORDERS:
+    if condition.relation in ORDERS:
         return _compare(table.numbers(column), condition), {}
     texts, indices = table.distinct(column)
     counts = np.bincount(indices[:, 0])
@@ -203,7 +165,7 @@ def _test_column(table: Table, column: int, condition: Condition) -> tuple[Bools
 
 
 def _compare(values: Floats, condition: Condition) -> Bools:
-    return _ORDERS[condition.relation](values, _limit(condition))
+    return ORDERS[condition.relation](values, _limit(condition))
 
 
 def _limit(condition: Condition) -> float:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING, NamedTuple, TypeAlias, cast
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias, TypeGuard
 
 import numpy as np
 from numpy.typing import NDArray
@@ -99,9 +99,9 @@ def _parts(
         if isinstance(field, Names):
             cells = map(spell_name, field.names)
             places = field.places
-        elif field.dtype.kind == "i" and _are_places(counts := cast("Ints", field)):
-            cells = map(spell_number, range(int(counts.max()) + 1))
-            places = counts
+        elif _are_places(field):
+            cells = map(spell_number, range(int(field.max()) + 1))
+            places = field
         else:
             cells = map(spell_number, field.tolist())
             places = np.arange(len(field))
@@ -112,6 +112,8 @@ def _parts(
         yield [spelled[places[rows]].tolist() for spelled, places in columns]
 
 
-def _are_places(counts: Ints) -> bool:
-    """Whether counting from 0 to the largest takes fewer numbers than there are rows."""
-    return bool(counts.min(initial=0) >= 0 and counts.max(initial=0) < len(counts))
+def _are_places(field: NDArray[np.generic]) -> TypeGuard[Ints]:
+    """Whether these are counts, and there are fewer up to the largest than there are rows."""
+    if field.dtype.kind != "i":
+        return False
+    return int(field.min(initial=0)) >= 0 and int(field.max(initial=0)) < len(field)
