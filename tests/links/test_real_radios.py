@@ -155,6 +155,12 @@ def test_each_direction_has_its_own_rate(read, options):
         ("disabled", "no", "yes"),
         ("is_backup_cn_link", "", "true"),
         ("lqi", "200", "0"),
+        ("connection_status", "connected", "not connected"),
+        ("ifOperStatus", "up", "down"),
+        ("Current status", "Off-grid", "out of service"),
+        ("status", "1", "0"),
+        ("status", "true", "false"),
+        ("link_up", "1", "0"),
     ],
 )
 def test_a_link_that_is_down_carries_nothing(read, column, up, down):
@@ -228,6 +234,16 @@ def test_terragraph_names_its_radios_wires_and_clients(read):
         ("5.2", "5800", 0.5),
         ("60", "", 0.5),
         ("60", "V-band", 0.5),
+        ("Wi-Fi 6 (5 GHz)", "Wi-Fi 4 (2.4 GHz)", 1),
+        ("11 GHz", "26 GHz", 1),
+        ("Wi-Fi 6 (5 GHz)", "Wi-Fi 4 (5 GHz)", 0.5),
+        ("802.11a", "5 GHz", 0.5),
+        ("n78", "n48", 0.5),
+        ("2.4/5 GHz", "2.4", 0.5),
+        ("unknown", "V", 0.5),
+        ("11", "26", 0.5),
+        ("4G", "5G", 0.5),
+        ("daily", "hourly", 0.5),
     ],
 )
 @pytest.mark.parametrize("interference", ["measured", "two-hop", "shared-node"])
@@ -326,3 +342,60 @@ def test_packets_that_a_frame_with_room_still_holds_are_not_lost():
     line = wf.Network.from_links([("g", "a"), ("a", "b")], delivery=[0.003, 1])
     for seed in range(5):
         assert wf.plan(line, flows=wf.Flows([("b", "g", 0.0028)]), seed=seed).status == "met"
+
+
+def test_acknowledgements_come_over_the_same_link(read):
+    one_way_each = "source,target,pdr,band\ng,a,0,5\na,g,1,5\ng,a,1,60\na,g,0,60\n"
+    assert to_gateway(read(one_way_each), 0.1).reason == "stranded"
+    radio = "source,target,pdr,medium\ng,a,0.1,wifi\na,g,1,wifi\n"
+    for other in "", "g,a,1,vpn\n":
+        assert fits(to_gateway(read(radio + other), 0.01)) == pytest.approx(0.1)
+
+
+@pytest.mark.parametrize(("column", "down", "up"), [("medium", "fiber", "radio"), ("band", 60, 5)])
+def test_a_link_that_is_down_leaves_its_parallel_link_up(read, column, down, up):
+    text = f"source,target,weight,{column},status\ng,a,1000,{down},down\na,g,100,{up},up\n"
+    assert fits(to_gateway(read(text), 1)) == pytest.approx(100)
+
+
+def test_the_signals_of_two_bands_are_not_averaged(read):
+    with pytest.raises(wf.InputError, match=r"row 3.*RSSI on two bands"):
+        read("source,target,band,rssi\ng,a,5,-110\ng,a,60,-50\n")
+
+
+def test_ordinary_columns_are_no_marks(read):
+    text = "source,target,lost,failed,status\ng,a,0,1,0\na,b,1,0,0\nb,c,7,0,0\n"
+    network = read(text, nodes="id,relay\ng,K1\na,K2\nb,K3\nc,K4\n")
+    assert network.num_links == 3 and network.is_leaf is None
+
+
+@pytest.mark.parametrize(
+    ("first", "then", "mean"), [((11, 12), (-1,), 0.1), ((-1,), (11, 12), 0.1)]
+)
+def test_rows_for_one_channel_and_for_all_end_each_others_round(read, first, then, mean):
+    rows = [(0, "ag", 1, each) for each in first] + [(1, "ag", 0, each) for each in then]
+    network = read(trace(*rows, stop=10, channels=(11, 12)), "net.k7")
+    assert network.delivery.mean() == pytest.approx(mean)
+    assert {each.from_s for each in network.rounds.deaf} == {3600}
+
+
+def test_a_row_that_is_logged_twice_starts_no_round(read):
+    text = trace(*((hour, pair, 1) for hour in range(3) for pair in ("ag", "bg")), stop=3)
+    network = read(f"{text}\n2020-01-01_01.00.20,a,g,11,-60,1", "net.k7")
+    assert len(network.rounds.parts) == 3 and network.delivery.min() == 1
+
+
+def test_a_wire_that_is_slower_than_a_packet_a_slot_still_carries():
+    network = wf.Network.from_links([("a", "b")], wires=[("b", "g", 0.5)])
+    result = wf.plan(network, flows=wf.Flows([("a", "g", 0.2)]))
+    assert result.status == "met" and fits(result) == pytest.approx(0.5)
+
+
+@pytest.mark.parametrize("verb", ["plan", "schedule"])
+def test_traffic_that_stays_on_wires_has_a_report(wavefair, tmp_path, verb):
+    (tmp_path / "net.csv").write_text("source,target,weight,medium\ng,a,10,fiber\na,b,100,radio\n")
+    (tmp_path / "flows.csv").write_text("source,target,demand\ng,a,1\n")
+    done = wavefair(verb, "net.csv", "--flows", "flows.csv", "--report", "page.html")
+    assert (
+        done.returncode == 0 and "every flow gets through" in (tmp_path / "page.html").read_text()
+    )

@@ -42,6 +42,7 @@ def assemble(
         raise InputError("it holds positions and no links. Pass `radius_m` to link the nodes.")
     if not len(listing.ends):
         raise InputError("it lists no links with two named ends. Add a row or record for each.")
+    listing.bands = bands_in(listing.links)
     signals = signals_of(listing)
     sorting = sort_records(listing, conditions, directed=directed)
     kept = slice(None) if sorting.is_radio.all() else sorting.is_radio  # a slice copies nothing
@@ -59,7 +60,7 @@ def assemble(
         loses_acks=None if delivery is None else delivery.loses_acks[kept],
         radios=radios_in(links),
         radio_counts=listing.radio_counts(),
-        bands=bands_in(links),
+        bands=None if listing.bands is None else listing.bands[kept],
         directed=directed,
         positions_m=positions_m,
         signals=signals,

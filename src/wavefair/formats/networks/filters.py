@@ -62,10 +62,16 @@ def _marked_records(
     """Return the records to which the file's marks give each meaning."""
     marks = [_less_what_is_asked_for(mark, conditions) for mark in marks_in(listing)]
     marked = {meaning: np.zeros(len(listing.ends), bool) for meaning in _MARK_NOTES}
-    for mark in sorted(marks, key=lambda mark: list(marked).index(mark.meaning)):
-        if not mark.values:
-            continue
-        is_plain, seen = _test(listing, Condition(mark.attribute, "!=", mark.values), directed)
+    marks.sort(key=lambda mark: list(marked).index(mark.meaning))
+    tested = [
+        (mark, *_test(listing, Condition(mark.attribute, "!=", mark.values), directed))
+        for mark in marks
+        if mark.values
+    ]
+    media = [~is_plain for mark, is_plain, _ in tested if mark.meaning != "down"]
+    if media:
+        listing.medium = np.any(media, axis=0) * (1 + np.argmax(media, axis=0))
+    for mark, is_plain, seen in tested:
         if mark.meaning == "down":  # a link needs both its directions
             is_plain &= listing.opposite(is_plain.astype(float)) != 0
         is_left = ~np.any(list(marked.values()), axis=0)

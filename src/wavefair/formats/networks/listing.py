@@ -50,6 +50,9 @@ class Listing:
         Whether the file calls itself directed, and whether that holds without `directed`.
     etx_key
         What the file's dialect calls ETX.
+    bands, medium : (num_records,)
+        Once the records are sorted: their bands, and a number that differs between radio links,
+        wires and tunnels.
     """
 
     nodes: list[str] = field(default_factory=list)
@@ -68,6 +71,8 @@ class Listing:
     says_directed: bool = False
     is_always_directed: bool = False
     etx_key: str = ""
+    bands: NDArray[np.str_] | None = None
+    medium: Ints | None = None
 
     def add_nodes(self, table: Table, known: Collection[str] = ()) -> Ints:
         """Take a table with a row for each node. Without ids, rows are counted from 0."""
@@ -123,13 +128,21 @@ class Listing:
             note(f"Kept apart listed ids that look alike: {some(alike)}.")
 
     def opposite(self, values: Floats) -> Floats:
-        """Return for each record the best value the other way on the same radios, or NaN."""
+        """Return for each record the best value of the same link the other way, or NaN."""
         ends = self.ends
-        radios = radios_in(self.links)
-        if radios is not None:
-            names, numbers = np.unique(radios, return_inverse=True)
-            ends = ends.astype(np.int64) * len(names) + numbers.reshape(-1, 2)
+        for labels in radios_in(self.links), self._known_bands(), self.medium:
+            if labels is not None:
+                names, numbers = np.unique(labels, return_inverse=True)
+                apart = ends.astype(np.int64) * len(names) + numbers.reshape(len(ends), -1)
+                ends = np.unique(apart, return_inverse=True)[1].reshape(-1, 2)
         return opposite(ends, values)
+
+    def _known_bands(self) -> NDArray[np.str_] | None:
+        """A record without a band may be the way back of any other between its nodes."""
+        if self.bands is None:
+            return None
+        pairs = pair_keys(np.sort(self.ends, axis=1), len(self.nodes))
+        return np.where(np.isin(pairs, pairs[self.bands == ""]), "", self.bands)
 
     def radio_counts(self) -> Ints | None:
         """Return each node's `radios`, with 0 where no table gives any."""

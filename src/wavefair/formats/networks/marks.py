@@ -33,9 +33,14 @@ _NO_ADDRESS = re.compile(r"(0x)?(0{12}|0{16}|f{16})|00([:-]00){5}([:-]00){0,2}",
 _NO_ADDRESS_STARTS = ("0" * 12, "00:00", "00-00", "f" * 16)
 
 _STATES = {"status", "state", "oper", "operational", "admin", "operstate", "operstatus"}
+_OF_STATES = {"node", "connection", "current", "last", "if", "interface", "port", "radio", "device"}
+_OF_STATES |= {"site", "rf", "wireless", "source", "target"}
 _DOWN = {"down", "offline", "dead", "inactive", "disabled", "disconnected", "failed", "lost"}
 _DOWN |= {"off", "broken", "faulty", "unreachable", "decommissioned", "removed", "abandoned"}
 _UP = {"alive", "up", "online", "active", "enabled", "connected"}
+_DENIALS = {"not", "no", "out", "non"}
+_WORKING = {"service", "order", "link", "carrier", "signal", "working", "reachable", "operational"}
+_AMOUNTS = {"up", "down", "lost", "failed"}  # which also head rates, demands and counts
 _STANDBY = {"backup", "cn"}  # Terragraph's spare link, which is dark until another fails
 
 _ROLES = {"type", "role", "kind", "class", "node", "device", "logical"}
@@ -67,8 +72,9 @@ def leaves_in(listing: Listing) -> Bools | None:
                 is_leaf[nodes] |= table.select(column, lambda text: column_key(text) in _LEAVES)
         if {"pop_node", "node_type"} <= set(table.header):
             is_leaf[nodes] |= table.matches(table.header.index("node_type"), [_TERRAGRAPH_CLIENT])
-        is_stated = table.is_filled("relay")
-        is_leaf[nodes[is_stated]] = ~table.flags("relay")[is_stated]
+        if table.has("relay") and table.matches("relay", [*YES, *NO]).any():  # or it names relays
+            is_stated = table.is_filled("relay")
+            is_leaf[nodes[is_stated]] = ~table.flags("relay")[is_stated]
     return is_leaf if is_leaf.any() else None
 
 
@@ -157,11 +163,22 @@ def _marked(table: Table, column: int, media: set[str], subnets: set[str]) -> li
 
 def _marked_down(table: Table, column: int) -> list[str] | None:
     said = _words(table, column)
-    is_flag = said == _STANDBY or (len(said) == 1 and said <= _UP | _DOWN)
-    # `up` and `down` also head columns of rates and demands, as does `uplink`.
-    may_be_amount = bool(said & {"up", "down"}) and "is" not in words(table.header[column])
-    if is_flag and not (may_be_amount and table.select(column, str.isdigit).any()):
-        return _flagged(table, column, NO if said <= _UP else YES)
-    if said and said - {"node"} <= _STATES and said & _STATES:
-        return [text for text in table.distinct(column)[0] if _DOWN.intersection(words(text))]
-    return None
+    is_state = bool(said & _STATES) and said <= _STATES | _OF_STATES
+    if not (is_state or said == _STANDBY or (len(said) == 1 and said <= _UP | _DOWN)):
+        return None
+    texts = table.distinct(column)[0]
+    are_flags = all(text.lower() in ("", *YES, *NO) for text in texts)
+    if is_state:
+        if are_flags and _flagged(table, column, YES):  # on its own, 0 may mean no fault
+            return _flagged(table, column, NO)
+        return list(filter(_says_down, texts))
+    is_question = words(table.header[column])[0] in ("is", "link")
+    if any(map(str.isdigit, texts)) and (not are_flags or (said & _AMOUNTS and not is_question)):
+        return None
+    return _flagged(table, column, NO if said <= _UP else YES)
+
+
+def _says_down(text: str) -> bool:
+    said = set(words(text))
+    is_denied = bool(said & _DENIALS and said & (_UP | _WORKING))
+    return is_denied or bool(said & _DOWN and "grid" not in said) or text.lower() == "false"

@@ -1,5 +1,6 @@
 """Timed readings as a history: rounds, in each of which every pair is measured once."""
 
+import re
 from contextlib import suppress
 from datetime import UTC, datetime
 from typing import NamedTuple
@@ -13,6 +14,9 @@ from wavefair.formats.tables.table import Table
 from wavefair.links.model.history import Deafness, Rounds
 
 MAX_HISTORY_VALUES = 100_000_000
+
+_DOTTED_TIME = re.compile(r"_(\d\d)\.(\d\d)\.(\d\d)")  # as the first K7 traces have it
+_ECHO = 0.1  # of the usual time between a pair's rows
 
 
 class Readings(NamedTuple):
@@ -29,7 +33,7 @@ def seconds_of(text: str) -> float:
     with suppress(ValueError):
         return float(text)
     with suppress(ValueError, OverflowError):
-        time = datetime.fromisoformat(text)
+        time = datetime.fromisoformat(_DOTTED_TIME.sub(r"T\1:\2:\3", text))
         return time.replace(tzinfo=time.tzinfo or UTC).timestamp()
     return np.nan
 
@@ -40,7 +44,8 @@ def seconds_in(rows: Table) -> Floats:
         return np.zeros(len(rows))
     texts, places = rows.distinct("time")
     time_s = np.array(list(map(seconds_of, texts)))[places[:, 0]]
-    rows.require(np.isfinite(time_s), "time", "write it as 2018-01-11T16:32:22, or in seconds")
+    remedy = "write it as 2018-01-11T16:32:22 or in seconds. To take all rows as one round, pass "
+    rows.require(np.isfinite(time_s), "time", f"{remedy}`column='ignore={rows.name('time')}'`")
     return time_s
 
 
@@ -51,7 +56,7 @@ def history_of(
 
     A pair without a row in a round was not heard. The last round lasts until `stop_s`.
     """
-    start_s = _round_starts(readings)
+    start_s = _round_starts(_by_channel(readings, num_channels))
     shape = len(listing.ends), len(start_s), 1 + num_channels
     check_limit(
         "pairs times rounds times channels",
@@ -72,12 +77,30 @@ def history_of(
     return Rounds(duration_s, _deaf_nodes(readings, listing, start_s, ratios)), ratios
 
 
+def _by_channel(readings: Readings, num_channels: int) -> Readings:
+    """Where both kinds of row occur, repeat those for every channel on each."""
+    is_for_all = readings.channel == 0
+    if is_for_all.all() or not is_for_all.any():
+        return readings
+    row = np.repeat(np.arange(len(is_for_all)), np.where(is_for_all, num_channels, 1))
+    channel = readings.channel[row]
+    channel[is_for_all[row]] = np.tile(1 + np.arange(num_channels), is_for_all.sum())
+    return Readings(readings.time_s[row], readings.pair[row], channel, readings.delivery[row])
+
+
 def _round_starts(readings: Readings) -> Floats:
-    """A round ends where a pair is measured on a channel for the second time."""
+    """A round ends where a pair is measured on a channel for the second time.
+
+    A row that only echoes the one just before it ends none.
+    """
     order = np.lexsort((readings.time_s, readings.channel, readings.pair))
     time_s = readings.time_s[order]
     is_again = (np.diff(readings.pair[order]) == 0) & (np.diff(readings.channel[order]) == 0)
-    is_again &= np.diff(time_s) > 0
+    gap_s = np.diff(time_s)
+    is_again &= gap_s > 0
+    if is_again.any():
+        is_soon = gap_s < _ECHO * np.median(gap_s[is_again])
+        is_again &= ~(is_soon & (np.diff(readings.delivery[order]) == 0))
     before_s = time_s[:-1][is_again]
     again_s = time_s[1:][is_again]
     by_time = np.argsort(before_s)
@@ -121,10 +144,11 @@ def _deaf_nodes(
     np.logical_or.at(hears, receiver, ratios.any(axis=2))
     found = []
     for node in np.flatnonzero(hears.any(axis=1) & ~hears.all(axis=1)).tolist():
-        heard_s = readings.time_s[(receiver[readings.pair] == node) & (readings.delivery > 0)]
+        own_s = readings.time_s[receiver[readings.pair] == node]
         edges = np.flatnonzero(np.diff(~hears[node], prepend=False, append=False))
         for first, end in edges.reshape(-1, 2).tolist():
-            from_s = heard_s[heard_s < start_s[first]].max(initial=start_s[0])
+            # From its last row: one that says 0 as the round starts, or else one that it heard.
+            from_s = own_s[own_s <= start_s[first]].max(initial=start_s[0])
             until_s = None if end == len(start_s) else float(start_s[end] - start_s[0])
             found.append(Deafness(listing.nodes[node], float(from_s - start_s[0]), until_s))
     return tuple(sorted(found, key=lambda each: each.from_s))

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from wavefair.core.errors import InputError
+from wavefair.core.lists import first_of_each
 from wavefair.core.types import Bools, Floats, Ints
 from wavefair.core.words import counted
 from wavefair.formats.networks.listing import Listing, pair_keys
@@ -169,8 +170,25 @@ def signals_of(listing: Listing) -> Signals | None:
     signals = mean_signals(listing.links, listing.ends, size)
     if signals is None:
         return None
+    _check_one_band_a_pair(listing)
     pairs = np.column_stack([signals.sender, signals.receiver])
     if np.isin(pair_keys(pairs[:, ::-1], size), pair_keys(pairs, size), assume_unique=True).any():
         return signals
     note(f"Took the RSSI of {counted(len(pairs), 'pair')} to hold both ways, as none lists both.")
     return Signals(pairs.ravel(), pairs[:, ::-1].ravel(), signals.rssi_dbm.repeat(2))
+
+
+def _check_one_band_a_pair(listing: Listing) -> None:
+    """The mean of two bands' signals would make a dead link look alive."""
+    if listing.bands is None:
+        return
+    links = listing.links
+    rows = np.flatnonzero(links.is_filled("rssi") & (listing.bands != ""))
+    first, pair = first_of_each(pair_keys(listing.ends[rows], len(listing.nodes)))
+    others = rows[listing.bands[rows] != listing.bands[rows[first]][pair]]
+    if others.size:
+        raise links.error(
+            others[0],
+            "this pair has an RSSI on two bands, and only one can be used. Keep one band's RSSI, "
+            f"or pass `column='ignore={links.name('rssi')}'`.",
+        )

@@ -141,7 +141,8 @@ def arcs_of(
     network = interference.network
     history = _history_of(network, tries)
     rates = network.rates
-    packet = 1.0 if counts_packets else _packet_size(rates.ravel())
+    slow_wires = network.wires.rates[network.wires.rates < rates.max()]
+    packet = 1.0 if counts_packets else _packet_size(np.r_[rates.ravel(), slow_wires])
     on_air = whole_packets(rates.T, packet) * interference.usable
     on_air[1] *= not network.directed
     # No demand can fill a wire that is this much faster than any link.
