@@ -31,6 +31,7 @@ def test_schedules_still_pass_their_check(stored, name):
         ("learned-links", "learned"),
         ("resilient-gnn", "resilient-gnn"),
         ("learned-cells", "learned"),
+        ("learned-cells", "resilient-sagnn"),
     ],
 )
 def test_models_still_run(stored, name, policy):
@@ -71,6 +72,12 @@ def test_a_link_model_is_still_taken_in_local_mode(stored):
         "schedule", "network.json", "--model", "learned-links.safetensors", "--local-rounds", 4
     )
     assert done.returncode == 0 and "train learned-local" in done.stderr
+
+
+def test_the_default_cell_policy_says_that_it_leaves_out_a_model_of_powers(stored):
+    done = stored("allocate", "channels.npz", "--model", "learned-cells.safetensors")
+    assert done.returncode == 0 and "--policy resilient-sagnn" in done.stderr
+    assert done.stdout == stored("allocate", "channels.npz").stdout
 
 
 @pytest.mark.parametrize("name", ["allocation.csv", "allocation.npz"])

@@ -9,6 +9,7 @@ from .adapters.sionna import to_sionna as to_sionna
 from .cells.model.channels import Channels as Channels
 from .cells.model.generator import add_fading as add_fading
 from .cells.model.generator import generate_channels as generate_channels
+from .cells.model.rate_files import read_rate_table as read_rate_table
 from .cells.model.rates import RateTable as RateTable
 from .cells.model.state import CellPolicy as CellPolicy
 from .cells.model.state import CellState as CellState
@@ -31,7 +32,6 @@ from .formats.channels.allocation import write_allocation as write_allocation
 from .formats.channels.channels import read_channels as read_channels
 from .formats.channels.channels import write_channels as write_channels
 from .formats.channels.users import read_min_rates as read_min_rates
-from .formats.channels.users import read_rate_table as read_rate_table
 from .formats.channels.users import read_user_arrivals as read_user_arrivals
 from .formats.networks.network import read_network as read_network
 from .formats.networks.own_files import write_network as write_network

@@ -10,6 +10,8 @@ from wavefair.cells.model.state import Cells
 from wavefair.cells.verbs.allocate import allocate
 from wavefair.cli import train_cells
 from wavefair.cli.cell_options import ChannelReading
+from wavefair.cli.groups import with_option_groups
+from wavefair.core.errors import InputError
 from wavefair.experiments.compare import compare
 from wavefair.formats.channels.channels import write_channels
 from wavefair.models import learned_cells, learned_reports, resilient_gnn
@@ -18,6 +20,7 @@ from wavefair.models.store import Model, load_model
 torch = pytest.importorskip("torch")
 
 from wavefair.training.learned_cells import LearnedCellsTrainer  # noqa: E402
+from wavefair.training.loop import train, trainable  # noqa: E402
 from wavefair.training.resilient_gnn import (  # noqa: E402
     VARIABLES,
     ResilientGnnTrainer,
@@ -138,7 +141,8 @@ def test_primal_dual_steps_settle_where_slack_is_mu_over_alpha(utility, slack_co
 )
 def test_each_shipped_model_was_made_with_its_commands_defaults(kind, command):
     recipe = load_model(None, kind).recipe
-    defaults = {name: each.default for name, each in signature(command).parameters.items()}
+    options = signature(with_option_groups(command)).parameters
+    defaults = {name: each.default for name, each in options.items()}
     for name in defaults.keys() - {
         "files",
         "out",
@@ -177,7 +181,7 @@ def test_a_training_step_follows_the_slope_of_the_lagrangian(monkeypatch):
     )
 
 
-def test_training_raises_the_value_of_the_proposals():
+def test_training_raises_the_value_of_the_powers():
     trainer = LearnedCellsTrainer(epochs=3, steps=26, rounds=2, width=12)
     gains = [trainer.train_epoch(e, np.random.default_rng(0)) for e in range(3)]
     assert gains[-1]["gain_over_full_power"] > 1.1 * gains[0]["gain_over_full_power"]
@@ -207,7 +211,7 @@ def test_both_trainers_keep_every_tensor_on_their_device():
     "command",
     [
         "resilient-gnn --aps 3 --users 6 --networks 2 --validation-networks 1 --utility log",
-        "learned-cells --steps 2 --rounds 1 --width 6 --proposals 2",
+        "learned-cells --steps 2 --rounds 1 --width 6",
     ],
 )
 def test_a_trained_model_runs_only_under_its_own_policy(wavefair, command):
@@ -254,3 +258,26 @@ def test_the_gnn_of_reports_starts_as_the_filter_and_is_the_same_in_torch():
         {k: torch.tensor(v) for k, v in weights.items()}, torch.tensor(features)
     )
     assert in_torch.numpy() == pytest.approx(learned_reports.forward(weights, features), abs=1e-4)
+
+
+@pytest.mark.parametrize("starts", [1, 4])
+def test_a_checkpoint_resumes_unless_it_has_several_starts(tmp_path, starts):
+    def stop(epoch):
+        raise KeyboardInterrupt
+
+    def trainer():
+        return LearnedCellsTrainer(epochs=1, steps=1, rounds=1, width=6)
+
+    out, earlier = tmp_path / "m.safetensors", trainer()
+    earlier.settings["proposals"] = starts
+    arrays = learned_cells.initial_weights(np.random.default_rng(0), **earlier.settings)
+    earlier.weights = trainable(arrays, torch.device("cpu"))
+    with pytest.raises(KeyboardInterrupt):
+        train(earlier, out, epochs=1, on_epoch=stop)
+    if starts > 1:
+        with pytest.raises(InputError, match="Finish it with the release that wrote it"):
+            train(trainer(), out, epochs=1)
+    else:
+        epochs = []
+        train(trainer(), out, epochs=1, on_epoch=epochs.append)
+        assert [epoch.number for epoch in epochs] == [1]

@@ -8,7 +8,7 @@ from scipy.optimize import linprog
 
 from wavefair.cells.lookahead.ascent import Workspace, ascend, rate_users
 from wavefair.cells.lookahead.forecast import Forecaster
-from wavefair.cells.lookahead.proposers import NetworkProposer, SearchProposer
+from wavefair.cells.lookahead.proposers import propose_powers
 from wavefair.cells.model.channels import Channels
 from wavefair.cells.model.generator import generate_channels
 from wavefair.cells.model.rates import Shannon
@@ -17,6 +17,7 @@ from wavefair.cells.online.policies.baselines import FpLinQ, ItLinQ, Wmmse
 from wavefair.cells.verbs.allocate import allocate
 from wavefair.cells.verbs.hindsight import hindsight
 from wavefair.formats.channels.channels import read_channels
+from wavefair.models import learned_cells
 from wavefair.models.radio import user_rates
 from wavefair.models.store import load_model
 
@@ -121,13 +122,15 @@ def test_the_kernel_rates_match_the_formula_and_ascent_never_loses(seed):
 @pytest.mark.parametrize(("kind", "share"), [("search", 0.99), ("network", 0.95)])
 def test_proposals_are_near_brute_force(kind, share):
     grid = np.array(list(itertools.product([0, 0.003, 0.01, 0.03, 0.1, 0.3, 1], repeat=4)))
-    proposer = (
-        SearchProposer() if kind == "search" else NetworkProposer(load_model(None, "learned-cells"))
-    )
+    weights = load_model(None, "learned-cells").weights
     ratios = []
     for seed in range(30):
         cells, snr, space = one_slot(seed)
-        [powers] = proposer(snr, cells, space, np.random.default_rng(0))
+        if kind == "search":
+            [powers] = propose_powers(snr, space, np.random.default_rng(0))
+        else:
+            by_ap = learned_cells.UsersByAp(cells.membership, cells.first[:-1])
+            [powers] = learned_cells.forward(weights, snr, by_ap, space.weights[None, None])
         found, best = (exact_values(cells, snr[0], space, each).max() for each in (powers, grid))
         ratios.append(found / best)
     assert np.mean(ratios) > share

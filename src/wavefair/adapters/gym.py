@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 
 from wavefair.cells.model.channels import MAX_SNR, Channels, strongest_ap
 from wavefair.cells.model.generator import generate_channels
-from wavefair.cells.model.state import CellState
+from wavefair.cells.model.state import CellPolicy, CellState
 from wavefair.cells.online.allocator import Allocator
 from wavefair.cells.verbs.allocate import combined_minimums
 from wavefair.core.errors import InputError, check_choice, check_positive
@@ -249,7 +249,7 @@ class CellAllocationEnv(_LagrangianEnv):
         }
 
 
-class _Agent:
+class _Agent(CellPolicy):
     """The policy that hands an `Allocator` the agent's action."""
 
     def __init__(self, aps: int) -> None:

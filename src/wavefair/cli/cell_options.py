@@ -84,10 +84,10 @@ class CellAsks:
     def keywords(self, channels: "Channels", arrivals: Path | None, seed: int) -> dict[str, Any]:
         """Return those that `allocate` and `check_allocation` share."""
         from wavefair.cells.model.generator import add_fading
+        from wavefair.cells.model.rate_files import read_rate_table
         from wavefair.cells.verbs.allocate import combined_minimums
         from wavefair.formats.channels.users import (
             read_min_rates,
-            read_rate_table,
             read_user_arrivals,
         )
 

@@ -3,6 +3,7 @@
 import typer
 
 from wavefair.cli import train_cells, train_links
+from wavefair.cli.groups import with_option_groups
 from wavefair.cli.repeats import OneValueEach
 
 app = typer.Typer(
@@ -10,12 +11,12 @@ app = typer.Typer(
     no_args_is_help=True,
     rich_markup_mode=None,
 )
-for name, command in {
-    "learned-links": train_links.learned_links,
-    "sagnn": train_links.sagnn,
-    "learned-local": train_links.learned_local,
-    "learned-reports": train_cells.learned_reports,
-    "learned-cells": train_cells.learned_cells,
-    "resilient-gnn": train_cells.resilient_gnn,
-}.items():
-    app.command(name, cls=OneValueEach)(command)
+for command in (
+    train_links.learned_links,
+    train_links.sagnn,
+    train_links.learned_local,
+    train_cells.learned_reports,
+    train_cells.learned_cells,
+    train_cells.resilient_gnn,
+):
+    app.command(cls=OneValueEach)(with_option_groups(command))

@@ -2,6 +2,7 @@
 
 import shlex
 import sys
+from collections.abc import Callable
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
@@ -36,9 +37,14 @@ class Training:
     threads: Threads = 1
     as_json: AsJson = False
 
-    def run(self, trainer: "Trainer", out: Path, epochs: int) -> None:
+    def __post_init__(self) -> None:
+        require_torch()  # before a command imports its trainer
+
+    def run(self, make: Callable[..., "Trainer"], options: object, out: Path, epochs: int) -> None:
+        """Make a trainer, whose keywords are the fields of a command's `options`, and train."""
         from wavefair.training.loop import train
 
+        trainer = make(**vars(options), seed=self.seed, device=self.device)
         command = shlex.join(["wavefair", *sys.argv[1:]])
         model = train(
             trainer,

@@ -8,13 +8,14 @@ from wavefair.core.kernel import inlined
 from wavefair.core.types import Ints
 
 MANY = 64
-"""Past this many trials, a count is drawn from the normal curve."""
+"""Past this many trials, a count is drawn from the normal curve, in constant time."""
 
 
 @inlined
 def uniform(state: Ints) -> float:
-    """Return a number above 0 and below 1."""
-    state[0] = bits = state[0] * 6364136223846793005 + 1442695040888963407
+    """Return a number above 0 and below 1, from Knuth's 64-bit congruential generator."""
+    bits = state[0] * 6364136223846793005 + 1442695040888963407
+    state[0] = bits
     return (((bits >> 32) & 0xFFFFFFFF) + 0.5) / 0x100000000
 
 
@@ -38,7 +39,7 @@ def binomial(state: Ints, trials: int, chance: float) -> int:
 
 @inlined
 def keyed(key: int, counter: int) -> float:
-    """Return a number from 0 to 1 that depends only on a key and a counter."""
+    """Return a number from 0 to 1 that depends only on a key and a counter, by SplitMix64."""
     bits = np.uint64(key) + np.uint64(counter) * np.uint64(0x9E3779B97F4A7C15)
     bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)

@@ -33,9 +33,12 @@ def check_number(
     """Return `value` if it is finite and within the range."""
     if isinstance(value, Real) and abs(value) < 1e308 and least <= value <= most:
         return float(value)
-    floor = f" of at least {least:g}" if math.isfinite(least) else ""
-    floor = f" from {least:g} to {most:g}" if math.isfinite(most) else floor
-    raise InputError(f"{name} is {value!r}; give a finite number{floor}.")
+    allowed = ""
+    if math.isfinite(most):
+        allowed = f" from {least:g} to {most:g}"
+    elif math.isfinite(least):
+        allowed = f" of at least {least:g}"
+    raise InputError(f"{name} is {value!r}; give a finite number{allowed}.")
 
 
 def check_positive(name: str, value: float) -> float:

@@ -41,7 +41,8 @@ def is_stream(path: FilePath) -> bool:
 
 def check_ending(path: FilePath, content: str) -> str:
     """Return an output's extension. One that promises other content may be another file's."""
-    suffix, allowed = suffix_of(path), _ENDINGS[content]
+    suffix = suffix_of(path)
+    allowed = _ENDINGS[content]
     is_packed_binary = str(path).lower().endswith((".npz.gz", ".safetensors.gz"))
     if is_packed_binary or not (suffix in allowed or is_stream(path)):
         endings = " or ".join(filter(None, allowed[:2]))

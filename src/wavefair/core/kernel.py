@@ -86,7 +86,7 @@ class _ExpendableCache(FunctionCache):
 
     _impl_class = _LocatedResults
 
-    def load_overload(self, sig: Any, target_context: Any) -> Any:
+    def load_overload(self, sig: object, target_context: object) -> object:
         try:
             return super().load_overload(sig, target_context)
         except Exception:  # unpickling damaged bytes can raise anything
@@ -94,7 +94,7 @@ class _ExpendableCache(FunctionCache):
                 self.flush()
             return None
 
-    def save_overload(self, sig: Any, data: Any) -> None:
+    def save_overload(self, sig: object, data: object) -> None:
         with suppress(Exception):
             super().save_overload(sig, data)
 
@@ -109,9 +109,11 @@ def _cached(function: Function, **options: Any) -> Function:
 
 @cache
 def _cache_root() -> Path | None:
-    if chosen := os.environ.get("NUMBA_CACHE_DIR"):
+    chosen = os.environ.get("NUMBA_CACHE_DIR")
+    if chosen:
         return _writable(Path(chosen))
-    if beside_code := _writable(Path(__file__).parents[1] / "__pycache__"):
+    beside_code = _writable(Path(__file__).parents[1] / "__pycache__")
+    if beside_code:
         return beside_code
     # No shared temporary folder: another user could plant code there.
     try:
@@ -151,13 +153,13 @@ class _CompileNotice(event.Listener):
 
     told = False
 
-    def on_start(self, started: Any) -> None:
+    def on_start(self, started: event.Event) -> None:
         if not self.told and started.data["dispatcher"].__module__.startswith("wavefair"):
             self.told = True
             later = "later runs reuse them" if _cache_root() else "set NUMBA_CACHE_DIR to keep them"
             _log.info("Compiling kernels, which takes a few seconds; %s.", later)
 
-    def on_end(self, ended: Any) -> None:
+    def on_end(self, ended: event.Event) -> None:
         """Nothing to say."""
 
 

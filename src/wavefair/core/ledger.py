@@ -104,6 +104,9 @@ class Ledger:
             quota = np.maximum(minimum * self.period, 1)
             self._step = np.maximum(self._step, _STEPS_PER_QUOTA / quota)
 
+    def __repr__(self) -> str:
+        return f"Ledger({self.owed.clip(0).sum():.3g} owed, {self.slots_left:,} slots left)"
+
     @property
     def owed(self) -> Floats:
         """What each claimant still needs by the deadline, the forgiven part included."""

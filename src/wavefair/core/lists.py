@@ -1,14 +1,17 @@
 """Ragged lists of indices, in the two flat arrays that kernels read."""
 
 from collections.abc import Hashable, Iterable
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from wavefair.core.types import Floats, Ints
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
+
+Number = TypeVar("Number", bound=np.generic)
 
 
 class Lists(NamedTuple):
@@ -85,17 +88,26 @@ def places(wanted: Iterable[Hashable], among: Iterable[Hashable]) -> Ints:
     return np.array([index.get(each, -1) for each in wanted], np.int64)
 
 
+def reordered(values: NDArray[Number], was_at: Ints, *, new: float = 0) -> NDArray[Number]:
+    """Take the `places` along the last axis. Where one is -1, the value is `new`."""
+    blank = np.full((*values.shape[:-1], 1), new, values.dtype)
+    return np.concatenate([values, blank], axis=-1).take(was_at, axis=-1)
+
+
 def _offsets(sizes: Ints | list[int]) -> Ints:
     return np.concatenate([[0], np.cumsum(sizes)]).astype(np.int32)
 
 
 def first_of_each(keys: Ints | Floats) -> tuple[Ints, Ints]:
     """Return where each distinct key first stands, in order, and every key's place among those."""
-    order, is_start = np.argsort(keys), np.ones(len(keys), bool)
+    order = np.argsort(keys)
     ranked = keys[order]
+    is_start = np.ones(len(keys), bool)
     is_start[1:] = ranked[1:] != ranked[:-1]
-    first = np.minimum.reduceat(order, starts := np.flatnonzero(is_start))
-    is_first, group = np.zeros(len(keys), bool), np.empty(len(keys), np.int32)
+    starts = np.flatnonzero(is_start)
+    first = np.minimum.reduceat(order, starts)
+    is_first = np.zeros(len(keys), bool)
+    group = np.empty(len(keys), np.int32)
     is_first[first] = True
     place = np.cumsum(is_first, dtype=np.int32)[first] - 1
     group[order] = place.repeat(np.diff(starts, append=len(keys)))

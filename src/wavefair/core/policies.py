@@ -47,4 +47,4 @@ def own_policy(policy: object) -> Any:
 def name_of(policy: object) -> str:
     if isinstance(policy, str):
         return policy
-    return getattr(policy, "name", getattr(policy, "__name__", type(policy).__name__))
+    return getattr(policy, "name", None) or getattr(policy, "__name__", type(policy).__name__)

@@ -31,7 +31,7 @@ class Program:
         *,
         whole: Bools | bool = False,
         max_nodes: int | None = None,
-        **options: Any,
+        **options: str | float,
     ) -> None:
         import highspy
 
@@ -47,7 +47,8 @@ class Program:
         self.set_gain(gain)
         self._is_integer = bool(np.any(whole))
         if self._is_integer:
-            self._is_abandoned = abandoned = threading.Event()
+            abandoned = threading.Event()
+            self._is_abandoned = abandoned
             self._highs.cbMipInterrupt += lambda event: event.interrupt(abandoned.is_set())
             kinds = np.full(len(gain), whole, np.uint8)
             self._highs.changeColsIntegrality(len(gain), self._columns, kinds)
@@ -61,7 +62,8 @@ class Program:
         self._highs.changeColsCost(len(gain), self._columns, _filled(gain, len(gain)))
 
     def add_rows(self, rows: Lists, at_most: ArrayLike, coefficients: ArrayLike = 1.0) -> None:
-        count, entries = len(rows.start) - 1, len(rows.items)
+        count = len(rows.start) - 1
+        entries = len(rows.items)
         self._highs.addRows(
             count,
             _filled(-np.inf, count),
@@ -74,11 +76,17 @@ class Program:
 
     def add_columns(self, columns: Lists, gain: Floats, coefficients: ArrayLike) -> None:
         """Add variables of at least 0, each with the rows that it stands in."""
-        count, entries = len(gain), len(columns.items)
-        limits = _filled(0, count), _filled(np.inf, count)
-        values = _filled(coefficients, entries)
+        count = len(gain)
+        entries = len(columns.items)
         self._highs.addCols(
-            count, gain, *limits, entries, columns.start[:-1], columns.items, values
+            count,
+            gain,
+            _filled(0, count),
+            _filled(np.inf, count),
+            entries,
+            columns.start[:-1],
+            columns.items,
+            _filled(coefficients, entries),
         )
 
     def solve(self, start: ArrayLike | None = None) -> Solution:
@@ -95,7 +103,8 @@ class Program:
             except KeyboardInterrupt:
                 self._is_abandoned.set()
                 raise
-        info, solution = highs.getInfo(), highs.getSolution()
+        info = highs.getInfo()
+        solution = highs.getSolution()
         has_point = info.primal_solution_status == highspy.kSolutionStatusFeasible
         bound = info.mip_dual_bound if self._is_integer else info.objective_function_value
         return Solution(

@@ -8,8 +8,13 @@ import numpy as np
 from wavefair.core.progress import report
 from wavefair.core.threads import cpu_time_s
 from wavefair.core.types import Floats, Ints
+from wavefair.core.words import counted
 
-_SLOTS, _OWNERS, _LARGEST, _VALUES = 50, 500, 20, 10_000_000
+# A history is only plotted, so a sample will do.
+_SLOTS = 50  # points on a curve
+_OWNERS = 500  # curves that show the spread
+_LARGEST = 20  # curves that show the bottleneck
+_VALUES = 10_000_000  # held during a run: 40 MB
 
 
 class MultiplierHistory(NamedTuple):
@@ -27,24 +32,30 @@ class MultiplierHistory(NamedTuple):
     def user(self) -> Ints:
         return self.owner
 
+    def __repr__(self) -> str:
+        multipliers = counted(len(self.owner), "multiplier")
+        return f"MultiplierHistory({multipliers} at {counted(len(self.slot), 'slot')})"
+
 
 class Recorder:
     """Iterate over it for the slots to decide. It reads `multipliers` after some of them."""
 
     def __init__(self, slots: range, owners: int, multipliers: Callable[[], Floats]) -> None:
         samples = min(_SLOTS, max(2, _VALUES // owners))
-        self._slots, self._sampled = slots, slots[:: -(-len(slots) // samples)]
+        self._slots = slots
+        self._sampled = slots[:: -(-len(slots) // samples)]
         self._multipliers = multipliers
         self._values = np.zeros((len(self._sampled), owners), np.float32)
-        self._unreported = 15 if owners < 10_000 else 0  # small slots are too quick to tell of each
+        self._told_every = 16 if owners < 10_000 else 1  # small slots are too quick to tell of each
         self._next = slots.start
         self.decided = 0
         self.slot_time_s = 0.0
 
     def __iter__(self) -> Iterator[int]:
         started_s = cpu_time_s()
-        while (slot := self._next) < self._slots.stop:
-            if not self.decided & self._unreported:
+        while self._next < self._slots.stop:
+            slot = self._next
+            if self.decided % self._told_every == 0:
                 report("slots", slot - self._slots.start, len(self._slots))
             self._next += 1
             self.decided += 1

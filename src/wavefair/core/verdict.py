@@ -21,6 +21,9 @@ class Proof(NamedTuple):
     reason: Reason
     possible: Floats
 
+    def __repr__(self) -> str:
+        return f"Proof({self.reason})"
+
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Requirement:
@@ -84,7 +87,7 @@ class Requirement:
         return f"Requirement({self.name}: {'holds' if self.holds else self.describe()})"
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Verdict:
     """A result's requirements, the weightiest first."""
 
@@ -109,3 +112,7 @@ class Verdict:
     def describe(self) -> str:
         """Say what failed, as the opening of a summary. Empty if nothing did."""
         return ", and ".join(each.describe() for each in self.failed)
+
+    def __repr__(self) -> str:
+        asked = ", ".join(each.name for each in self.requirements)
+        return f"Verdict({self.status}: {self.describe() or asked})"

@@ -2,8 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Collection, Iterable
 
 _BREAK = re.compile("[\n\r\v\f\x1c-\x1e\x85\u2028\u2029]")
 
@@ -16,12 +15,14 @@ def counted(count: int, noun: str) -> str:
 def timed(slots: float, slot_ms: float | None) -> str:
     """Spell a time in slots, and in milliseconds if their length is known."""
     text = f"{slots:,.1f}".removesuffix(".0")
-    return f"{text} slot{'s' * (text != '1')}" + (
-        f" ({float(f'{slots * slot_ms:.4g}'):,g} ms)" if slot_ms else ""
-    )
+    unit = "slot" if text == "1" else "slots"
+    if not slot_ms:
+        return f"{text} {unit}"
+    rounded_ms = float(f"{slots * slot_ms:.4g}")
+    return f"{text} {unit} ({rounded_ms:,g} ms)"
 
 
-def listed(first: Any, count: int) -> str:
+def listed(first: Collection[object], count: int) -> str:
     """Join the `first` few of `count` names."""
     more = f" and {count - len(first):,} more" if count > len(first) else ""
     return ", ".join(map(str, first)) + more

@@ -11,7 +11,7 @@ import numpy as np
 
 from wavefair.core.threads import in_parallel, spans
 
-_BLOCK = 2048
+_BLOCK = 2048  # rows, whose features fit the cache
 
 Array: TypeAlias = Any  # a NumPy array or a PyTorch tensor
 Weights: TypeAlias = Mapping[str, Array]

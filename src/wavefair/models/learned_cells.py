@@ -1,4 +1,4 @@
-"""The model of `resilient-sagnn`: a state-augmented GNN that proposes several power vectors.
+"""The model of `resilient-sagnn`: a state-augmented GNN that sets the APs' powers.
 
 Its nodes are APs and users. Users hold no hidden state: each round they recompute their SINR at
 the current powers, and send what power is worth and what interference costs to the APs. The
@@ -7,19 +7,19 @@ minimum, slack cost and size.
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from wavefair.core.types import Floats
 from wavefair.models.arrays import Array, Weights, namespace, relu, sigmoid
 from wavefair.models.radio import shannon, split
 from wavefair.models.store import Shapes
 
 KIND = "learned-cells"
 
-_FEATURES = 7
-_TINY = 1e-20
+_FEATURES = 7  # that `_reports` gives each AP
+_TINY = 1e-20  # keeps divisors above 0, within the range of 32 bits
 _NATS = math.log(2)  # in a bit
 
 
@@ -45,7 +45,8 @@ class UsersByAp(NamedTuple):
         return found.scatter_reduce(-1, self.index.expand(values.shape), values, "amax")
 
 
-def shapes(rounds: int, width: int, proposals: int) -> Shapes:
+def shapes(rounds: int, width: int, proposals: int = 1) -> Shapes:
+    """Return each weight's shape. Only stored models have several `proposals`, or starts."""
     found: dict[str, tuple[int, ...]] = {
         "start_logit": (proposals, 1),
         "start_state": (width * proposals, 1),
@@ -57,8 +58,20 @@ def shapes(rounds: int, width: int, proposals: int) -> Shapes:
     return found
 
 
-def initial_weights(rng: np.random.Generator, **settings: Any) -> dict[str, NDArray[Any]]:
-    def draw(name: str, shape: tuple[int, ...]) -> NDArray[Any]:
+def first_start(weights: Weights) -> Weights:
+    """Keep a stored model's first start. Its starts share all layers, and never interact."""
+    starts = len(weights["start_logit"])
+    if starts == 1:
+        return weights
+    return {
+        **weights,
+        "start_logit": weights["start_logit"][:1],
+        "start_state": weights["start_state"][::starts],
+    }
+
+
+def initial_weights(rng: np.random.Generator, **settings: int) -> dict[str, Floats]:
+    def draw(name: str, shape: tuple[int, ...]) -> Floats:
         gain = 0.2 if name.startswith("readout") else 1.0
         return rng.normal(0, 1 if name.startswith("start") else gain / np.sqrt(shape[-1]), shape)
 
@@ -66,7 +79,7 @@ def initial_weights(rng: np.random.Generator, **settings: Any) -> dict[str, NDAr
 
 
 def forward(weights: Weights, snr: Array, by_ap: UsersByAp, user_weights: Array) -> Array:
-    """Return (batch, proposals, num_aps) shares of full power, for a high weighted sum of rates.
+    """Return (batch, 1, num_aps) shares of full power, for a high weighted sum of rates.
 
     Parameters
     ----------
@@ -75,24 +88,23 @@ def forward(weights: Weights, snr: Array, by_ap: UsersByAp, user_weights: Array)
     """
     xp = namespace(snr)
     direct, cross = split(snr, by_ap.membership)
-    batch, aps, _ = snr.shape
-    proposals, width = len(weights["start_logit"]), len(weights["update0"])
     user_weights = user_weights / xp.amax(user_weights, -1)[..., None]
     suffered, caused, scale = _neighbourhoods(direct, cross, by_ap, user_weights)
 
-    # Features are stacked as (batch, features * proposals, num_aps), so that a message along the
-    # edges and a layer across the features are each one matrix product.
+    # Features are stacked as (batch, features, num_aps), so that a message along the edges and a
+    # layer across the features are each one matrix product.
     ones = xp.ones_like(scale)
-    logit, state = ones * weights["start_logit"], ones * weights["start_state"]
-    bias, sent = xp.ones_like(logit), width // 3 * proposals
-    for step in range((len(weights) - 2) // 3):
+    logit = ones * weights["start_logit"]
+    state = ones * weights["start_state"]
+    sent = len(weights["update0"]) // 3  # features that go along each direction of the edges
+    for step in range(sum(name.startswith("mix") for name in weights)):
         messages = [state[:, :sent] @ suffered, state[:, sent : 2 * sent] @ caused]
         reports = _reports(sigmoid(logit), direct, cross, by_ap, user_weights, scale)
-        inputs = xp.concatenate([state, *messages, *reports, bias], axis=1)
-        hidden = relu(weights[f"mix{step}"] @ inputs.reshape(batch, -1, proposals * aps))
-        state = state + (weights[f"update{step}"] @ hidden).reshape(state.shape)
-        moves = (weights[f"readout{step}"] @ hidden).reshape(batch, 2, proposals, aps)
-        logit = logit * (1 + xp.tanh(moves[:, 1])) + 3 * moves[:, 0]
+        inputs = xp.concatenate([state, *messages, *reports, ones], axis=1)
+        hidden = relu(weights[f"mix{step}"] @ inputs)
+        state = state + weights[f"update{step}"] @ hidden
+        moves = weights[f"readout{step}"] @ hidden
+        logit = logit * (1 + xp.tanh(moves[:, 1:])) + 3 * moves[:, :1]
     power = sigmoid(logit) + 1e-12
     return power / xp.amax(power, -1)[..., None]  # scaling all powers up never hurts
 

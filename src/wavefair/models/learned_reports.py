@@ -5,16 +5,14 @@ reports, and what the user's other edges see. It moves its gain and that gain's 
 which powers, users and rates then follow. With zero weights it changes nothing.
 """
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
 
+from wavefair.core.types import Floats
 from wavefair.models.arrays import Array, Weights, namespace, relu
 from wavefair.models.store import Shapes
 
 KIND = "learned-reports"
-FEATURES = 20
+FEATURES = 20  # that `cells.knowledge.features.describe` gives each edge
 
 _MOST_MOVE = 3.0  # deviations of the filter, and natural logs of its variance
 
@@ -24,9 +22,10 @@ def shapes(width: int) -> Shapes:
     return {"edge": (FEATURES, width), "own": square, "user": square, "readout": (width, 2)}
 
 
-def initial_weights(rng: np.random.Generator, **settings: Any) -> dict[str, NDArray[Any]]:
+def initial_weights(rng: np.random.Generator, **settings: int) -> dict[str, Floats]:
+    """The readout starts at 0, so that training starts from the plain filter."""
     return {
-        name: rng.normal(0, (name != "readout") / np.sqrt(shape[0]), shape)
+        name: rng.normal(0, 0 if name == "readout" else 1 / np.sqrt(shape[0]), shape)
         for name, shape in shapes(**settings).items()
     }
 

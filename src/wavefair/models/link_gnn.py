@@ -5,16 +5,16 @@ the optimal schedule. A linear head turns what it found into advice for the sear
 """
 
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from wavefair.core.types import Floats
 from wavefair.models.arrays import Array, Weights, by_rows, leaky_relu, namespace, sigmoid
 from wavefair.models.store import Shapes
 
 KIND = "learned-links"
-FEATURES = 12
+FEATURES = 12  # that the policy gives each link
 
 
 class Reading(NamedTuple):
@@ -36,12 +36,13 @@ def shapes(depth: int, width: int, summary: int) -> Shapes:
     return found | {"search": (FEATURES + summary + 3, 3)}
 
 
-def initial_weights(rng: np.random.Generator, **settings: Any) -> dict[str, NDArray[Any]]:
-    """The head starts out leaning on the forecasts."""
-    weights = {
-        name: rng.normal(0, (0.7 / shape[0]) ** 0.5, shape) * (len(shape) > 1 and name != "search")
-        for name, shape in shapes(**settings).items()
-    }
+def initial_weights(rng: np.random.Generator, **settings: int) -> dict[str, Floats]:
+    """The biases start at 0, and the head starts out leaning on the forecasts."""
+    weights: dict[str, Floats] = {}
+    for name, shape in shapes(**settings).items():
+        weights[name] = rng.normal(0, (0.7 / shape[0]) ** 0.5, shape)
+        if len(shape) == 1 or name == "search":
+            weights[name][:] = 0
     # The last three rows of the head weigh the share, the multiplier and a constant.
     weights["search"][-3:] = np.array([[0, 1, 0.7], [1, 0, -1], [-0.5, -0.3, 0]])
     return weights

@@ -6,18 +6,18 @@ last message is a bid, to which the rule without a network is added; with zero w
 rule's bid alone.
 """
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
 
+from wavefair.core.types import Floats
 from wavefair.models.arrays import Array, Weights, by_rows, namespace, relu, sigmoid, single
 from wavefair.models.store import Shapes
 
 KIND = "learned-local"
 _STAGES = 4  # the last rounds have weights of their own, and the earlier ones share
 PAST = 6
-_OWN, _RULE = 5 + PAST, 5  # the features of a link itself, and those that the rule gives each round
+"""The features that tell of a link's latest slots."""
+_OWN = 5 + PAST  # the features of a link itself
+_RULE = 5  # the features that the rule gives each round
 LONGEST = 10
 """The most rounds that lead up to one bid."""
 
@@ -34,7 +34,7 @@ def shapes(width: int, numbers: int) -> Shapes:
     }
 
 
-def initial_weights(rng: np.random.Generator, **settings: Any) -> dict[str, NDArray[Any]]:
+def initial_weights(rng: np.random.Generator, **settings: int) -> dict[str, Floats]:
     gains = {"bid": 0.0, "update": 0.5, "rule": 0.0}
     weights = {
         name: rng.normal(0, gains.get(name, 1) / np.sqrt(shape[-2:][0]), shape)
@@ -62,7 +62,9 @@ def listen(
     weights: Weights, state: Array, heard: Array, scale: Array, rule: Array, left: int
 ) -> Array:
     """Update the states from (2, links, 2 * numbers) sums and maxima, at the `scale` of values."""
-    xp, plain, stage = namespace(state), heard.shape[2] // 2, min(left, _STAGES - 1)
+    xp = namespace(state)
+    plain = heard.shape[2] // 2  # numbers that are sent as they are
+    stage = min(left, _STAGES - 1)
 
     def update(state: Array, sums: Array, most: Array, scale: Array, rule: Array) -> Array:
         scaled = [single(each[:, plain:] / scale[:, None]) for each in (sums, most)]

@@ -1,17 +1,17 @@
 """The slides' GNN: LEConv layers over a graph of users, with a power head and a selection head."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from wavefair.core.types import Floats
 from wavefair.models.arrays import Array, Weights, leaky_relu, namespace, sigmoid
 from wavefair.models.radio import shannon, split
 from wavefair.models.store import Shapes
 
 KIND = "resilient-gnn"
-TEMPERATURE = 10.0
-FEATURES = 2
+TEMPERATURE = 10.0  # of the selection head, as in the published method
+FEATURES = 2  # the most that `node_features` gives
 
 
 class UserGraph(NamedTuple):
@@ -40,7 +40,7 @@ def shapes(depth: int, width: int, features: int = 1) -> Shapes:
     return found
 
 
-def initial_weights(rng: np.random.Generator, **settings: Any) -> dict[str, NDArray[Any]]:
+def initial_weights(rng: np.random.Generator, **settings: int) -> dict[str, Floats]:
     return {
         name: rng.uniform(-1, 1, shape) * np.sqrt(3 / shape[0])
         for name, shape in shapes(**settings).items()
@@ -53,7 +53,8 @@ def user_graph(snr: Array, membership: Array) -> UserGraph:
     loop, cross = split(xp.log(xp.where(snr > 0, snr, 1.0)), membership)
     load = membership.sum(-1)[..., None, :]
     norm = xp.sqrt((loop * loop + load @ (cross * cross)).sum(-1) + 1e-12)[..., None]
-    loop, cross = loop / norm, cross / norm
+    loop = loop / norm
+    cross = cross / norm
     return UserGraph(membership, loop.mT, cross, (loop + load @ cross).mT)
 
 
@@ -105,7 +106,8 @@ def node_features(
     ratios = ratios / xp.sqrt((ratios * ratios).mean(-1) + 1e-30)[..., None]
     price = ratios * sinr / (1 + sinr) / (shannon(sinr) + 1e-9)
     harm = (membership.mT @ (parts @ price[..., None]))[..., 0]
-    return xp.stack([ratios, xp.log(harm + 0.1) - 1][: (len(weights["layer0"]) - 2) // 3], -1)
+    count = (len(weights["layer0"]) - 2) // 3
+    return xp.stack([ratios, xp.log(harm + 0.1) - 1][:count], -1)
 
 
 def heads(weights: Weights, membership: Array, embeddings: Array) -> tuple[Array, Array]:

@@ -1,10 +1,8 @@
 """The link paper's state-augmented GNN: TAGConv layers over the conflict graph."""
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
 
+from wavefair.core.types import Floats
 from wavefair.models.arrays import Array, Weights, leaky_relu, namespace, sigmoid
 from wavefair.models.store import Shapes
 
@@ -20,8 +18,8 @@ def shapes(depth: int, width: int, order: int) -> Shapes:
     return found
 
 
-def initial_weights(rng: np.random.Generator, **settings: Any) -> dict[str, NDArray[Any]]:
-    def draw(name: str, shape: tuple[int, ...]) -> NDArray[Any]:
+def initial_weights(rng: np.random.Generator, **settings: int) -> dict[str, Floats]:
+    def draw(name: str, shape: tuple[int, ...]) -> Floats:
         if name.startswith("taps") or name == "readout":
             inputs = shape[0] if name == "readout" else shape[1]
             return rng.uniform(-1, 1, shape) / np.sqrt(inputs)
@@ -61,11 +59,14 @@ def forward(
         # Batch norm removes any bias, so the convolution has none.
         features = tag_conv(weights[f"taps{layer}"], shift, features)
         if batch is None:
-            centred, variance = features - weights[f"mean{layer}"], weights[f"variance{layer}"]
+            centred = features - weights[f"mean{layer}"]
+            variance = weights[f"variance{layer}"]
         else:
-            batch[f"mean{layer}"] = mean = features.mean(0)
+            mean = features.mean(0)
             centred = features - mean
-            batch[f"variance{layer}"] = variance = (centred * centred).mean(0)
+            variance = (centred * centred).mean(0)
+            batch[f"mean{layer}"] = mean
+            batch[f"variance{layer}"] = variance
         scale = weights[f"scale{layer}"] / namespace(features).sqrt(variance + 1e-5)
         features = leaky_relu(centred * scale + weights[f"shift{layer}"])
     return sigmoid(features @ weights["readout"] + weights["readout_bias"])

@@ -8,19 +8,20 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
 from wavefair.core.errors import InputError
 from wavefair.core.files import FilePath, replacing
+from wavefair.core.types import Floats
+from wavefair.core.words import counted
 
 FORMAT_VERSION = 1
 
 Shapes: TypeAlias = Mapping[str, tuple[int, ...]]
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Model:
     """A trained network.
 
@@ -36,8 +37,12 @@ class Model:
 
     kind: str
     settings: Mapping[str, Any]
-    weights: Mapping[str, NDArray[Any]]
+    weights: Mapping[str, Floats]
     recipe: Mapping[str, Any] = field(default_factory=dict)
+
+    def __repr__(self) -> str:
+        count = sum(array.size for array in self.weights.values())
+        return f"Model({self.kind}, {counted(count, 'weight')})"
 
 
 def save_model(model: Model, path: FilePath) -> None:

@@ -23,9 +23,8 @@ def described(channels: Sequence[Channels]) -> dict[str, str]:
     """Return what tells a run on the user's channels from any other, as a trainer's options."""
     digest = hashlib.sha256()
     for each in channels:
-        digest.update(
-            np.ascontiguousarray(each.gain[:: -(-each.num_slots // 16)] * each.snr_per_gain).data
-        )
+        some_slots = each.gain[:: -(-each.num_slots // 16)]
+        digest.update(np.ascontiguousarray(some_slots * each.snr_per_gain).data)
     return {"channels": digest.hexdigest()[:16]} if channels else {}
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import ArrayLike
 
 from wavefair.cells.model.channels import Channels
 from wavefair.cells.model.generator import generate_channels
@@ -24,11 +25,13 @@ from wavefair.training.cell_networks import (
 )
 from wavefair.training.loop import find_device, learning_rate_at, trainable
 
-_APS = (2, 3, 4, 6, 8, 8, 8, 8, 10, 12, 16, 24, 32)
-_USERS_PER_AP = (1, 2, 3, 5, 5, 5, 5, 8, 14)
-_APS_PER_BATCH = 256
-_STEPS_PER_DRAW = 8
-_VALIDATION_NETWORKS = 8
+_APS = (2, 3, 4, 6, 8, 8, 8, 8, 10, 12, 16, 24, 32)  # most often the slides' 8
+_USERS_PER_AP = (1, 2, 3, 5, 5, 5, 5, 8, 14)  # most often the slides' 5
+_APS_PER_BATCH = 256  # so that a step costs about the same at each size
+_MOST_NETWORKS_PER_BATCH = 32  # since each has to be generated
+_STEPS_PER_DRAW = 8  # on the same networks, which get new fading and multipliers in each
+_VALIDATION_NETWORKS = 8  # each is a closed-loop run after every epoch
+_VALIDATION_SLOTS = 200  # as in the slides: 100 of warm-up, and 100 scored
 
 
 class LearnedCellsTrainer:
@@ -44,15 +47,13 @@ class LearnedCellsTrainer:
         steps: int = 1000,
         rounds: int = 4,
         width: int = 30,
-        proposals: int = 1,
         learning_rate: float = 6e-3,
         seed: int = 0,
         device: str = "cpu",
     ) -> None:
-        self.settings: dict[str, Any] = {
+        self.settings = {
             "rounds": check_count("rounds", rounds, most=32),
             "width": check_count("width", width, least=3, most=512),
-            "proposals": check_count("proposals", proposals, most=32),
         }
         self.options: dict[str, Any] = {
             "steps": check_count("steps", steps),
@@ -68,16 +69,17 @@ class LearnedCellsTrainer:
         self.optimizer: torch.optim.Optimizer = torch.optim.Adam(
             self.weights.values(), learning_rate, betas=(0.9, 0.99), fused=True
         )
-        # Under independent fading every slot rests on fresh proposals, so luck matters least.
+        # Under independent fading every slot is a fresh problem, so luck matters least.
         self._validation = [
-            window(channels, 200, rng)
+            window(channels, _VALIDATION_SLOTS, rng)
             if channels
             else generate_channels(speed_m_s=math.inf, seed=draw_seed(rng))
             for _ in range(_VALIDATION_NETWORKS)
         ]
 
     def train_epoch(self, epoch: int, rng: np.random.Generator) -> dict[str, float]:
-        steps, gains = self.options["steps"], []
+        steps = self.options["steps"]
+        gains = []
         sizes: list[tuple[torch.Tensor, torch.Tensor]] = []
         for step in range(steps):
             if step % (len(_APS) * _STEPS_PER_DRAW) == 0:
@@ -113,10 +115,9 @@ class LearnedCellsTrainer:
         self, aps: int, rng: np.random.Generator
     ) -> tuple[torch.Tensor, torch.Tensor]:
         if self._given:
-            snr, membership = stacked(
-                [in_use(window(self._given, 200, rng, None), rng)], self._device
-            )
-            copies = max(1, min(32, _APS_PER_BATCH // membership.shape[1]))
+            network = in_use(window(self._given, _VALIDATION_SLOTS, rng, None), rng)
+            snr, membership = stacked([network], self._device)
+            copies = max(1, min(_MOST_NETWORKS_PER_BATCH, _APS_PER_BATCH // membership.shape[1]))
             return snr.mean(1).expand(copies, -1, -1), membership.expand(copies, -1, -1)
         users = aps * int(rng.choice(_USERS_PER_AP))
         networks = [
@@ -128,7 +129,7 @@ class LearnedCellsTrainer:
                 speed_m_s=None,
                 seed=draw_seed(rng),
             )
-            for _ in range(min(32, _APS_PER_BATCH // aps))
+            for _ in range(min(_MOST_NETWORKS_PER_BATCH, _APS_PER_BATCH // aps))
         ]
         snr, membership = stacked(networks, self._device)
         return snr[:, 0], membership
@@ -136,10 +137,10 @@ class LearnedCellsTrainer:
     def _gain(
         self, mean_snr: torch.Tensor, membership: torch.Tensor, rng: np.random.Generator
     ) -> torch.Tensor:
-        """Return the mean log ratio of the best proposal's value to that of full power."""
+        """Return the mean log ratio of the value of the GNN's powers to that of full power."""
         batch, aps, users = mean_snr.shape
 
-        def drawn(values: Any) -> torch.Tensor:
+        def drawn(values: ArrayLike) -> torch.Tensor:
             return tensor(values, self._device)
 
         def spread(most: float, count: int) -> torch.Tensor:
@@ -167,8 +168,7 @@ class LearnedCellsTrainer:
         by_ap = network.UsersByAp(membership, membership.argmax(-2)[:, None])
         power = torch.cat([full, network.forward(self.weights, snr, by_ap, user_weights)], dim=1)
         values = by_ap.largest(user_weights * user_rates(snr, membership, power))
-        # The plan moves the multipliers between two calls, so the proposals must cover that too.
+        # The powers are also valued with each cell's multipliers a little off.
         drifts = rng.lognormal(0, [0, 0.15, 0.3, 0.3], (batch, aps, 4))
         totals = values @ drawn(drifts) + 1e-20
-        gains = (totals[:, 1:] / totals[:, :1]).log()
-        return 0.95 * gains.amax(1).mean() + 0.05 * gains.mean()
+        return (totals[:, 1:] / totals[:, :1]).log().mean()

@@ -2,8 +2,8 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
-from typing import Any
+from itertools import cycle
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -16,24 +16,46 @@ from wavefair.cells.model.reports import Reporting
 from wavefair.cells.model.standard_rates import standard_table
 from wavefair.cells.verbs.allocate import allocate
 from wavefair.core.errors import InputError, check_count, check_positive
+from wavefair.core.types import Floats
 from wavefair.models import learned_reports as network
 from wavefair.models.store import Model
 from wavefair.training.cell_networks import described, draw_seed, tensor, window
 from wavefair.training.loop import find_device, learning_rate_at, trainable
 
-_SLOTS, _SAMPLED_SLOTS, _MOST_ROWS = 240, 10, 64  # of each drawn run
-_STEPS_PER_RUN, _BATCH = 3, 384
+# Many short runs, each sampled thinly, show the most kinds of fading and reports.
+_SLOTS = 240
+_SAMPLED_SLOTS = 10
+_MOST_ROWS = 64  # users of a sampled slot
+_STEPS_PER_RUN = 3
+_BATCH = 384  # so that the steps see each sample of a generated run about three times
 _OPTIONS = 6  # power vectors that each user's AP chooses among
-_SOFT_RATE, _SOFT_OPTION, _SOFT_LOSS = 0.05, 0.1, 0.1  # the widths that give choices a gradient
+# The widths that give a gradient to the choice of a rate, that of an option, and a loss.
+_SOFT_RATE = 0.05
+_SOFT_OPTION = 0.1
+_SOFT_LOSS = 0.1
 _LIKELIHOOD = 0.1  # keeps the gains right where no choice rests on them
-_VALIDATION = (
-    Reporting(4, 5, 1.0),
-    Reporting(8, 5, 3.0),
-    Reporting(2, 2, 0.5),
-    Reporting(4, 10, 2.0),
+_VALIDATION = (  # from mild to rough; the networks take them in turn
+    Reporting(delay=4, period=5, noise_db=1.0),
+    Reporting(delay=8, period=5, noise_db=3.0),
+    Reporting(delay=2, period=2, noise_db=0.5),
+    Reporting(delay=4, period=10, noise_db=2.0),
 )
-_VALIDATION_NETWORKS = 24
-_TABLE = "5g-nr"
+_VALIDATION_NETWORKS = 6 * len(_VALIDATION)
+_TABLE = "5g-nr"  # the standard table with the finer steps
+
+
+class _Samples(NamedTuple):
+    """Users in sampled slots.
+
+    Attributes
+    ----------
+    features : (users, edges, `FEATURES`)
+    values : (users, edges, 4)
+        The filter's estimate and variance, the true SNR and the mean SNR.
+    """
+
+    features: Floats
+    values: Floats
 
 
 class LearnedReportsTrainer:
@@ -54,13 +76,14 @@ class LearnedReportsTrainer:
         device: str = "cpu",
     ) -> None:
         width = start.settings["width"] if start else check_count("width", width, most=512)
-        self.settings: dict[str, Any] = {"width": width}
+        self.settings = {"width": width}
         self.options: dict[str, Any] = {
             "runs": check_count("runs", runs),
             "learning_rate": check_positive("learning_rate", learning_rate),
             **described(channels),
         }
-        self._epochs, self._device = check_count("epochs", epochs), find_device(device)
+        self._epochs = check_count("epochs", epochs)
+        self._device = find_device(device)
         rng = np.random.default_rng(check_count("seed", seed, least=0))
         first = start.weights if start else network.initial_weights(rng, **self.settings)
         self.weights = trainable(first, self._device)
@@ -74,19 +97,20 @@ class LearnedReportsTrainer:
             )
         self._given = channels
         self._validation = [self._trace(rng, 1.0) for _ in range(_VALIDATION_NETWORKS)]
-        self._unaided = self._mean_log_rate(policy="search")
+        self._unaided = self._mean_log_rate("search", None)
         table = standard_table(_TABLE)
         self._needs = tensor(np.asarray(table.sinr_db) * NEPERS_PER_DB, self._device)
         self._rates = tensor(table.rate, self._device)
 
     def train_epoch(self, epoch: int, rng: np.random.Generator) -> dict[str, float]:
         drawn = [self._draw_run(rng) for _ in range(self.options["runs"])]
-        edges = min(run[0].shape[1] for run in drawn)
+        edges = min(run.features.shape[1] for run in drawn)
         samples = [
             tensor(np.concatenate([each[:, :edges] for each in part]), self._device)
             for part in zip(*drawn, strict=True)
         ]
-        steps, gains = _STEPS_PER_RUN * self.options["runs"], []
+        steps = _STEPS_PER_RUN * self.options["runs"]
+        gains = []
         for step in range(steps):
             part = learning_rate_at((epoch * steps + step) / (self._epochs * steps))
             self.optimizer.param_groups[0]["lr"] = part * self.options["learning_rate"]
@@ -101,18 +125,21 @@ class LearnedReportsTrainer:
 
     def validate(self, model: Model) -> dict[str, float]:
         """The score is the percent gained in the geometric mean rate, over `search`."""
-        return {"score": 100 * math.expm1(self._mean_log_rate(model=model) - self._unaided)}
+        return {"score": 100 * math.expm1(self._mean_log_rate("learned", model) - self._unaided)}
 
-    def _mean_log_rate(self, **options: Any) -> float:
+    def _mean_log_rate(self, policy: str, model: Model | None) -> float:
         rates = [
             allocate(
                 channels,
                 warmup=channels.num_slots // 2,
+                policy=policy,
+                model=model,
                 rate_table=_TABLE,
-                **{f"csi_{name}": value for name, value in vars(reporting).items()},
-                **options,
+                csi_delay=reporting.delay,
+                csi_period=reporting.period,
+                csi_noise_db=reporting.noise_db,
             ).rates
-            for channels, reporting in zip(self._validation, 6 * _VALIDATION, strict=True)
+            for channels, reporting in zip(self._validation, cycle(_VALIDATION))
         ]
         return float(np.log(np.concatenate(rates) + 0.02).mean())
 
@@ -121,29 +148,35 @@ class LearnedReportsTrainer:
             return window(self._given, _SLOTS, rng, speed_m_s)
         return generate_channels(slots=_SLOTS, speed_m_s=speed_m_s, seed=draw_seed(rng))
 
-    def _draw_run(self, rng: np.random.Generator) -> list[Any]:
-        """Return some users' features, then their (estimate, variance, truth, mean) by edge."""
+    def _draw_run(self, rng: np.random.Generator) -> _Samples:
         channels = self._trace(rng, math.exp(rng.uniform(math.log(0.3), math.log(5))))
         snr = (channels.bands * channels.snr_per_gain).astype(np.float32)
         if not self._given and rng.random() < 0.35:  # as with a direct path, or a wide band
             depth = rng.uniform(0.2, 1)
             snr = (depth * np.sqrt(snr) + (1 - depth) * np.sqrt(snr.mean(axis=0))) ** 2
         noise_db = float(rng.choice([0, 0.5, 1, 1, 1, 2, 3, 4]))
-        reporting = Reporting(int(rng.integers(13)), int(rng.choice([1, 2, 4, 5, 5, 10])), noise_db)
-        tracker = Tracker(max(reporting.delay, not noise_db), noise_db, predicts=True)
+        delay = int(rng.integers(13))
+        if not noise_db:  # or the reports might be exact, with nothing to predict
+            delay = max(delay, 1)
+        reporting = Reporting(delay, int(rng.choice([1, 2, 4, 5, 5, 10])), noise_db)
+        tracker = Tracker(delay, noise_db, predicts=True)
         tracker.regroup(snr.shape[1:], np.full(channels.num_users, -1))
-        reporting = replace(reporting, delay=int(tracker.delay))
-        sampled, mean, found = rng.integers(25, len(snr), size=_SAMPLED_SLOTS), snr.mean(axis=0), []
+        sampled = rng.integers(25, len(snr), size=_SAMPLED_SLOTS)
+        mean = snr.mean(axis=0)
+        found = []
         for slot, (report, reported) in enumerate(reporting.reports(snr, draw_seed(rng))):
             estimate, variance = tracker.update(report, reported)
             if slot in sampled:
+                assert variance is not None
                 pairs, features = tracker.edges()
                 rows = rng.permutation(len(pairs))[:_MOST_ROWS]
-                values = [each.take(pairs[rows]) for each in (estimate, variance, snr[slot], mean)]  # type: ignore[union-attr]
-                found.append((features[rows], np.stack(values, axis=-1)))
-        return [np.concatenate(part) for part in zip(*found, strict=True)]
+                values = [each.take(pairs[rows]) for each in (estimate, variance, snr[slot], mean)]
+                found.append(_Samples(features[rows], np.stack(values, axis=-1)))
+        return _Samples(*(np.concatenate(part) for part in zip(*found, strict=True)))
 
-    def _figures(self, features: torch.Tensor, values: torch.Tensor) -> tuple[Any, Any]:
+    def _figures(
+        self, features: torch.Tensor, values: torch.Tensor
+    ) -> tuple[torch.Tensor, torch.Tensor]:
         """Return the rate that the chosen powers and rates deliver, and the gains' misfit."""
         estimate, variance, truth, mean = (values + 1e-6).unbind(-1)
         moves = network.forward(self.weights, features)

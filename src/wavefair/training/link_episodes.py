@@ -20,7 +20,8 @@ from wavefair.links.traffic.flows import Flows
 from wavefair.links.verbs.schedule import schedule
 from wavefair.training.graphs import TRAINING_SEEDS
 
-SLOTS = 200
+SLOTS = 200  # as in the link paper's runs
+# Each family's part of the episodes. Those that are most like radio meshes come most often.
 _FAMILIES = {
     "paper": 0.28,
     "geometric": 0.25,
@@ -89,7 +90,8 @@ def draw_single_slot(rng: np.random.Generator) -> Episode:
 
 def draw_traffic(rng: np.random.Generator, slots: int = SLOTS) -> Episode:
     """Draw steady flows between random nodes of a mesh, at a part of what it can carry."""
-    family, seed = rng.choice(["geometric", "paper"]), int(rng.integers(2**29))
+    family = rng.choice(["geometric", "paper"])
+    seed = int(rng.integers(2**29))
     network = generate_network(
         str(family), links=int(rng.integers(60, 260)), seed=TRAINING_SEEDS + seed
     )
@@ -133,7 +135,8 @@ def draw_episode(
         share = diagnose(network).max_common_share * rng.uniform(0.4, fullest)
         return Episode(network, np.full(network.num_links, share), {}, None, seed)
     if networks:
-        network, radio = networks[int(rng.integers(len(networks)))], radio or {}
+        network = networks[int(rng.integers(len(networks)))]
+        radio = radio or {}
     else:
         network, radio = _draw_network(rng)
     count = network.num_links

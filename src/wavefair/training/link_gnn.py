@@ -30,8 +30,8 @@ from wavefair.training.graphs import VALIDATION_SEEDS, sparse_tensor
 from wavefair.training.link_episodes import Episode, draw_episode, reward
 from wavefair.training.loop import find_device, trainable
 
-_BATCH = 20  # episodes per step of the evolution strategy
-_SPREAD = 0.4  # how far a trial moves the advice
+_BATCH = 20  # episodes per step of the evolution strategy, whose luck then averages out
+_SPREAD = 0.4  # how far a trial moves the advice, which runs from -1 to 1
 
 
 class _Recorder(Learned):
@@ -76,7 +76,7 @@ class LinkGnnTrainer:
         seed: int = 0,
         device: str = "cpu",
     ) -> None:
-        self.settings: dict[str, Any] = {
+        self.settings = {
             "depth": check_count("depth", depth, most=64),
             "width": check_count("width", width, most=1024),
             "summary": 6,
@@ -90,20 +90,24 @@ class LinkGnnTrainer:
         }
         if radio and not networks:
             raise InputError("Interference options apply to your own networks; name some.")
-        self._networks, self._radio, self._device = networks, radio, find_device(device)
+        self._networks = networks
+        self._radio = radio
+        self._device = find_device(device)
         rng = np.random.default_rng(check_count("seed", seed, least=0))
         arrays = link_gnn.initial_weights(rng, **self.settings)
         self._caution = 1.0  # a trained model takes smaller steps
         if start is not None or networks:
             model = load_model(start, link_gnn.KIND, link_gnn.shapes)
-            self.settings, self._caution = dict(model.settings), 0.2
+            self.settings = dict(model.settings)
+            self._caution = 0.2
             arrays = {name: model.weights[name] for name in link_gnn.shapes(**model.settings)}
         self.weights = trainable(arrays, self._device)
         self.state: dict[str, torch.Tensor] = {}
         self.optimizer = torch.optim.Adam(self.weights.values())
 
     def train_epoch(self, epoch: int, rng: np.random.Generator) -> dict[str, float]:
-        count, tuned = self.options["episodes"], epoch - self.options["forecast_epochs"]
+        count = self.options["episodes"]
+        tuned = epoch - self.options["forecast_epochs"]  # epochs that have tuned the head
         episodes = [draw_episode(rng, self._networks, self._radio) for _ in range(count)]
         if tuned < 0:
             progress = epoch / max(self.options["forecast_epochs"] - 1, 1)
@@ -120,7 +124,8 @@ class LinkGnnTrainer:
 
     @cached_property
     def _validation(self) -> list[tuple[Episode, float]]:
-        rng, count = np.random.default_rng(VALIDATION_SEEDS), self.options["validation_episodes"]
+        rng = np.random.default_rng(VALIDATION_SEEDS)
+        count = self.options["validation_episodes"]
         episodes = [draw_episode(rng, self._networks, self._radio) for _ in range(count)]
         return [(each, reward(each.run(Greedy(effort=EFFORT)))) for each in episodes]
 
@@ -133,7 +138,8 @@ class LinkGnnTrainer:
     ) -> float:
         self.optimizer.param_groups[0]["lr"] = learning_rate * self._caution
         examples = [example for episode in episodes for example in self._examples(episode)]
-        errors, moments = [], []
+        errors = []
+        moments = []
         for index in rng.permutation(2 * len(examples)) // 2:
             mean, features, shares, multipliers = examples[index]
             reading = link_gnn.read(self.weights, mean, features)
@@ -164,7 +170,8 @@ class LinkGnnTrainer:
 
     def _evolve(self, episodes: Sequence[Episode], step: float, rng: np.random.Generator) -> None:
         """Run each episode with the head moved both ways, and follow the better ways."""
-        model, head = self._model(), "search"
+        model = self._model()
+        head = "search"
         # Whitened, so that each direction changes the advice about as much.
         spectrum, axes = np.linalg.eigh(self.state["moments"].cpu().numpy().astype(np.float64))
         noise = rng.normal(size=(len(episodes), *model.weights[head].shape))

@@ -30,12 +30,16 @@ from wavefair.training.graphs import VALIDATION_SEEDS
 from wavefair.training.link_episodes import Episode, draw_episode, draw_single_slot, reward
 from wavefair.training.loop import find_device, learning_rate_at, trainable
 
-_ROUNDS = (2, 3, 3, 4, 4, 4, 4, 4, 5, 6, 7, 7, 7, 7, 8, 10)
+_ROUNDS = (2, 3, 3, 4, 4, 4, 4, 4, 5, 6, 7, 7, 7, 7, 8, 10)  # most often 4 and 7, as in validation
 _MODEL_RUNS = 3  # for each of the rule
-_KEPT_SLOTS = 100  # of each episode
-_EPISODES_PER_BATCH, _SINGLE_SLOTS_PER_BATCH = 6, 5
+_KEPT_SLOTS = 100  # of each episode, which bounds the memory
+# Each step takes both kinds, since validation scores both.
+_EPISODES_PER_BATCH = 6
+_SINGLE_SLOTS_PER_BATCH = 5
 _HEAVIEST = 12  # times the median value, so that a few urgent links do not drown the rest
-_WEANING, _WEANED = 0.9, 50  # leaning on the rule's bid is a trap, so its weight first shrinks
+# Leaning on the rule's bid is a trap, so its weight first shrinks: by this factor, in these steps.
+_WEANING = 0.9
+_WEANED = 50
 _ENTROPY = 0.12  # at first; it keeps bids from freezing before they are good
 
 
@@ -71,7 +75,7 @@ class LocalGnnTrainer:
         seed: int = 0,
         device: str = "cpu",
     ) -> None:
-        self.settings: dict[str, Any] = {
+        self.settings = {
             "width": check_count("width", width, most=1024),
             "numbers": check_count("numbers", numbers, most=64),
         }
@@ -85,38 +89,43 @@ class LocalGnnTrainer:
         }
         if radio and not networks:
             raise InputError("Interference options apply to your own networks; name some.")
-        self._networks, self._radio, self._device = networks, radio, find_device(device)
+        self._networks = networks
+        self._radio = radio
+        self._device = find_device(device)
         self._epochs = check_count("epochs", epochs)
         rng = np.random.default_rng(check_count("seed", seed, least=0))
         arrays = local_gnn.initial_weights(rng, **self.settings)
         self._caution = 0.1 if networks else 1.0  # a trained model takes smaller steps
         if networks:
             shipped = load_model(None, self.kind)
-            self.settings, arrays = dict(shipped.settings), dict(shipped.weights)
+            self.settings = dict(shipped.settings)
+            arrays = dict(shipped.weights)
         self.weights = trainable(arrays, self._device)
         self.state: dict[str, torch.Tensor] = {}
         self.optimizer = torch.optim.Adam(self.weights.values(), betas=(0.9, 0.99), fused=True)
 
     def train_epoch(self, epoch: int, rng: np.random.Generator) -> dict[str, float]:
         weights = {name: each.detach().cpu().numpy() for name, each in self.weights.items()}
-        count, steps, values = self.options["episodes"], self.options["steps"], []
+        count = self.options["episodes"]
+        steps = self.options["steps"]
+        values = []
         # Some runs are the rule's, which show the model good patterns that it should keep.
         runs = [
             self._record(self._draw(rng), weights if run % (_MODEL_RUNS + 1) else None, rng)
             for run in range(count)
         ]
-        singles = (
-            []
-            if self._networks
-            else [self._record(draw_single_slot(rng), None, rng) for _ in range(10 * count)]
-        )
+        singles = []
+        if not self._networks:
+            singles = [self._record(draw_single_slot(rng), None, rng) for _ in range(10 * count)]
         for step in range(steps):
             progress = (epoch * steps + step) / (self._epochs * steps)
             rate = self._caution * self.options["learning_rate"] * learning_rate_at(progress)
             self.optimizer.param_groups[0]["lr"] = rate
             chosen = [runs[each] for each in rng.integers(count, size=_EPISODES_PER_BATCH)]
-            picks = rng.integers(10 * count, size=_SINGLE_SLOTS_PER_BATCH * bool(singles))
-            value, entropy = self._slot_value(chosen + [singles[each] for each in picks], rng)
+            if singles:
+                picks = rng.integers(len(singles), size=_SINGLE_SLOTS_PER_BATCH)
+                chosen += [singles[each] for each in picks]
+            value, entropy = self._slot_value(chosen, rng)
             self.optimizer.zero_grad()
             (-value - self._caution * _ENTROPY * max(1 - 1.3 * progress, 0) * entropy).backward()
             torch.nn.utils.clip_grad_norm_(self.weights.values(), 0.1)
@@ -131,17 +140,18 @@ class LocalGnnTrainer:
         gains: dict[str, list[float]] = {"run_gain": [], "slot_gain": []}
         for episode, rounds, baseline in self._validation:
             found = reward(episode.run(Local(rounds, None, model.weights)))
-            gains["slot_gain" if episode.slots == 1 else "run_gain"].append(
-                100 * (found - baseline)
-            )
+            name = "slot_gain" if episode.slots == 1 else "run_gain"
+            gains[name].append(100 * (found - baseline))
         figures = {name: float(np.mean(each)) for name, each in gains.items() if each}
         return figures | {"score": figures["run_gain"] + figures.get("slot_gain", 0) / 2}
 
     @cached_property
     def _validation(self) -> list[tuple[Episode, int, float]]:
-        rng, count = np.random.default_rng(VALIDATION_SEEDS), self.options["validation_episodes"]
+        rng = np.random.default_rng(VALIDATION_SEEDS)
+        count = self.options["validation_episodes"]
         cases = [(self._draw(rng), (4, 7)[number % 2]) for number in range(count)]
-        cases += [] if self._networks else [(draw_single_slot(rng), 7) for _ in range(4 * count)]
+        if not self._networks:
+            cases += [(draw_single_slot(rng), 7) for _ in range(4 * count)]
         return [(each, rounds, reward(each.run(Local(rounds, None)))) for each, rounds in cases]
 
     def _draw(self, rng: np.random.Generator) -> Episode:
@@ -194,9 +204,11 @@ class _Hearing(torch.autograd.Function):
     @staticmethod
     def forward(context: Any, sent: torch.Tensor, graph: csr_array) -> torch.Tensor:
         numbers = sent.detach().cpu().numpy()
-        heard, loudest = np.zeros((2, *sent.shape), numbers.dtype), np.zeros(sent.shape, np.int32)
+        heard = np.zeros((2, *sent.shape), numbers.dtype)
+        loudest = np.zeros(sent.shape, np.int32)
         _hear(graph.indptr, graph.indices, numbers, heard, loudest)
-        context.graph, context.loudest = graph, loudest
+        context.graph = graph
+        context.loudest = loudest
         return torch.from_numpy(heard).to(sent.device)
 
     @staticmethod
@@ -209,20 +221,24 @@ class _Hearing(torch.autograd.Function):
 
 def _union(graphs: Sequence[csr_array]) -> csr_array:
     """Join graphs side by side, keeping the rivals that are listed twice."""
-    rows, entries = (
-        np.cumsum([0, *each]) for each in zip(*((g.shape[0], g.nnz) for g in graphs), strict=True)
-    )
-    start = np.concatenate(
-        [[0], *(g.indptr[1:] + shift for g, shift in zip(graphs, entries, strict=False))]
-    )
-    items = np.concatenate([g.indices + shift for g, shift in zip(graphs, rows, strict=False)])
-    return Lists(start, items).to_matrix(int(rows[-1]), np.float32)
+    starts = [np.zeros(1, np.int64)]
+    items = []
+    links = 0
+    entries = 0
+    for graph in graphs:
+        starts.append(graph.indptr[1:].astype(np.int64) + entries)
+        items.append(graph.indices.astype(np.int64) + links)
+        links += graph.shape[0]
+        entries += graph.nnz
+    return Lists(np.concatenate(starts), np.concatenate(items)).to_matrix(links, np.float32)
 
 
 @lean_kernel
 def _hear(start: Ints, items: Ints, sent: Floats, heard: Floats, loudest: Ints) -> None:
     for receiver in range(len(sent)):
-        sums, most, who = heard[0, receiver], heard[1, receiver], loudest[receiver]
+        sums = heard[0, receiver]
+        most = heard[1, receiver]
+        who = loudest[receiver]
         for number in range(len(who)):
             who[number] = -1
         for sender in items[start[receiver] : start[receiver + 1]]:

@@ -10,11 +10,11 @@ from typing import Any, Protocol
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
 from wavefair.core.errors import InputError, check_count
 from wavefair.core.files import FilePath, check_ending
+from wavefair.core.types import Floats
 from wavefair.models.store import Model, load_model, save_model
 
 _log = logging.getLogger("wavefair")
@@ -24,7 +24,7 @@ class Trainer(Protocol):
     """One way to train one kind of model."""
 
     kind: str
-    settings: dict[str, Any]
+    settings: dict[str, int]
     """Fixes the layers; stored in the model file."""
     options: dict[str, Any]
     """Everything else that shapes the run; a checkpoint resumes only if these match."""
@@ -67,7 +67,7 @@ def learning_rate_at(progress: float) -> float:
     return min(50 * progress + 0.05, 0.5 + 0.5 * math.cos(math.pi * progress))
 
 
-def trainable(arrays: Mapping[str, NDArray[Any]], device: torch.device) -> dict[str, torch.Tensor]:
+def trainable(arrays: Mapping[str, Floats], device: torch.device) -> dict[str, torch.Tensor]:
     """Copy starting weights to the device, as leaves that take gradients."""
     return {
         name: torch.tensor(array, dtype=torch.float32, device=device, requires_grad=True)
@@ -96,7 +96,9 @@ def train(
     torch.set_num_threads(check_count("threads", threads))
     checkpoint = Path(f"{out}.checkpoint")
     run = {**trainer.settings, **trainer.options, "seed": seed, "epochs": epochs}
-    done, best, cpu_s = 0, None, 0.0
+    done = 0
+    best = None
+    cpu_s = 0.0
     if checkpoint.exists():
         done, best, cpu_s = _resume(trainer, checkpoint, run)
     started_s = time.process_time() - cpu_s
@@ -140,11 +142,11 @@ def _checkpoint_kind(trainer: Trainer) -> str:
     return f"{trainer.kind} checkpoint"
 
 
-def _arrays(tensors: Mapping[str, torch.Tensor]) -> dict[str, NDArray[Any]]:
+def _arrays(tensors: Mapping[str, torch.Tensor]) -> dict[str, Floats]:
     return {name: tensor.detach().cpu().numpy().copy() for name, tensor in tensors.items()}
 
 
-def _pack(trainer: Trainer, best: Model) -> dict[str, NDArray[Any]]:
+def _pack(trainer: Trainer, best: Model) -> dict[str, Floats]:
     moments = {
         f"{index}/{name}": value
         for index, entry in trainer.optimizer.state_dict()["state"].items()
@@ -160,22 +162,30 @@ def _pack(trainer: Trainer, best: Model) -> dict[str, NDArray[Any]]:
     return {f"{group}/{name}": a for group, arrays in groups.items() for name, a in arrays.items()}
 
 
-def _resume(trainer: Trainer, path: Path, run: Mapping[str, Any]) -> tuple[int, Model, float]:
+def _resume(trainer: Trainer, path: Path, run: Mapping[str, object]) -> tuple[int, Model, float]:
+    """Restore the trainer, and return the epochs done, the best model and the CPU time so far."""
     saved = load_model(path, _checkpoint_kind(trainer))
-    if changed := [name for name in run if saved.settings.get(name) != run[name]]:
+    changed = [name for name in run if saved.settings.get(name) != run[name]]
+    if changed:
         raise InputError(
             f"{path} is from a run with another {', '.join(changed)}. "
             "Repeat that run's options to resume it, or delete the file to start afresh."
         )
 
-    def group(prefix: str) -> dict[str, NDArray[Any]]:
+    def group(prefix: str) -> dict[str, Floats]:
         named = (key.partition("/") for key in saved.weights)
         return {name: saved.weights[f"{head}/{name}"] for head, _, name in named if head == prefix}
 
+    weights = group("weights")
+    if any(np.shape(weights.get(name, ())) != each.shape for name, each in trainer.weights.items()):
+        raise InputError(
+            f"{path} holds layers that this release does not train. "
+            "Finish it with the release that wrote it, or delete the file to start afresh."
+        )
     device = next(iter(trainer.weights.values())).device
     with torch.no_grad():
         for name, weight in trainer.weights.items():
-            weight.copy_(torch.tensor(group("weights")[name]))
+            weight.copy_(torch.tensor(weights[name]))
     trainer.state.update({k: torch.tensor(a, device=device) for k, a in group("state").items()})
     moments: dict[int, dict[str, torch.Tensor]] = {}
     for key, array in group("optimizer").items():

@@ -22,8 +22,9 @@ UTILITIES = ("sum-rate", "log")
 OPTIMIZERS = {"adam": torch.optim.Adam, "sgd": torch.optim.SGD}
 VARIABLES = ("x", "slack", "rate_multiplier", "minimum_multiplier")
 
-_SLOTS_PER_STEP, _CLIP = 10, 5
-_HALVINGS = 4
+_SLOTS_PER_STEP = 10  # a step for each whole run would make training take hours
+_CLIP = 5  # of the gradient's norm, which grows with the multipliers
+_HALVINGS = 4  # of all steps over a run, so that the multipliers come to rest
 # Without this push the power head saturates at full power, where it has no gradient left.
 _BARRIER = 0.003
 
@@ -48,9 +49,10 @@ def primal_dual_step(
     x_step = 0.25 * step / rate_step
     moved = x + x_step * (minimum_multiplier - rate_multiplier)
     # The log's slope is taken at the new point, which keeps x positive.
-    new_x = (
-        moved + x_step if utility == "sum-rate" else (moved + (moved**2 + 4 * x_step).sqrt()) / 2
-    )
+    if utility == "sum-rate":
+        new_x = moved + x_step
+    else:
+        new_x = (moved + (moved**2 + 4 * x_step).sqrt()) / 2
     slack = (slack + 0.5 / slack_cost * (minimum_multiplier - slack_cost * slack)).relu()
     ahead = 2 * new_x - x
     rate_multiplier = (rate_multiplier + rate_step * (ahead - rates)).relu()
@@ -86,15 +88,12 @@ class ResilientGnnTrainer:
         seed: int = 0,
         device: str = "cpu",
     ) -> None:
-        self.settings: dict[str, Any] = {
+        self.settings = {
             "depth": check_count("depth", depth, most=32),
             "width": check_count("width", width, most=1024),
-            **(
-                {}
-                if features == 1
-                else {"features": check_count("features", features, most=network.FEATURES)}
-            ),
         }
+        if features != 1:  # a model without this setting has one
+            self.settings["features"] = check_count("features", features, most=network.FEATURES)
         self.options: dict[str, Any] = {
             "aps": check_count("aps", aps),
             "users": check_count("users", users, least=aps),
@@ -165,7 +164,8 @@ class ResilientGnnTrainer:
 
     def validate(self, model: Model) -> dict[str, float]:
         """The score is the 5th percentile over that of `full-reuse`, at no lower a mean."""
-        (mean, p5), (usual_mean, usual_p5) = self._figures(self.kind, model), self._usual
+        mean, p5 = self._figures(self.kind, model)
+        usual_mean, usual_p5 = self._usual
         # An early epoch can score well by luck, before its multipliers mean anything.
         unsettled = self._slack_error() / (self.state["slack"].mean().item() + 1e-3)
         score = p5 / (usual_p5 + 1e-9) - 10 * max(1.01 - mean / usual_mean, 0) - unsettled
@@ -176,8 +176,11 @@ class ResilientGnnTrainer:
         return self._figures("full-reuse", None)
 
     def _figures(self, policy: str, model: Model | None) -> tuple[float, float]:
-        options: Any = {"warmup": self.options["slots"], "policy": policy, "model": model}
-        rates = np.concatenate([allocate(each, **options).rates for each in self._validation])
+        warmup = self.options["slots"]
+        runs = (
+            allocate(each, warmup=warmup, policy=policy, model=model) for each in self._validation
+        )
+        rates = np.concatenate([run.rates for run in runs])
         return float(rates.mean()), float(np.percentile(rates, 5))
 
     def graphs(self, traces: torch.Tensor, membership: torch.Tensor) -> Sequence[Any]:
@@ -198,12 +201,11 @@ class ResilientGnnTrainer:
         parts = zip(*(self._networks[each] for each in chosen), strict=True)
         snr, membership, average = map(torch.stack, parts)
         multipliers = self.state["rate_multiplier"][list(chosen), : average.shape[1]]
-        traces, total = snr.transpose(0, 1).contiguous(), torch.zeros_like(average)
+        traces = snr.transpose(0, 1).contiguous()
+        total = torch.zeros_like(average)
         sinr, disturbing = network.at_full_power(traces, membership)
-        at_full, scale = (
-            shannon(sinr),
-            _SLOTS_PER_STEP * len(chosen) * multipliers.mean().clamp(min=1e-6),
-        )
+        at_full = shannon(sinr)
+        scale = _SLOTS_PER_STEP * len(chosen) * multipliers.mean().clamp(min=1e-6)
         clocks = -torch.rand_like(at_full).clamp(min=1e-20).log()
         for slot, graph in enumerate(self.graphs(traces, membership)):
             ratios = at_full[slot] / (average + 1e-6)

@@ -1,7 +1,7 @@
 """Training of the link paper's GNN (its Algorithm 1)."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -21,10 +21,18 @@ from wavefair.models.store import Model, load_model
 from wavefair.training.graphs import TRAINING_SEEDS, VALIDATION_SEEDS, sparse_tensor
 from wavefair.training.loop import find_device, trainable
 
-_SLOTS = 200
+_SLOTS = 200  # as in the paper's runs
 _DRAWS = 10  # multiplier vectors per graph per epoch
-_KEPT = 40  # multiplier vectors kept from each roll-out
-_NORM_MOMENTUM = 0.1
+_KEPT = 40  # multiplier vectors kept from each roll-out; checkpoints hold them all
+_NORM_MOMENTUM = 0.1  # the default of PyTorch's batch norm
+
+
+class _RollOut(NamedTuple):
+    """A closed-loop run: each slot's multipliers, and the links that were active and short."""
+
+    multipliers: Sequence[Floats]
+    active_percent: float
+    short_percent: float
 
 
 class SagnnTrainer:
@@ -66,7 +74,7 @@ class SagnnTrainer:
     ) -> None:
         if not 0 <= replayed <= 1:
             raise InputError(f"replayed is {replayed}; give a part from 0 to 1.")
-        self.settings: dict[str, Any] = {
+        self.settings = {
             "depth": check_count("depth", depth, most=64),
             "width": check_count("width", width, most=4096),
             "order": check_count("order", order, most=16),
@@ -85,7 +93,8 @@ class SagnnTrainer:
         arrays = sagnn.initial_weights(rng, **self.settings)
         if start is not None:
             model = load_model(start, sagnn.KIND, sagnn.shapes)
-            self.settings, arrays = dict(model.settings), dict(model.weights)
+            self.settings = dict(model.settings)
+            arrays = dict(model.weights)
         self.weights = trainable(arrays, self._device)
         self.state: dict[str, torch.Tensor] = {}  # each replayed graph's recorded multipliers
         for name, weight in self.weights.items():
@@ -128,7 +137,8 @@ class SagnnTrainer:
         return {"lagrangian": total.item() / len(steps)}
 
     def validate(self, model: Model) -> dict[str, float]:
-        active, short = np.mean([self._roll_out(model, n)[1:] for n in self._validation], axis=0)
+        runs = [self._roll_out(model, network) for network in self._validation]
+        active, short = np.mean([(run.active_percent, run.short_percent) for run in runs], axis=0)
         return {"active_percent": active, "short_percent": short, "score": active - short / 2}
 
     def _draw(self, graph: int, rng: np.random.Generator) -> torch.Tensor:
@@ -143,20 +153,22 @@ class SagnnTrainer:
 
     def _record_multipliers(self, epoch: int, rng: np.random.Generator) -> None:
         weights = {name: w.detach().cpu().numpy() for name, w in self.weights.items()}
-        model, count = Model(self.kind, self.settings, weights), self.options["replay_graphs"]
+        model = Model(self.kind, self.settings, weights)
+        count = self.options["replay_graphs"]
         for graph in np.arange(epoch * count, (epoch + 1) * count) % len(self._networks):
-            history = self._roll_out(model, self._networks[graph])[0]
+            history = self._roll_out(model, self._networks[graph]).multipliers
             kept = np.array([history[slot] for slot in rng.choice(_SLOTS, _KEPT, replace=False)])
             self.state[str(graph)] = torch.tensor(kept, dtype=torch.float32, device=self._device)
 
-    def _roll_out(self, model: Model, network: Network) -> tuple[Sequence[Floats], float, float]:
-        """Run Algorithm 2; return its multipliers, and the percentages active and short."""
+    def _roll_out(self, model: Model, network: Network) -> _RollOut:
+        """Run Algorithm 2."""
         scheduler = Scheduler(
             network, min_share=self.options["min_share"], slots=_SLOTS, policy=Sagnn(model)
         )
-        history, successes = [], np.zeros(network.num_links)
+        history = []
+        successes = np.zeros(network.num_links)
         for _ in range(_SLOTS):
             history.append(scheduler.multipliers)
             successes += scheduler.interference.successes(scheduler.step().channel)
         short = successes < required_slots(scheduler.shares, _SLOTS)
-        return history, 100 * successes.mean() / _SLOTS, 100 * short.mean()
+        return _RollOut(history, 100 * successes.mean() / _SLOTS, 100 * short.mean())

@@ -13,21 +13,23 @@ from wavefair.cells.model.rates import NEPERS_PER_DB
 from wavefair.core.kernel import inlined, kernel
 from wavefair.core.types import Floats, Ints
 
-KEPT_REPORTS = 32
-LONGEST_GAP = 1023
+KEPT_REPORTS = 32  # of each pair, for fits and for the GNN; a power of 2 makes the ring cheap
+LONGEST_GAP = 1023  # slots; by then even the slowest fading has all but forgotten a report
 
-_DAMPING = 0.5
-_SPEEDS = np.geomspace(0.004, 2, 15)  # radians a slot
+_DAMPING = 0.5  # below 1 the amplitude rings, as the autocorrelation of fading does
+_SPEEDS = np.geomspace(0.004, 2, 15)  # radians a slot: from nearly still to nearly independent
 _DEPTHS = (0.27, 0.06, 0.012)  # the amplitude's variance over its squared mean; Rayleigh is first
 STILL = 0
+"""The kind that does not fade. `SPEED` and `DEPTH` have an entry for each kind."""
 SPEED = np.append(_SPEEDS[0], np.tile(_SPEEDS, len(_DEPTHS)))
 DEPTH = np.append(0, np.repeat(_DEPTHS, len(_SPEEDS)))
 
 _NOISES_DB = (0, 0.3, 0.5, 0.7, 1, 1.4, 2, 3, 4)  # anything rougher cannot be told from fast fading
-_PAIRS_PER_USER, _USERS_FOR_NOISE = 8, 12
+_PAIRS_PER_USER = 8  # its loudest, which bounds the cost of a fit
+_USERS_FOR_NOISE = 12  # all reports share one noise, so a sample finds it
 _EVIDENCE_OF_NOISE = 0.05  # log likelihood for each report; exact gains lose more by a mistake
 _LIKE_NOISE = (SPEED > 0.3) & (_DEPTHS[0] > DEPTH)  # fast, shallow fading is the rarer of the two
-_EXACT = 1e-7
+_EXACT = 1e-7  # the variance of an exact report, since the filter divides by it
 
 
 class Reports(NamedTuple):
@@ -58,14 +60,22 @@ class Belief(NamedTuple):
     slope_variance: float
 
 
+BELIEF_SIZE = len(Belief._fields)
+
+
 @cache
 def motions() -> Floats:
     """Return (gaps, kinds, 7): a `Belief`'s transition matrix and its added covariance."""
     angle = np.arange(LONGEST_GAP + 1)[:, None] * SPEED
     ringing = np.sqrt(1 - _DAMPING**2)
     fade = np.exp(-_DAMPING * angle)
-    even, odd = fade * np.cos(ringing * angle), fade * np.sin(ringing * angle) / ringing
-    a, b, c, d = even + _DAMPING * odd, odd, -odd, even - _DAMPING * odd
+    even = fade * np.cos(ringing * angle)
+    odd = fade * np.sin(ringing * angle) / ringing
+    # The transition matrix is [[a, b], [c, d]].
+    a = even + _DAMPING * odd
+    b = odd
+    c = -odd
+    d = even - _DAMPING * odd
     added = DEPTH * np.array([1 - a * a - b * b, -a * c - b * d, 1 - c * c - d * d])
     return np.stack([a, b, c, d, *added], axis=-1)
 
@@ -84,15 +94,15 @@ def first_belief(report: float, depth: float, noise: float) -> Belief:
 
 @inlined
 def moved(belief: Belief, motion: Floats) -> Belief:
-    level, slope, p, q, r = belief
-    a, b, c, d = motion[0], motion[1], motion[2], motion[3]
+    level, slope, p, q, r = belief  # the covariance is [[p, q], [q, r]]
+    a, b, c, d, added_p, added_q, added_r = motion
     ahead = 1 + a * (level - 1) + b * slope
     return Belief(
         abs(ahead),  # an amplitude that falls through 0 comes out rising
         (c * (level - 1) + d * slope) * (1 if ahead >= 0 else -1),
-        a * a * p + 2 * a * b * q + b * b * r + motion[4],
-        a * c * p + (a * d + b * c) * q + b * d * r + motion[5],
-        c * c * p + 2 * c * d * q + d * d * r + motion[6],
+        a * a * p + 2 * a * b * q + b * b * r + added_p,
+        a * c * p + (a * d + b * c) * q + b * d * r + added_q,
+        c * c * p + 2 * c * d * q + d * d * r + added_r,
     )
 
 
@@ -101,8 +111,11 @@ def corrected(belief: Belief, report: float, noise: float) -> tuple[Belief, floa
     """Return the belief after a report, and the variance that was expected of the report."""
     level, slope, p, q, r = belief
     spread = p + noise * (0.5 * (max(level, 0.0) + report)) ** 2 + 1e-12
-    to_level, to_slope, surprise = p / spread, q / spread, report - level
-    level, slope = level + to_level * surprise, slope + to_slope * surprise
+    to_level = p / spread  # the Kalman gains
+    to_slope = q / spread
+    innovation = report - level
+    level += to_level * innovation
+    slope += to_slope * innovation
     return Belief(level, slope, p - to_level * p, q - to_level * q, r - to_slope * q), spread
 
 
@@ -122,7 +135,8 @@ def fit_noise_db(reports: Reports, users: int) -> float:
     pairs = _loudest(reports, users)[:: -(-users // _USERS_FOR_NOISE), :4].copy()
     found = [_fits(reports, pairs, noise_db) for noise_db in _NOISES_DB]
     evidence = np.array([fits[:, ~_LIKE_NOISE].max(axis=1).sum() for fits, _ in found])
-    evidence[0] += _EVIDENCE_OF_NOISE * found[0][1].sum() + 2 * len(pairs)
+    _, counts = found[0]
+    evidence[0] += _EVIDENCE_OF_NOISE * counts.sum() + 2 * len(pairs)  # in favour of no noise
     return _NOISES_DB[int(evidence.argmax())]
 
 
@@ -142,10 +156,15 @@ def _fits(reports: Reports, pairs: Ints, noise_db: float) -> tuple[Floats, Ints]
 @kernel
 def _add_fits(reports: Reports, pairs: Ints, motions: Floats, noise: float, fits: Floats) -> None:
     kinds = fits.shape[1]
-    books = np.empty((7, kinds))  # a belief, the product of spreads and the sum of surprises
+    beliefs = np.empty((BELIEF_SIZE, kinds))
+    spreads = np.empty(kinds)  # the product of the innovations' variances
+    surprises = np.empty(kinds)  # the sum of their squares, each over its variance
     for user in range(len(pairs)):
         for pair in pairs[user]:
-            count, unit = reports.seen[pair], 1 / np.float64(reports.mean[pair])
+            count = reports.seen[pair]
+            if count <= 1:
+                continue
+            unit = 1 / np.float64(reports.mean[pair])
             start = max(count - KEPT_REPORTS, 0)
             for index in range(start, count):
                 report = reports.amplitude[index % KEPT_REPORTS, pair] * unit
@@ -153,15 +172,16 @@ def _add_fits(reports: Reports, pairs: Ints, motions: Floats, noise: float, fits
                 for kind in range(kinds):
                     if index == start:
                         belief = first_belief(report, DEPTH[kind], noise)
-                        books[5, kind], books[6, kind] = 1.0, 0.0
+                        spreads[kind] = 1.0
+                        surprises[kind] = 0.0
                     else:
-                        before = moved(stored(books, kind), motion[kind])
+                        before = moved(stored(beliefs, kind), motion[kind])
                         belief, spread = corrected(before, report, noise)
-                        books[5, kind] *= spread * 1e3  # which keeps the product within range
-                        books[6, kind] += (report - before.level) ** 2 / spread
-                    store(books, kind, belief)
-            for kind in range(kinds if count > 1 else 0):
-                fits[user, kind] -= 0.5 * (np.log(books[5, kind] + 1e-300) + books[6, kind])
+                        spreads[kind] *= spread * 1e3  # which keeps the product within range
+                        surprises[kind] += (report - before.level) ** 2 / spread
+                    store(beliefs, kind, belief)
+            for kind in range(kinds):
+                fits[user, kind] -= 0.5 * (np.log(spreads[kind] + 1e-300) + surprises[kind])
 
 
 @inlined
@@ -169,16 +189,23 @@ def believed(
     reports: Reports, beliefs: Floats, motions: Floats, pair: int, kind: int, delay: int
 ) -> tuple[Belief, Belief]:
     """Return a pair's belief at its latest report, and now. Its stored level is not scaled."""
-    level, slope, p, q, r = stored(beliefs, pair)
-    then = Belief(level / reports.mean[pair], slope, p, q, r)
+    belief = stored(beliefs, pair)
+    then = with_level(belief, belief.level / reports.mean[pair])
     return then, moved(then, motions[min(reports.age[pair] + delay, LONGEST_GAP), kind])
 
 
 @inlined
-def stored(books: Floats, at: int) -> Belief:
-    return Belief(books[0, at], books[1, at], books[2, at], books[3, at], books[4, at])
+def with_level(belief: Belief, level: float) -> Belief:
+    _, slope, p, q, r = belief
+    return Belief(level, slope, p, q, r)
 
 
 @inlined
-def store(books: Floats, at: int, belief: Belief) -> None:
-    books[0, at], books[1, at], books[2, at], books[3, at], books[4, at] = belief
+def stored(beliefs: Floats, at: int) -> Belief:
+    """Read one column of (`BELIEF_SIZE`, any) beliefs. Only this and `store` know the rows."""
+    return Belief(beliefs[0, at], beliefs[1, at], beliefs[2, at], beliefs[3, at], beliefs[4, at])
+
+
+@inlined
+def store(beliefs: Floats, at: int, belief: Belief) -> None:
+    beliefs[0, at], beliefs[1, at], beliefs[2, at], beliefs[3, at], beliefs[4, at] = belief

@@ -9,7 +9,7 @@ from wavefair.cells.model.rates import F, fast_shannon
 from wavefair.core.kernel import inlined, lean_kernel
 from wavefair.core.types import Floats, Ints
 
-_BLOCKS = 8
+_BLOCKS = 8  # of the latest reports. The shipped model is trained on these features, in this order
 _BLOCK_RADIANS = 0.3  # reports that are closer than this are averaged
 
 
@@ -20,15 +20,16 @@ def describe(
     motions: Floats,
     pairs: Ints,
     kinds: Ints,
-    timing: tuple[int, float],
+    delay: int,
+    noise_db: float,
     found: Floats,
 ) -> None:
     """Write (rows, edges, features) for (rows, edges) `pairs`. Row r is user ``r % num_users``."""
-    delay, noise_db = timing
     for row in range(len(pairs)):
         kind = kinds[row % len(kinds)]
         for edge in range(pairs.shape[1]):
-            pair, shown = pairs[row, edge], found[row, edge]
+            pair = pairs[row, edge]
+            shown = found[row, edge]
             count = reports.seen[pair]
             for index in range(len(shown)):
                 shown[index] = 0
@@ -43,15 +44,20 @@ def describe(
                 for index in range(count - (block + 1) * size, count - block * size):
                     total += reports.amplitude[index % KEPT_REPORTS, pair]
                 shown[block] = 2 * (total * unit - 1)
+            # Each is scaled to lie near -1 to 1.
             rest = shown[_BLOCKS:]
-            rest[0], rest[1], rest[2] = 1, 2 * (now.level - 1), 2 * now.slope
-            rest[3], rest[4] = 2 * (then.level - 1), 2 * then.slope
+            rest[0] = 1  # the pair has been heard
+            rest[1] = 2 * (now.level - 1)
+            rest[2] = 2 * now.slope
+            rest[3] = 2 * (then.level - 1)
+            rest[4] = 2 * then.slope
             rest[5] = 0.4 * _log(100 * (now.level**2 + now.level_variance)) - 2.5
             rest[6] = 0.4 * _log(1000 * now.level_variance) - 1.5
             rest[7] = 0.5 * _log(20 * SPEED[kind] * (reports.age[pair] + delay)) - 1.5
             rest[8] = 0.7 * _log(20 * turn * size) - 2
             rest[9] = 0.7 * _log(min(turn * count, 50.0)) - 2
-            rest[10], rest[11] = _log(min(noise_db, 5.0)) - 1, 4 * DEPTH[kind] - 1
+            rest[10] = _log(min(noise_db, 5.0)) - 1
+            rest[11] = 4 * DEPTH[kind] - 1
 
 
 @lean_kernel

@@ -6,7 +6,7 @@ is then valued on the steps themselves, which is what the plan counts on.
 Every loop over users is plain 32-bit arithmetic, so that it compiles to vector instructions.
 """
 
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -15,13 +15,14 @@ from wavefair.cells.model.state import Cells
 from wavefair.core.kernel import inlined, simd_kernel
 from wavefair.core.types import Floats, Ints
 
+# The levels that an AP tries. They span decades, since gains do.
 _FROM_OFF = (1.0, 0.1, 0.01, 0.001, 1e-5)
 _FROM_ON = (0.0, 0.1, 0.5, 2.0, 10.0)  # times the present power
-_WORTH_MOVING = 1 + 1e-4
+_WORTH_MOVING = 1 + 1e-4  # the error of `fast_shannon`: a smaller gain may be none
 
 
 class Workspace(NamedTuple):
-    """The cells, the rate model's curve and the users' weights, then scratch space."""
+    """The cells, the rate model's curve and the users' weights, then scratch space by user."""
 
     ap_of: Ints
     first: Ints
@@ -29,33 +30,37 @@ class Workspace(NamedTuple):
     weights: Floats
     interference: Floats  # 64 bits, so that taking a loud AP out of it leaves the rest exact
     signal: Floats
-    rest: Floats
-    reach: Floats
-    own: Floats
+    rest: Floats  # the interference without the AP that is being moved
+    reach: Floats  # that AP's SNR at the users of other cells
+    own: Floats  # and at its own users
     rate: Floats
 
     @classmethod
     def of(cls, cells: Cells, curve: Floats) -> Self:
         users = len(cells.users)
         return cls(
-            cells.ap_of,
-            cells.first,
-            curve.copy(),
-            np.ones(users, F),
-            np.ones(users),
-            *np.ones((5, users), F),
+            ap_of=cells.ap_of,
+            first=cells.first,
+            curve=curve.copy(),
+            weights=np.ones(users, F),
+            interference=np.ones(users),
+            signal=np.ones(users, F),
+            rest=np.ones(users, F),
+            reach=np.ones(users, F),
+            own=np.ones(users, F),
+            rate=np.ones(users, F),
         )
 
 
 @inlined
 def total_value(space: Workspace) -> float:
     """Return the sum over APs of the best weighted rate in `space.rate`."""
-    first, weights, rate = space.first, space.weights, space.rate
-    total: Any = 0.0
+    first = space.first
+    total = np.float64(0)
     for ap in range(len(first) - 1):
         best = F(0)
         for user in range(np.uint64(first[ap]), np.uint64(first[ap + 1])):
-            best = max(best, weights[user] * rate[user])
+            best = max(best, space.weights[user] * space.rate[user])
         total += best
     return total
 
@@ -68,12 +73,16 @@ def rate_users(snr: Floats, power: Floats, space: Workspace) -> float:
 
 @inlined
 def _rate_users(snr: Floats, power: Floats, space: Workspace, row: int) -> float:
-    ap_of, interference, signal, rate = space.ap_of, space.interference, space.signal, space.rate
+    ap_of = space.ap_of
+    interference = space.interference
+    signal = space.signal
+    rate = space.rate
     for user in range(len(rate)):
         interference[user] = 1.0
         signal[user] = snr[ap_of[user], user] * power[ap_of[user]]
     for ap in range(len(power)):
-        level, heard = power[ap], snr[ap]
+        level = power[ap]
+        heard = snr[ap]
         if level > 0:
             for user in range(len(rate)):
                 interference[user] += np.float64(level) * (
@@ -88,20 +97,27 @@ def _rate_users(snr: Floats, power: Floats, space: Workspace, row: int) -> float
 @simd_kernel
 def ascend(snr: Floats, power: Floats, space: Workspace, sweeps: int) -> float:
     """Improve `power` in place, one AP at a time; then do as `rate_users`."""
-    ap_of, interference, signal, rate = space.ap_of, space.interference, space.signal, space.rate
-    rest, reach, own = space.rest, space.reach, space.own
+    ap_of = space.ap_of
+    interference = space.interference
+    signal = space.signal
+    rate = space.rate
+    rest = space.rest
+    reach = space.reach
+    own = space.own
     value = _rate_users(snr, power, space, SMOOTH)
     for _ in range(sweeps):
         moved = False
         for ap in range(len(power)):
-            heard, present = snr[ap], power[ap]
+            heard = snr[ap]
+            present = power[ap]
             for user in range(len(rate)):
                 inside = ap_of[user] == ap
                 own[user] = heard[user] if inside else F(0)
                 reach[user] = F(0) if inside else heard[user]
                 signal[user] = F(0) if inside else signal[user]
                 rest[user] = max(F(interference[user] - np.float64(present) * reach[user]), F(1))
-            best, tried = present, present
+            best = present
+            tried = present
             to_beat = value + (_WORTH_MOVING - 1) * value / len(power)
             for option in range(len(_FROM_ON)):
                 aim = present * _FROM_ON[option] if present > 0 else _FROM_OFF[option]
@@ -115,7 +131,10 @@ def ascend(snr: Floats, power: Floats, space: Workspace, sweeps: int) -> float:
                 to_rates(space.curve, SMOOTH, rate)
                 found = total_value(space)
                 if found > to_beat:
-                    best, value, to_beat, moved = level, found, found, True
+                    best = level
+                    value = found
+                    to_beat = found
+                    moved = True
             power[ap] = best
             for user in range(len(rate)):
                 signal[user] += best * own[user]

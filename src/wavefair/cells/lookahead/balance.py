@@ -16,15 +16,19 @@ from wavefair.cells.model.rates import F
 from wavefair.core.kernel import inlined, simd_kernel
 from wavefair.core.types import Floats
 
-_USER_SHARPNESS = 8  # three squarings
-_COLUMN_SHARPNESS = 30
+# How soft the plan's choices are. Softer ones settle sooner, and stray further from real slots.
+_USER_SHARPNESS = 8  # the power of a user's value: three squarings
+_COLUMN_SHARPNESS = 30  # a column that is 1/30 below the best gets 1/e of its slots
 _COUPLING = 0.2  # the share of a network's APs that one change of column is taken to affect
-_DAMPING, _MOMENTUM, _LONGEST_STEP = 0.8, 0.7, 0.15
-_USE_KEPT = 0.96
-_LIGHTEST, _HEAVIEST = 1e-3, 1e12
-# Prices of a whole minimum, in rates. The dearest settles at the first when minimums are out of
-# reach. A user whose price is far below the second is away from the bottleneck, and keeps all.
-_DEAREST, _APART = 1e5, 300.0
+_DAMPING = 0.8  # below 1, since each user's Newton step ignores those of the others
+_MOMENTUM = 0.7  # speeds up the weights that have to move together
+_LONGEST_STEP = 0.15  # of a log weight, since the curvature holds only nearby
+_USE_KEPT = 0.96  # in each step, so that a column that is no longer used can be replaced
+_LIGHTEST = 1e-3  # under fairness a weight is 1 / rate, and no rate is near 1,000
+_HEAVIEST = 1e12  # keeps weights and their products finite
+# Prices of a whole minimum, in rates.
+_DEAREST = 1e5  # where the dearest settles when minimums are out of reach
+_APART = 300.0  # a user whose price is far below this is away from the bottleneck, and keeps all
 _PULL = 0.05  # how hard the common fraction draws the dearest price to its place
 
 
@@ -70,6 +74,13 @@ class Duals(NamedTuple):
         The sum of rates over the plan's slots, as of the last step.
     drift
         How far the log weight has moved since the columns were searched for.
+    shares : (num_users, columns)
+        The part of its cell's service that the user gets in each column.
+    value, slots, swing : (columns,)
+        Each column's weighted sum of rates, the slots that it is planned for, and how fast they
+        grow with that value.
+    cell_best, cell_odds : (columns,)
+        The largest value and the sum of the odds among one cell's users.
     """
 
     weights: Floats
@@ -77,13 +88,27 @@ class Duals(NamedTuple):
     drift: Floats
     velocity: Floats
     shares: Floats
-    rows: Floats
+    value: Floats
+    slots: Floats
+    swing: Floats
+    cell_best: Floats
+    cell_odds: Floats
 
     @classmethod
     def start(cls, blocks: int, users: int) -> Self:
-        shares, rows = np.zeros((users, blocks * CHOICES), F), np.zeros((3, blocks * CHOICES), F)
-        planned, drift, velocity = np.zeros((3, users))
-        return cls(np.ones(users), planned, drift, velocity, shares, rows)
+        columns = blocks * CHOICES
+        return cls(
+            weights=np.ones(users),
+            planned=np.zeros(users),
+            drift=np.zeros(users),
+            velocity=np.zeros(users),
+            shares=np.zeros((users, columns), F),
+            value=np.zeros(columns, F),
+            slots=np.zeros(columns, F),
+            swing=np.zeros(columns, F),
+            cell_best=np.zeros(columns, F),
+            cell_odds=np.zeros(columns, F),
+        )
 
 
 @simd_kernel
@@ -101,7 +126,8 @@ def balance(
     stop = 0 * start  # a plain 0 would compile the steps a second time
     for block in range(len(columns.slots)):
         if columns.slots[block] > 0:
-            start, stop = min(start, block), block + 1
+            start = min(start, block)
+            stop = block + 1
     for user in range(len(duals.weights)):
         duals.drift[user] *= 1 - 0.5 * min(1.0, searched / (stop - start))
         is_paid = goal.credit[user] >= goal.target[user] * goal.span and not goal.fair
@@ -109,7 +135,8 @@ def balance(
         # the long queues.
         is_kept = goal.fair and goal.target[user] == 0
         if is_paid or (goal.chance[user] == 0 and not is_kept):
-            duals.weights[user], duals.drift[user] = 1.0, 0.0
+            duals.weights[user] = 1.0
+            duals.drift[user] = 0.0
     for _ in range(steps):
         _share_among_users(columns.rates, space, duals, start * CHOICES, stop * CHOICES)
         _share_among_columns(columns, duals, start, stop)
@@ -119,7 +146,9 @@ def balance(
 @inlined
 def _common_fraction(duals: Duals, goal: Goal) -> float:
     """Return the part of their targets that the dearest users can all get, or 1 and above."""
-    got, asked, dearest = 1e-30, 1e-30, 1e-30
+    got = 1e-30
+    asked = 1e-30
+    dearest = 1e-30
     for user in range(len(duals.weights)):
         if goal.target[user] > 0:
             # At rest, rate can be traded among users at the ratio of their weights.
@@ -133,16 +162,21 @@ def _common_fraction(duals: Duals, goal: Goal) -> float:
 @inlined
 def _step(rates: Floats, space: Workspace, duals: Duals, goal: Goal, low: int, high: int) -> None:
     """Take a Newton step in the log of each weight, with momentum for those that move together."""
-    weights, velocity, drift = duals.weights, duals.velocity, duals.drift
-    slots, swing = duals.rows[1, low:high], duals.rows[2, low:high]
-    heaviest, common, total, fraction = 1e-30, 0.0, 1e-30, _common_fraction(duals, goal)
+    weights = duals.weights
+    velocity = duals.velocity
+    drift = duals.drift
+    slots = duals.slots[low:high]
+    swing = duals.swing[low:high]
+    fraction = _common_fraction(duals, goal)
+    heaviest = 1e-30
+    common = 0.0
+    total = 1e-30
     for user in range(len(weights)):
-        scaled, rate, share = (
-            space.weights[user],
-            rates[user, low:high],
-            duals.shares[user, low:high],
-        )
-        planned, response = F(0), F(0)
+        scaled = space.weights[user]
+        rate = rates[user, low:high]
+        share = duals.shares[user, low:high]
+        planned = F(0)
+        response = F(0)
         for column in range(len(rate)):
             got = share[column] * rate[column]
             elasticity = F(_USER_SHARPNESS) * (F(1) - share[column]) + swing[column] * scaled * got
@@ -151,7 +185,8 @@ def _step(rates: Floats, space: Workspace, duals: Duals, goal: Goal, low: int, h
         duals.planned[user] = planned
         if goal.chance[user] == 0:
             continue
-        weight, to_mean = weights[user], goal.chance[user] * goal.trust[user] / goal.span
+        weight = weights[user]
+        to_mean = goal.chance[user] * goal.trust[user] / goal.span
         demand, fall = _demand(weight, goal.target[user], fraction, goal)
         lack = demand - goal.credit[user] / goal.span - planned * to_mean
         # Columns yet to be found will follow the weights; not counting on that would overshoot.
@@ -161,7 +196,8 @@ def _step(rates: Floats, space: Workspace, duals: Duals, goal: Goal, low: int, h
         step = lack / (curvature / _DAMPING + abs(lack) / _LONGEST_STEP + 1e-30)
         velocity[user] = step + (_MOMENTUM * velocity[user] if step * velocity[user] > 0 else 0)
         moved = weight * (2 + velocity[user]) / (2 - velocity[user])
-        weights[user] = moved = min(max(moved, _LIGHTEST if goal.fair else 1.0), _HEAVIEST)
+        moved = min(max(moved, _LIGHTEST if goal.fair else 1.0), _HEAVIEST)
+        weights[user] = moved
         drift[user] += 2 * (moved - weight) / (moved + weight)
         common += moved * duals.planned[user] * drift[user]
         total += moved * duals.planned[user]
@@ -173,26 +209,28 @@ def _step(rates: Floats, space: Workspace, duals: Duals, goal: Goal, low: int, h
 
 @inlined
 def _share_among_users(rates: Floats, space: Workspace, duals: Duals, low: int, high: int) -> None:
-    """Split each column within each cell by a power of weight * rate; leave its value in row 0."""
-    value, top, total = duals.rows[0, low:high], duals.rows[1, low:high], duals.rows[2, low:high]
+    """Split each column within each cell by a power of weight * rate, and find its `value`."""
+    value = duals.value[low:high]
+    top = duals.cell_best[low:high]
+    total = duals.cell_odds[low:high]
     for column in range(len(value)):
         value[column] = 0
     for ap in range(len(space.first) - 1):
         users = range(space.first[ap], space.first[ap + 1])
         for column in range(len(value)):
-            top[column], total[column] = 1e-30, 0
+            top[column] = 1e-30
+            total[column] = 0
         for user in users:
-            weight, rate = space.weights[user], rates[user, low:high]
+            weight = space.weights[user]
+            rate = rates[user, low:high]
             for column in range(len(value)):
                 top[column] = max(top[column], weight * rate[column])
         for column in range(len(value)):
             value[column] += top[column]
         for user in users:
-            weight, rate, share = (
-                space.weights[user],
-                rates[user, low:high],
-                duals.shares[user, low:high],
-            )
+            weight = space.weights[user]
+            rate = rates[user, low:high]
+            share = duals.shares[user, low:high]
             for column in range(len(value)):
                 odds = max(weight * rate[column] / top[column], F(0.1))
                 odds *= odds
@@ -208,11 +246,16 @@ def _share_among_users(rates: Floats, space: Workspace, duals: Duals, low: int, 
 
 @inlined
 def _share_among_columns(columns: Columns, duals: Duals, start: int, stop: int) -> None:
-    """Split each block by a softmax of value; leave slots in row 1 and their swing in row 2."""
-    value, slots, swing = duals.rows[0], duals.rows[1], duals.rows[2]
-    scale, coupled = F(_COLUMN_SHARPNESS), F(_COUPLING * columns.power.shape[2])
+    """Split each block by a softmax of value, and find each column's `slots` and `swing`."""
+    value = duals.value
+    slots = duals.slots
+    swing = duals.swing
+    scale = F(_COLUMN_SHARPNESS)
+    coupled = F(_COUPLING * columns.power.shape[2])
     for block in range(start, stop):
-        first, best, total = block * CHOICES, F(1e-30), F(0)
+        first = block * CHOICES
+        best = F(1e-30)
+        total = F(0)
         for column in range(first, first + CHOICES):
             best = max(best, value[column])
         for column in range(first, first + CHOICES):

@@ -4,7 +4,7 @@ A power vector with its rates is a column, as in column generation: new ones are
 under the present weights, and replace those that the plan has not used for longest.
 """
 
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self, cast
 
 import numpy as np
 
@@ -13,13 +13,12 @@ from wavefair.cells.model.rates import F
 from wavefair.core.kernel import inlined, simd_kernel
 from wavefair.core.types import Floats, Ints
 
-CHOICES = 8
-_ONE_SWEEP: Any = np.int64(1)  # a plain 1 would compile the search a second time
+CHOICES = 8  # columns in a block; every step of the weights goes through them all
+_ONE_SWEEP = cast(int, np.int64(1))  # a plain 1 would compile the search a second time
 
-# Both are shares of one AP's mean value.
-_SAME = 1e-3
-_HOPELESS = 0.4
-_FIRST_USE = 0.3
+_SAME = 1e-3  # of one AP's mean value: a column this close to another adds nothing
+_HOPELESS = 0.4  # of the same: a column this far below the best would not be used
+_FIRST_USE = 0.3  # so that a new column is not the next to be replaced
 _WHISPER = 3e-3  # an AP whose power and rate are both below this is better off
 
 
@@ -49,14 +48,14 @@ class Columns(NamedTuple):
     @classmethod
     def empty(cls, blocks: int, aps: int, users: int) -> Self:
         return cls(
-            np.zeros((blocks, aps, users), F),
-            np.ones((blocks, CHOICES, aps), F),
-            np.zeros((users, blocks * CHOICES), F),
-            np.zeros((blocks, CHOICES), F),
-            np.zeros(blocks),
-            np.zeros(1, np.int64),
-            np.zeros(CHOICES, F),
-            np.ones(aps, F),
+            snr=np.zeros((blocks, aps, users), F),
+            power=np.ones((blocks, CHOICES, aps), F),
+            rates=np.zeros((users, blocks * CHOICES), F),
+            use=np.zeros((blocks, CHOICES), F),
+            slots=np.zeros(blocks),
+            cursor=np.zeros(1, np.int64),
+            values=np.zeros(CHOICES, F),
+            trial=np.ones(aps, F),
         )
 
 
@@ -67,7 +66,8 @@ def load(columns: Columns, space: Workspace, start: int, snr: Floats, source: in
     They take their powers from the blocks from `source`, which is `start` or later.
     """
     for index in range(len(snr)):
-        block, origin = start + index, source + index
+        block = start + index
+        origin = source + index
         for ap in range(snr.shape[1]):
             _copy(snr[index, ap], columns.snr[block, ap])
         for choice in range(CHOICES):
@@ -79,17 +79,26 @@ def load(columns: Columns, space: Workspace, start: int, snr: Floats, source: in
 
 @simd_kernel
 def enter(
-    columns: Columns, space: Workspace, first: int, snr: Floats, like: tuple[int, int], last: Floats
+    columns: Columns,
+    space: Workspace,
+    first: int,
+    snr: Floats,
+    forecast_band: int,
+    forecast_block: int,
+    last: Floats,
 ) -> None:
     """Do as `load` for a slot's subbands, with the powers `last` in place of the least used.
 
-    Each keeps its powers, but the subband ``like[0]`` takes those of the block ``like[1]``.
+    Each keeps its powers, but the subband that was forecast takes those of its forecast.
     """
     for band in range(len(snr)):
-        block, idle = first + band, 0 * first
-        load(columns, space, block, snr[band : band + 1], like[1] if band == like[0] else block)
+        block = first + band
+        source = forecast_block if band == forecast_band else block
+        load(columns, space, block, snr[band : band + 1], source)
+        idle = 0 * first  # a plain 0 would compile `_store` a second time
         for choice in range(CHOICES):
-            idle = choice if columns.use[block, choice] < columns.use[block, idle] else idle
+            if columns.use[block, choice] < columns.use[block, idle]:
+                idle = choice
         for ap in range(last.shape[1]):
             columns.power[block, idle, ap] = last[band, ap]
         rate_users(columns.snr[block], columns.power[block, idle], space)
@@ -111,7 +120,8 @@ def improve(columns: Columns, space: Workspace, count: int) -> None:
     for _ in range(len(columns.slots)):
         if count == 0:
             break
-        block = columns.cursor[0] = (columns.cursor[0] + 1) % len(columns.slots)
+        block = (columns.cursor[0] + 1) % len(columns.slots)
+        columns.cursor[0] = block
         if columns.slots[block] > 0:
             count -= 1
             _copy(columns.power[block, _best_choice(columns, space, block)], columns.trial)
@@ -130,8 +140,10 @@ def choose(columns: Columns, space: Workspace, first: int, power: Floats, user: 
             for each in range(space.first[ap], space.first[ap + 1]):
                 value = space.weights[each] * space.rate[each]
                 if value > best:
-                    best, user[band, ap] = value, each
-            level, rate = columns.trial[ap], space.rate[user[band, ap]]
+                    best = value
+                    user[band, ap] = each
+            level = columns.trial[ap]
+            rate = space.rate[user[band, ap]]
             is_useless = rate <= 0 or (rate < _WHISPER and level < _WHISPER)
             power[band, ap] = 0.0 if is_useless else level
 
@@ -139,31 +151,38 @@ def choose(columns: Columns, space: Workspace, first: int, power: Floats, user: 
 @inlined
 def _best_choice(columns: Columns, space: Workspace, block: int) -> int:
     """Leave the value of each of a block's columns in `values`, and return the best."""
-    values, best = columns.values, 0
+    values = columns.values
+    best = 0
     for choice in range(CHOICES):
         for user in range(len(space.rate)):
             space.rate[user] = columns.rates[user, block * CHOICES + choice]
         values[choice] = total_value(space)
-        best = choice if values[choice] > values[best] else best
+        if values[choice] > values[best]:
+            best = choice
     return best
 
 
 @inlined
 def _add_trial(columns: Columns, space: Workspace, block: int) -> None:
     value = ascend(columns.snr[block], columns.trial, space, _ONE_SWEEP)
-    values, use, per_ap = columns.values, columns.use[block], value / len(columns.trial)
+    values = columns.values
+    use = columns.use[block]
+    per_ap = value / len(columns.trial)
     best = 0
     for choice in range(CHOICES):
         if abs(value - values[choice]) <= _SAME * per_ap:
             return
-        best = choice if values[choice] > values[best] else best
+        if values[choice] > values[best]:
+            best = choice
     idle = (best + 1) % CHOICES
     for choice in range(CHOICES):
-        idle = choice if choice != best and use[choice] < use[idle] else idle
+        if choice != best and use[choice] < use[idle]:
+            idle = choice
     if value > values[best] - _HOPELESS * per_ap:
         _copy(columns.trial, columns.power[block, idle])
         _store(columns, space, block, idle)
-        values[idle], use[idle] = value, _FIRST_USE
+        values[idle] = value
+        use[idle] = _FIRST_USE
 
 
 @inlined

@@ -10,11 +10,12 @@ from wavefair.cells.model.state import History
 from wavefair.core.kernel import kernel
 from wavefair.core.types import Bools, Floats, Ints
 
-MOST_STEPS = 16
+MOST_STEPS = 16  # strides ahead; each is a block of the plan
 
-_ORDER = 12
-_CHANGE_PER_STRIDE = 0.085
-_TRUSTED_ERROR = 0.5  # of the variance of a gain
+_ORDER = 12  # strides back that a forecast rests on
+_CHANGE_PER_STRIDE = 0.085  # mean squared relative change; one block stands for a whole stride
+_TRUSTED_ERROR = 0.5  # of the variance of a gain: beyond it, past slots stand in as well
+# All pairs share the model, so a sample of them fits it, at a cost that does not grow.
 _FITTED_PAIRS = 128
 _FITTED_TIMES = 4
 
@@ -43,13 +44,14 @@ class Forecaster:
         if history.slots_seen >= self._next_fit:
             self._fit(history)
             self._next_fit = history.slots_seen + len(history)
-        taps, (_, bands, *shape) = self._taps[: round(slots / self.stride)], history.ring.shape
+        taps = self._taps[: round(slots / self.stride)]
+        _, bands, *shape = history.ring.shape
         ring = history.ring.reshape(len(history.ring), bands, -1)
         rows = history.rows(self.stride * np.arange(taps.shape[1]))
         ahead = np.empty((len(taps) + 1, ring.shape[2]), np.float32)
         # A pair that is too new for the taps is taken to stay as it is.
         is_new = history.known_from > history.slots_seen - 1 - self.stride * (len(rows) - 1)
-        _extrapolate(ring, rows, subband, (taps, self._error), is_new.ravel(), ahead)
+        _extrapolate(ring, rows, subband, taps, self._error, is_new.ravel(), ahead)
         return ahead.reshape(-1, *shape)
 
     def _fit(self, history: History) -> None:
@@ -74,7 +76,8 @@ class Forecaster:
         # What is not yet known echoes through the same recursion as the latest sample.
         variance = noise * np.cumsum(np.append(1, taps[:-1, 0]) ** 2)
         trusted = variance < _TRUSTED_ERROR * series.var()
-        self._taps, self._error = taps[trusted], np.sqrt(variance[trusted])
+        self._taps = taps[trusted]
+        self._error = np.sqrt(variance[trusted])
 
     def _some_pairs(self, history: History) -> Ints:
         is_known = history.known_from <= history.slots_seen - len(history)
@@ -87,21 +90,25 @@ def _extrapolate(
     ring: Floats,
     rows: Ints,
     subband: int,
-    model: tuple[Floats, Floats],
+    taps: Floats,
+    error: Floats,
     is_new: Bools,
     ahead: Floats,
 ) -> None:
     # The taps are large and alternate in sign, so the sums need 64 bits.
-    (taps, error), (_, bands, pairs) = model, ring.shape
-    mean, expected = np.empty(pairs), np.empty(pairs)
+    _, bands, pairs = ring.shape
+    mean = np.empty(pairs)
+    expected = np.empty(pairs)
     for pair in range(pairs):
         ahead[0, pair] = ring[rows[0], subband % bands, pair]
     for step in range(len(taps)):
         band = (subband + 1 + step) % bands
         for pair in range(pairs):
-            mean[pair] = expected[pair] = 0
+            mean[pair] = 0
+            expected[pair] = 0
         for back in range(len(rows)):
-            tap, past = taps[step, back], ring[rows[back], band]
+            tap = taps[step, back]
+            past = ring[rows[back], band]
             for pair in range(pairs):
                 mean[pair] += past[pair] * (1 / len(rows))
                 expected[pair] += tap * past[pair]
@@ -119,7 +126,8 @@ def _stride(series: Floats) -> int:
     longest = max(len(series) // (_ORDER + 1), min(len(series) // 6, 5), 1)
     lags = np.arange(1, longest + 1)
     starts = np.linspace(0, len(series) - 1 - lags[-1], _FITTED_TIMES).astype(int)
-    later, earlier = series[starts], series[starts + lags[:, None]]
+    later = series[starts]
+    earlier = series[starts + lags[:, None]]
     change = np.square((later - earlier) / (later + earlier + 1e-30)).mean(axis=(1, 2))
     return max(1, int(np.count_nonzero(np.maximum.accumulate(change) < _CHANGE_PER_STRIDE)))
 

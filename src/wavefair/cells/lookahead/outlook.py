@@ -6,7 +6,7 @@ from wavefair.cells.lookahead.ascent import Workspace
 from wavefair.cells.lookahead.balance import Duals, Goal, balance
 from wavefair.cells.lookahead.columns import Columns, choose, improve, load, offer
 from wavefair.cells.lookahead.finish import finish
-from wavefair.cells.lookahead.proposers import Proposer
+from wavefair.cells.lookahead.proposers import propose_powers
 from wavefair.cells.model.rates import F
 from wavefair.cells.model.state import CellState
 from wavefair.core.ledger import LAST_CALL
@@ -32,9 +32,9 @@ class Outlook:
         """Put (any, num_aps, num_users) SNRs in the blocks from `start`."""
         load(self.blocks, self.space, start, snr, start if powers_from is None else powers_from)
 
-    def propose(self, proposer: Proposer, start: int, stop: int, rng: np.random.Generator) -> None:
-        """Add a proposer's power vectors to some blocks, each improved by one sweep."""
-        proposed = proposer(self.blocks.snr[start:stop], self._cells, self.space, rng)
+    def propose(self, start: int, stop: int, rng: np.random.Generator) -> None:
+        """Add power vectors from many starts to some blocks, each improved by one more sweep."""
+        proposed = propose_powers(self.blocks.snr[start:stop], self.space, rng)
         for block, powers in enumerate(proposed, start):
             offer(self.blocks, self.space, block, powers)
 
@@ -50,30 +50,40 @@ class Outlook:
 
     def choose(self, first: int, state: CellState, urgency: Floats) -> tuple[Floats, Ints]:
         """Return (num_subbands, num_aps) powers and users. The slot's blocks start at `first`."""
-        cells, space = self._cells, self.space
-        power, user = self.chosen, np.empty(self.chosen.shape, np.int64)
-        rank = np.zeros(power.shape)  # of the users that cannot wait
+        user = np.empty(self.chosen.shape, np.int64)
+        rank = np.zeros(user.shape)  # above 0 for the users that cannot wait
+        weights = self.space.weights
         if np.count_nonzero(urgency):
-            # A user that cannot wait has a subband to itself, at the power that suits everyone.
-            aps, bands, forced = _cannot_wait(state, urgency)
-            rank[bands, aps] = 1 + state.ledger.untried[forced]
-            raised = 1 + urgency
-            raised[forced] = 1
-            space = space._replace(weights=space.weights * raised.astype(F))
-            for band in range(len(power)):
-                weights = space.weights * (rank[band, cells.ap_of] == 0)
-                weights[forced[bands == band]] = space.weights[forced[bands == band]]
-                at = slice(band, band + 1)
-                choose(
-                    self.blocks, space._replace(weights=weights), first + band, power[at], user[at]
-                )
-            user[bands, aps], power[bands, aps] = forced, power[bands, aps].clip(_LEAST_POWER)
+            weights = self._choose_under_urgency(first, state, urgency, user, rank)
         else:
-            choose(self.blocks, space, first, power, user)
-        power = power.copy()
+            choose(self.blocks, self.space, first, self.chosen, user)
+        power = self.chosen.copy()
         if len(power) > 1 or state.rate_model.least_sinr or state.backlog is not None:
-            finish(state, space.weights, power, user, rank)
+            finish(state, weights, power, user, rank)
         return power, user
+
+    def _choose_under_urgency(
+        self, first: int, state: CellState, urgency: Floats, user: Ints, rank: Floats
+    ) -> Floats:
+        """Write `chosen`, `user` and `rank`, and return the weights as urgency raises them.
+
+        A user that cannot wait has a subband to itself, at the power that suits everyone.
+        """
+        power = self.chosen
+        aps, bands, forced = _cannot_wait(state, urgency)
+        rank[bands, aps] = 1 + state.ledger.untried[forced]
+        factor = 1 + urgency
+        factor[forced] = 1
+        raised = self.space.weights * factor.astype(F)
+        for band in range(len(power)):
+            weights = raised * (rank[band, self._cells.ap_of] == 0)
+            forced_here = forced[bands == band]
+            weights[forced_here] = raised[forced_here]
+            space = self.space._replace(weights=weights)
+            choose(self.blocks, space, first + band, power[band : band + 1], user[band : band + 1])
+        user[bands, aps] = forced
+        power[bands, aps] = power[bands, aps].clip(_LEAST_POWER)
+        return raised
 
     def multipliers(self, goal: Goal) -> Floats:
         """Return what each minimum adds to its user's weight."""
@@ -89,12 +99,12 @@ def _cannot_wait(state: CellState, urgency: Floats) -> tuple[Ints, Ints, Ints]:
     pressing = np.flatnonzero(urgency >= LAST_CALL)
     taken: dict[tuple[int, int], int] = {}
     # Among equals, whoever was tried longest ago goes first, so that a failing user blocks no one.
-    for user in pressing[
-        np.lexsort((-state.ledger.untried[pressing], -urgency[pressing]))
-    ].tolist():
+    order = np.lexsort((-state.ledger.untried[pressing], -urgency[pressing]))
+    for user in pressing[order].tolist():
         ap = int(state.cells.ap_of[user])
-        by_signal = np.argsort(-state.subband_snr[:, ap, user], kind="stable").tolist()
-        for band in [band for band in by_signal if (ap, band) not in taken][:1]:
-            taken[ap, band] = user
+        for band in np.argsort(-state.subband_snr[:, ap, user], kind="stable").tolist():
+            if (ap, band) not in taken:
+                taken[ap, band] = user
+                break
     aps, bands = np.array(list(taken), int).reshape(-1, 2).T
     return aps, bands, np.array(list(taken.values()), int)

@@ -12,17 +12,20 @@ from wavefair.core.errors import InputError, check_positive
 from wavefair.core.limits import MAX_SLOTS, check_limit
 from wavefair.core.options import check_option
 from wavefair.core.types import Floats, Ints
+from wavefair.core.words import counted
 
 Powers: TypeAlias = Any  # a float, or an array with one for each AP or user
 
+# The slides' radio, and the length of their runs.
 P_MAX_DBM = 10.0
 NOISE_DBM = -104.0
 STATIC_SLOTS = 200
 
-MAX_PAIRS = 4_000_000
-MAX_GAINS = 500_000_000
-MAX_DECISIONS = 100_000_000
+MAX_PAIRS = 4_000_000  # an `Allocator` keeps 160 slots of each in 32 bits: 2.6 GB
+MAX_GAINS = 500_000_000  # 2 GB in 32 bits
+MAX_DECISIONS = 100_000_000  # 2 GB of powers, users and rates
 MAX_SNR = 1e18  # 180 dB: beyond any radio, and its square still fits in 32 bits
+_MAX_MIN_RATE = 1000  # bit/s/Hz: far above any radio's, so a larger number is in another unit
 
 
 def watts(power_dbm: Powers) -> Powers:
@@ -81,10 +84,12 @@ class Channels:
             keep("serving_ap", strongest_ap(self.bands[0].mean(axis=0) * self.snr_per_gain))
         if self.min_rate is not None:
             keep("min_rate", check_min_rate(self.min_rate, self.num_users))
-        for kind, count in (("ap", self.num_aps), ("user", self.num_users)):
-            if (positions := getattr(self, f"{kind}_xy")) is not None:
-                keep(f"{kind}_xy", shaped(f"{kind}_xy", positions, (count, 2)))
-            keep(f"{kind}_names", _names(kind, getattr(self, f"{kind}_names"), count))
+        if self.ap_xy is not None:
+            keep("ap_xy", shaped("ap_xy", self.ap_xy, (self.num_aps, 2)))
+        keep("ap_names", _names("ap", self.ap_names, self.num_aps))
+        if self.user_xy is not None:
+            keep("user_xy", shaped("user_xy", self.user_xy, (self.num_users, 2)))
+        keep("user_names", _names("user", self.user_names, self.num_users))
 
     @property
     def num_slots(self) -> int:
@@ -133,10 +138,11 @@ class Channels:
         return self.user_names[index] if self.user_names else f"user {index}"
 
     def __repr__(self) -> str:
-        bands = f"{self.num_subbands} subbands, " * (self.gain.ndim == 4)
-        return (
-            f"Channels({self.num_slots} slots, {bands}{self.num_aps} APs, {self.num_users} users)"
-        )
+        parts = [counted(self.num_slots, "slot")]
+        if self.gain.ndim == 4:
+            parts.append(counted(self.num_subbands, "subband"))
+        parts += [counted(self.num_aps, "AP"), counted(self.num_users, "user")]
+        return f"Channels({', '.join(parts)})"
 
 
 def snr_per_gain(p_max_w: Powers, noise_w: Powers) -> Powers:
@@ -150,7 +156,8 @@ def strongest_ap(gain: Floats) -> Ints:
 
 def check_size(slots: int, *shape: int, stored: bool = True) -> None:
     """Refuse too large a trace of ([subbands,] APs, users)."""
-    aps, users = math.prod(shape[:-1]), shape[-1]
+    aps = math.prod(shape[:-1])
+    users = shape[-1]
     remedy = "Split the network, or use fewer subbands." if len(shape) > 2 else "Split the network."
     check_limit("AP-user pairs", aps * users, MAX_PAIRS, remedy)
     check_limit("slots", slots, MAX_SLOTS, "Use fewer slots.")
@@ -193,7 +200,8 @@ def check_gain(gain: Floats, snr_per_gain: float) -> Floats:
 
 def check_serving(serving_ap: ArrayLike, aps: int, users: int) -> Ints:
     serving = shaped("serving_ap", serving_ap, (users,))
-    if len(bad := np.flatnonzero(~np.isin(serving, np.arange(-1, aps)))):
+    bad = np.flatnonzero(~np.isin(serving, np.arange(-1, aps)))
+    if len(bad):
         raise InputError(
             f"serving_ap[{bad[0]}] is {serving[bad[0]]:g}, but the APs are 0 to {aps - 1}. "
             "Count APs from 0, and give -1 for a user with none."
@@ -205,11 +213,11 @@ def check_min_rate(min_rate: ArrayLike, users: int) -> Floats:
     """Return one minimum for each user; NaN stands for none, but only in an array."""
     given = _numbers("min_rate", min_rate)
     rates = np.full(users, given, float) if given.ndim == 0 else shaped("min_rate", given, (users,))
-    is_bad = (rates < 0) | (rates > 1000) | (np.isnan(rates) & (given.ndim == 0))
+    is_bad = (rates < 0) | (rates > _MAX_MIN_RATE) | (np.isnan(rates) & (given.ndim == 0))
     if is_bad.any():
         place = f"[{is_bad.argmax()}]" if given.ndim else ""
         raise InputError(
-            f"min_rate{place} is {rates[is_bad][0]:g}; give 0 to 1000 bit/s/Hz "
+            f"min_rate{place} is {rates[is_bad][0]:g}; give 0 to {_MAX_MIN_RATE} bit/s/Hz "
             "(a rate in bit/s divided by the bandwidth in Hz)."
         )
     return rates
@@ -235,7 +243,8 @@ def _trace(values: Floats, snr_per_gain: float) -> Floats:
     if values.ndim > 2 and values.strides[0]:
         check_size(*values.shape)
         return check_gain(values, snr_per_gain)
-    slots, matrix = (STATIC_SLOTS, values) if values.ndim == 2 else (len(values), values[0])
+    slots = STATIC_SLOTS if values.ndim == 2 else len(values)
+    matrix = values if values.ndim == 2 else values[0]
     check_size(slots, *matrix.shape, stored=False)
     matrix = np.ascontiguousarray(check_gain(matrix, snr_per_gain))
     return np.broadcast_to(matrix, (slots, *matrix.shape))
@@ -275,6 +284,6 @@ def shaped(name: str, value: ArrayLike, shape: tuple[int, ...]) -> Floats:
     return values
 
 
-def _describe(gain: Floats, flat_index: Any) -> str:
+def _describe(gain: Floats, flat_index: np.intp) -> str:
     place = ", ".join(map(str, np.unravel_index(flat_index, gain.shape)))
     return f"gain[{place}] is {gain.flat[flat_index]:g}"

@@ -10,14 +10,15 @@ from wavefair.core.errors import InputError
 from wavefair.core.options import check_option
 from wavefair.core.types import Floats
 
+# The slides' setting.
 AP_SPACING_M = 35.0
 USER_SPACING_M = 10.0
 SHADOWING_DB = 7.0
 DOPPLER_PER_SLOT = 0.008  # cycles at 1 m/s: 8 Hz at 2.4 GHz, over a slot of 1 ms
-
 _AREA_PER_AP_M2 = 500.0**2 / 8
-_MOST_SINUSOIDS = 512
-_CHUNK = 2**20
+
+_MOST_SINUSOIDS = 512  # bounds the work for each gain of a long or fast trace
+_CHUNK = 2**20  # values worked on at once, which bounds the memory
 
 
 def generate_channels(
@@ -136,8 +137,9 @@ def _place_users(
     while len(empty):
         more_xy, more_gain = _draw_users(max(aps, 32), ap_xy, side_m, rng)
         _, filled, found = np.intersect1d(empty, more_gain.argmax(axis=0), return_indices=True)
-        moved, spare = spare[: len(found)], spare[len(found) :]
-        positions[moved], gain[:, moved] = more_xy[found], more_gain[:, found]
+        moved, spare = np.split(spare, [len(found)])
+        positions[moved] = more_xy[found]
+        gain[:, moved] = more_gain[:, found]
         empty = np.delete(empty, filled)
     return positions, gain
 
@@ -145,10 +147,12 @@ def _place_users(
 def _draw_users(
     count: int, ap_xy: Floats, side_m: float, rng: np.random.Generator
 ) -> tuple[Floats, Floats]:
-    positions, distance_m = np.empty((count, 2)), np.empty((len(ap_xy), count))
+    positions = np.empty((count, 2))
+    distance_m = np.empty((len(ap_xy), count))
     unplaced = np.arange(count)
     while len(unplaced):
-        positions[unplaced] = drawn = rng.uniform(-side_m / 2, side_m / 2, (len(unplaced), 2))
+        drawn = rng.uniform(-side_m / 2, side_m / 2, (len(unplaced), 2))
+        positions[unplaced] = drawn
         apart_m = np.hypot(ap_xy[:, :1] - drawn[:, 0], ap_xy[:, 1:] - drawn[:, 1])
         distance_m[:, unplaced] = apart_m
         unplaced = unplaced[apart_m.min(axis=0) < USER_SPACING_M]

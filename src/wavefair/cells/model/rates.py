@@ -16,23 +16,30 @@ from wavefair.core.errors import InputError
 from wavefair.core.kernel import inlined, lean_kernel
 from wavefair.core.limits import check_limit
 from wavefair.core.types import Floats
+from wavefair.core.words import counted
 from wavefair.models.radio import shannon
 
 F = np.float32
 
-MAX_TABLE_ROWS = 256
+MAX_TABLE_ROWS = 256  # eight times the rows of 5G's table; a choice may try each
 NEPERS_PER_DB = math.log(10) / 10
 SLOPE = math.pi / math.sqrt(3)
 """Of a logistic curve whose variance is 1."""
 
 _ROUNDING = 1e-5  # a policy's SNRs have 32 bits, and the scorer's 64
-# A float's leading bits are nearly its log, so they index the grid of expected rates.
-_SINR_SHIFT, _SINR_FIRST, _SINR_STEPS = 18, (127 - 18) << 5, 44 << 5  # 32 steps an octave
-_VARIANCE_SHIFT, _VARIANCE_FIRST, _VARIANCE_STEPS = 21, (127 - 12) << 2, 15 << 2
+# A float's leading bits are nearly its log, so they index the grid of expected rates. A shift
+# keeps that many fewer of the 23 bits after the exponent, whose bias is 127.
+_SINR_SHIFT = 18  # 32 steps an octave
+_SINR_FIRST = (127 - 18) << 5  # from -54 dB
+_SINR_STEPS = 44 << 5  # to 78 dB, which spans all that a table may hold
+_VARIANCE_SHIFT = 21  # 4 steps an octave
+_VARIANCE_FIRST = (127 - 12) << 2  # from a deviation of 0.07 dB
+_VARIANCE_STEPS = 15 << 2  # to one of 12 dB
 _SMOOTHED_STEPS = 33  # 3 dB, the usual gap between two rows
 
-STEPPED, SMOOTH = 1, 2
-"""The rows of a `curve`, after its edges: the table's own rates, and a slope through them."""
+# The rows of a `curve`, after its edges.
+STEPPED = 1  # the table's own rates
+SMOOTH = 2  # a slope through them
 
 
 class Shannon:
@@ -57,8 +64,11 @@ class Shannon:
     def curve(self, variance: float) -> Floats:
         return self.grid
 
+    def __repr__(self) -> str:
+        return "Shannon()"
 
-@dataclass(frozen=True, eq=False)
+
+@dataclass(frozen=True, eq=False, repr=False)
 class RateTable:
     """The rates that a radio can choose from. A rate arrives only if its SINR is reached.
 
@@ -80,10 +90,20 @@ class RateTable:
         if rows.ndim != 2 or not rows.size:
             raise InputError("the rate table has no rows. Give at least one sinr_db and rate.")
         check_limit("rates", rows.shape[1], MAX_TABLE_ROWS, "Keep those that the radio uses.")
-        if fault := first_fault(*rows):
-            raise InputError(f"rate table, row {fault[0] + 1}: {fault[1]}")
+        fault = first_fault(*rows)
+        if fault:
+            row, problem = fault
+            raise InputError(f"rate table, row {row + 1}: {problem}")
         object.__setattr__(self, "sinr_db", rows[0])
         object.__setattr__(self, "rate", rows[1])
+
+    def __repr__(self) -> str:
+        sinr_db = np.asarray(self.sinr_db)
+        rate = np.asarray(self.rate)
+        return (
+            f"RateTable({self.name!r}, {counted(len(rate), 'row')}: {rate[0]:.3g} to "
+            f"{rate[-1]:.3g} bit/s/Hz at {sinr_db[0]:g} to {sinr_db[-1]:g} dB)"
+        )
 
     @property
     def least_sinr(self) -> float:
@@ -100,9 +120,10 @@ class RateTable:
 
     def choose(self, sinr: Floats, variance: Floats) -> tuple[Floats, Floats]:
         """Return the rates that are expected to deliver most, and their chances of arriving."""
-        found = np.empty((2, sinr.size))
-        _choose(self._needs, self._rates[1:], sinr.ravel(), variance.ravel(), found)
-        return found[0].reshape(sinr.shape), found[1].reshape(sinr.shape)
+        rate = np.empty(sinr.size)
+        chance = np.empty(sinr.size)
+        _choose(self._needs, self._rates[1:], sinr.ravel(), variance.ravel(), rate, chance)
+        return rate.reshape(sinr.shape), chance.reshape(sinr.shape)
 
     def steady_rate(self, sinr: Floats) -> Floats:
         """Return the mean that each user's best fixed row delivers, for (samples, users) SINRs."""
@@ -189,16 +210,21 @@ _SINRS = _grid_values(_SINR_FIRST, _SINR_STEPS, _SINR_SHIFT)
 
 
 @lean_kernel
-def _choose(needs: Floats, rates: Floats, sinr: Floats, variance: Floats, found: Floats) -> None:
+def _choose(
+    needs: Floats, rates: Floats, sinr: Floats, variance: Floats, sent: Floats, chances: Floats
+) -> None:
     for each in range(len(sinr)):
-        estimate, best = max(sinr[each] * (1 - _ROUNDING), 1e-300), -1.0
+        estimate = max(sinr[each] * (1 - _ROUNDING), 1e-300)
         steepness = SLOPE / math.sqrt(variance[each] + 1e-300)
+        best = -1.0
         for row in range(len(needs) - 1, -1, -1):
             if rates[row] < best:
                 break
             chance = 1 / (1 + (needs[row] / estimate) ** steepness)
             if rates[row] * chance >= best:
-                best, found[0, each], found[1, each] = rates[row] * chance, rates[row], chance
+                best = rates[row] * chance
+                sent[each] = rates[row]
+                chances[each] = chance
 
 
 @inlined
@@ -213,7 +239,7 @@ def fast_shannon(sinr: np.float32) -> np.float32:
 
 
 @inlined
-def _step_of(grid: Any, sinr: np.float32) -> np.uint32:
+def _step_of(grid: Floats, sinr: np.float32) -> np.uint32:
     bits: Any = F(sinr).view(np.int32)
     step = min(max((bits >> _SINR_SHIFT) - _SINR_FIRST, 0), _SINR_STEPS - 1)
     return np.uint32(step + (sinr > grid[0, np.uint32(step)]))
@@ -231,7 +257,7 @@ def to_rates(curve: Floats, row: int, values: Floats) -> None:
 
 
 @inlined
-def expected_rate(grid: Any, sinr: np.float32, variance: np.float32) -> np.float32:
+def expected_rate(grid: Floats, sinr: np.float32, variance: np.float32) -> np.float32:
     """Return the rate that is expected to arrive, under the model whose `grid` this is."""
     if not len(grid):
         return fast_shannon(sinr)

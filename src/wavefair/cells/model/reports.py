@@ -35,16 +35,19 @@ class Reporting:
         return self == Reporting()
 
     def describe(self) -> str:
-        parts = [
-            f"{counted(self.delay, 'slot')} late" * bool(self.delay),
-            f"every {self.period:,} slots" * (self.period > 1),
-            f"with {self.noise_db:g} dB of noise" * bool(self.noise_db),
-        ]
-        return ", ".join(filter(None, parts)) or "exact"
+        parts = []
+        if self.delay:
+            parts.append(f"{counted(self.delay, 'slot')} late")
+        if self.period > 1:
+            parts.append(f"every {self.period:,} slots")
+        if self.noise_db:
+            parts.append(f"with {self.noise_db:g} dB of noise")
+        return ", ".join(parts) or "exact"
 
     def reports(self, gain: Floats, seed: int) -> Iterator[tuple[Floats, Bools | None]]:
         """Yield the `gain` and `reported` of `Allocator.step` for each slot of a trace."""
-        rng, nothing = np.random.default_rng([seed, 2]), np.zeros(gain.shape[1:], bool)
+        rng = np.random.default_rng([seed, 2])
+        nothing = np.zeros(gain.shape[1:], bool)
         everything = None if self.is_exact else ~nothing
         for measured in range(-self.delay, len(gain) - self.delay):
             if measured < 0 or measured % self.period:

@@ -31,4 +31,5 @@ NAMES = tuple(_ROWS)
 
 @cache
 def standard_table(name: str) -> RateTable:
-    return RateTable([row[0] for row in _ROWS[name]], [row[1] for row in _ROWS[name]], name)
+    sinr_db, rate = zip(*_ROWS[name], strict=True)
+    return RateTable(sinr_db, rate, name)

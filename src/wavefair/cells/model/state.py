@@ -1,5 +1,6 @@
 """What a policy may know when it decides: the cells, the goal, this slot and the past."""
 
+from abc import abstractmethod
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -12,9 +13,13 @@ from wavefair.cells.model.rates import RateModel
 from wavefair.core.demand import Prices
 from wavefair.core.ledger import Ledger
 from wavefair.core.types import Bools, Floats, Ints
+from wavefair.core.words import counted
+from wavefair.models.arrays import Weights
 
-HISTORY_SLOTS = 160
-AVERAGING = 0.05
+HISTORY_SLOTS = 160  # what forecasts are fitted to; every slot costs a copy of all gains
+AVERAGING = 0.05  # the factor of the moving average in the slides' proportional fairness
+_USUAL_WAIT = 100  # slots: the stretch over which proportional fairness is taken
+_USUAL_WAIT_PER_USER = 10  # so that the users of a crowded AP can still wait for a good fade
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,6 +78,9 @@ class Cells:
         """Return each AP's user of highest (num_users,) score."""
         return np.lexsort((-score, self.ap_of))[self.first[:-1]]
 
+    def __repr__(self) -> str:
+        return f"Cells({counted(len(self.aps), 'AP')}, {counted(len(self.users), 'user')})"
+
 
 class History:
     """The latest `HISTORY_SLOTS` SNRs.
@@ -92,7 +100,9 @@ class History:
     def regrouped(self, aps_were: Ints, users_were: Ints, snr: Floats) -> "History":
         """Return the record for other APs and users, which were at these places or are new: -1."""
         new = History(*snr.shape)
-        new.ring[:], new.known_from[:], new.slots_seen = snr, self.slots_seen, self.slots_seen
+        new.ring[:] = snr
+        new.known_from[:] = self.slots_seen
+        new.slots_seen = self.slots_seen
         aps, users = np.ix_(aps_were >= 0, users_were >= 0)
         new.ring[:, :, aps, users] = self.ring[:, :, aps_were[aps], users_were[users]]
         new.known_from[aps, users] = self.known_from[aps_were[aps], users_were[users]]
@@ -100,6 +110,9 @@ class History:
 
     def __len__(self) -> int:
         return min(self.slots_seen, HISTORY_SLOTS)
+
+    def __repr__(self) -> str:
+        return f"History({counted(len(self), 'slot')})"
 
     @property
     def next(self) -> Floats:
@@ -138,11 +151,11 @@ def hopeless_users(alone: Floats, min_rate: Floats, cells: Cells) -> Bools:
 
 
 def usual_wait(cells: Cells) -> Ints:
-    """Return each user's default longest wait: 100 slots, or 10 for each user of its AP."""
-    return np.maximum(100, 10 * cells.load[cells.ap_of])
+    """Return each user's default longest wait [slots]."""
+    return np.maximum(_USUAL_WAIT, _USUAL_WAIT_PER_USER * cells.load[cells.ap_of])
 
 
-@dataclass(eq=False, kw_only=True)
+@dataclass(eq=False, repr=False, kw_only=True)
 class CellState:
     """One slot as a policy sees it. Arrays follow the numbering of `cells`.
 
@@ -208,6 +221,11 @@ class CellState:
     elapsed: int = 0
     remaining: int | None = None
 
+    def __repr__(self) -> str:
+        aps = counted(len(self.cells.aps), "AP")
+        users = counted(len(self.cells.users), "user")
+        return f"CellState(scored slot {self.elapsed:,}, {aps}, {users})"
+
 
 def turns_of_the_faint(state: CellState) -> Bools:
     """Which faint users are due. No plan holds them, so they take whole turns."""
@@ -219,14 +237,42 @@ def turns_of_the_faint(state: CellState) -> Bools:
 
 
 class CellPolicy(Protocol):
-    """Decides one slot.
+    """Decides one slot. Only `decide` is required: a member that is left out has its default.
 
-    A policy may also have (num_users,) `multipliers`, which are reported, and ``start(state)``,
-    which is called before the first slot and whenever users join, leave or change AP.
+    Any object with `decide` will do. A subclass inherits the defaults, which satisfies a type
+    checker too.
 
-    `decide` is called for each subband in turn, unless the policy's `joins_subbands` is true. It
-    then returns (num_subbands, num_aps) arrays, and an AP's shares average at most 1.
+    Attributes
+    ----------
+    name
+        What results and comparisons call the policy. By default it is the name of its class.
+    joins_subbands
+        Whether one call of `decide` settles all subbands. Otherwise there is a call for each.
+    takes_reports_as_exact
+        Whether the policy is shown the latest reports as they are, and has its rates chosen by
+        the usual outer loop. Otherwise it is shown predictions, with their variances, and each
+        rate is the one that is expected to deliver most. It is read before the first slot.
+    report_weights
+        The weights of a `learned-reports` model, which then corrects those predictions. They are
+        read before the first slot.
+    multipliers : (num_users,)
+        What each user's minimum adds to its weight. They are only read, to be reported.
     """
 
+    name: str | None = None
+    joins_subbands: bool = False
+    takes_reports_as_exact: bool = False
+    report_weights: Weights | None = None
+    multipliers: Floats | float = 0.0
+
+    def start(self, state: CellState) -> None:
+        """Prepare for these cells: before the first decision, and when users come, go or move."""
+        return
+
+    @abstractmethod
     def decide(self, state: CellState) -> tuple[Floats, Ints]:
-        """Return each AP's share of full power, from 0 to 1, and the user that it serves."""
+        """Return each AP's share of full power, from 0 to 1, and the user that it serves.
+
+        Under `joins_subbands` both are (num_subbands, num_aps), and it is an AP's mean share that
+        is at most 1.
+        """

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Hashable, Mapping, Sequence
-from typing import Any, cast
+from typing import cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -24,8 +24,8 @@ from wavefair.cells.model.state import (
     usual_wait,
 )
 from wavefair.cells.online.backlogs import Backlogs
+from wavefair.cells.online.driver import PolicyDriver
 from wavefair.cells.online.inputs import ENDLESS, as_snr, check_amounts, check_reported
-from wavefair.cells.online.policies import POLICIES
 from wavefair.cells.online.radios import (
     Allocation,
     RateSource,
@@ -43,18 +43,20 @@ from wavefair.core.ledger import LAST_CALL, Ledger, Terms, Turns
 from wavefair.core.lists import grouped, places
 from wavefair.core.multipliers import DualRule
 from wavefair.core.options import check_option, check_optional
-from wavefair.core.policies import make_policy
 from wavefair.core.types import Bools, Floats, Ints
+from wavefair.core.words import counted
 from wavefair.models.store import Model
 
-_PERIOD, _PERIOD_PER_USER = 1000, 40  # a shorter one could not wait out slow fades
+# Without a horizon, minimums fall due after a period. A shorter one could not wait out slow fades.
+_PERIOD = 1000
+_PERIOD_PER_USER = 40
 _PATIENCE = 3.0  # Shannon rates always arrive, so a few losses in a row are a strong sign
-_PATIENCE_WITH_TABLE = 10.0
+_PATIENCE_WITH_TABLE = 10.0  # a table's rates are lost now and then by design
 _WAIT_WITH_TABLE = 0.7  # of a given limit: the rest is for sitting out a fade, and for retries
-_STEP = 0.2
-_LONGEST_REVIEW = 200  # slots between reviews of who serves whom
-_WHOLE = 0.8
-_USUAL_BACK_OFF_DB = 3.0
+_STEP = 0.2  # of the ledger's multipliers, which the policies without look-ahead follow
+_LONGEST_REVIEW = 200  # slots between reviews of who serves whom, once mean gains change little
+_WHOLE = 0.8  # of a rate: a smaller shortfall than this leaves is overhead, and no loss
+_USUAL_BACK_OFF_DB = 3.0  # where the outer loop starts under rough reports
 
 
 class Allocator:
@@ -121,15 +123,11 @@ class Allocator:
         self.slot = 0
         self._slack_cost = check_optional("slack_cost", slack_cost)
         self._rng = np.random.default_rng(check_option("seed", seed))
-        self._policy: CellPolicy = make_policy(POLICIES, policy, model=model)
-        self._is_foreign = not isinstance(policy, str)
-        self._given, self._max_wait = (
-            (serving_ap, min_rate, noise_w),
-            check_optional("max_wait", max_wait),
-        )
+        self._policy = PolicyDriver(policy, model)
+        self._given = serving_ap, min_rate, noise_w
+        self._max_wait = check_optional("max_wait", max_wait)
         self._roster: Roster | None = None
         self._next_review = 0
-        self._started: Cells | None = None  # the cells that the policy knows
         self._unbooked: Sending | None = None  # the last slot, until the next step
         self._arrived: Floats | None = None  # the part of each of its transmissions, if told
         self._backlogs: Backlogs | None = None
@@ -138,12 +136,12 @@ class Allocator:
 
         self.rate_model = rate_model_of(rate_table)
         told = Reporting(csi_delay or 0, 1, csi_noise_db or 0.0)
-        is_plain = getattr(self._policy, "takes_reports_as_exact", False)
+        is_plain = self._policy.takes_reports_as_exact
         self._tracker = Tracker(
             told.delay,
             csi_noise_db,
             predicts=not is_plain,
-            weights=getattr(self._policy, "report_weights", None),
+            weights=self._policy.report_weights,
         )
         if slots is not None and told.delay >= slots:
             raise InputError(
@@ -182,12 +180,16 @@ class Allocator:
         if self.slot == self.slots:
             raise InputError(f"All {self.slots} slots are decided. Leave `slots` out to run on.")
         state = self._observe(real_gain(gain), users, reported, queues)
-        cells, shape = state.cells, state.subband_snr.shape[:2]
+        cells = state.cells
+        shape = state.subband_snr.shape[:2]
+        power: ArrayLike
+        user: ArrayLike
         if self.slot < self.warmup or not len(cells.aps):
             turns = self.slot + np.arange(shape[0])[:, None]
-            power, user = np.ones(shape), cells.first[:-1] + turns % cells.load
+            power = np.ones(shape)
+            user = cells.first[:-1] + turns % cells.load
         else:
-            power, user = self._decide(state)
+            power, user = self._policy.decide(self._priced(state))
         self._unbooked = send(state, self._adaptation, power, user)
         self.slot += 1
         return allocation_of(self._unbooked, state, self._p_max_w, self._shape)
@@ -213,7 +215,7 @@ class Allocator:
         self._arrived = np.empty_like(sending.sent)
         _compare(told, state.cells.users, sending, self._arrived)
         if state.backlog is not None:
-            np.minimum(sending.books[1], state.backlog, out=sending.books[1])
+            np.minimum(sending.delivered, state.backlog, out=sending.delivered)
 
     @property
     def csi_delay(self) -> float:
@@ -234,11 +236,18 @@ class Allocator:
     def multipliers(self) -> Floats:
         """What each user's minimum adds to its weight; 0 under a policy that has none."""
         found = np.zeros(len(self.serving_ap))
-        if self._roster and self._started is self._state.cells:
-            found[self._state.cells.users] = getattr(self._policy, "multipliers", 0)
+        if self._roster:
+            cells = self._state.cells
+            found[cells.users] = self._policy.multipliers(cells)
         return found
 
-    def _decide(self, state: CellState) -> tuple[Any, Any]:
+    def __repr__(self) -> str:
+        parts = [f"policy {self._policy.name}", f"{counted(self.slot, 'slot')} decided"]
+        if self._roster:
+            parts += [counted(self._shape[-2], "AP"), counted(self._shape[-1], "user")]
+        return f"Allocator({', '.join(parts)})"
+
+    def _priced(self, state: CellState) -> CellState:
         state.elapsed = self.slot - self.warmup
         state.remaining = None if self.slots is None else self.slots - self.slot
         if self._backlogs and state.backlog is not None:
@@ -246,22 +255,7 @@ class Allocator:
         state.prices = cast(Demand, state.ledger).price(self._is_up)
         if self._has_faint:
             state.prices.urgency[:] += LAST_CALL * (self._is_up & turns_of_the_faint(state))
-        policy, snr = self._policy, state.subband_snr
-        if self._is_foreign:  # it may write to what it is shown
-            state.subband_snr = snr.copy()
-        state.snr = state.subband_snr[0]
-        if self._started is not state.cells and hasattr(policy, "start"):
-            policy.start(state)
-        self._started = state.cells
-        if getattr(policy, "joins_subbands", False):
-            power, user = policy.decide(state)
-        else:
-            decisions = []
-            for state.subband, state.snr in enumerate(state.subband_snr):  # noqa: B020
-                decisions.append([np.array(each) for each in policy.decide(state)])
-            power, user = zip(*decisions, strict=True)
-        state.subband_snr = snr
-        return power, user
+        return state
 
     def _observe(
         self,
@@ -336,7 +330,8 @@ class Allocator:
         if self._unbooked is None:
             return
         state, sending = self._state, self._unbooked
-        promised, delivered = sending.books
+        promised = sending.promised
+        delivered = sending.delivered
         if self._adaptation and self._arrived is not None:
             self._adaptation.learn(sending.user, sending.chance, self._arrived)
         state.average += AVERAGING * (delivered - state.average)
@@ -379,7 +374,7 @@ class Allocator:
             recent[kept % len(recent)] = np.pad(old.recent, ((0, 0), (0, 1)))[
                 kept % len(old.recent)
             ][:, was_at]
-        self._roster, self._started = roster, None
+        self._roster = roster
         if self._adaptation:
             self._adaptation.regroup(len(snr), was_at)
         if self._backlogs:
@@ -455,7 +450,8 @@ def _first_unserved(told: Floats, users: Ints, served: Ints) -> tuple[int, int]:
 @lean_kernel
 def _compare(told: Floats, users: Ints, sending: Sending, arrived: Floats) -> None:
     """Book what each user received, and write the part of each transmission that arrived."""
-    promised, delivered = sending.books[0], sending.books[1]
+    promised = sending.promised
+    delivered = sending.delivered
     for each in range(len(users)):
         delivered[each] = 0
         for band in range(len(told)):

@@ -1,7 +1,7 @@
 """Checks of what a caller hands over in each slot."""
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from wavefair.cells.model.channels import MAX_SNR, Channels, check_gain
 from wavefair.core.errors import InputError
@@ -28,15 +28,17 @@ def check_reported(reported: ArrayLike | None, shape: tuple[int, ...]) -> Bools 
     if reported is None:
         return None
     mask = np.asarray(reported)
-    if mask.shape not in (shape, shape[-2:]) or not (
-        mask.dtype == bool or np.isin(mask, (0, 1)).all()
-    ):
+    if mask.shape not in (shape, shape[-2:]) or not _is_true_or_false(mask):
         raise InputError(
             f"reported has shape {mask.shape}; give true or false for each gain, of shape {shape}."
         )
     found = np.empty((1, *shape)[-3:], bool)
     found[:] = mask
     return found
+
+
+def _is_true_or_false(values: NDArray[np.generic]) -> bool:
+    return values.dtype == bool or bool(np.isin(values, (0, 1)).all())
 
 
 def check_amounts(name: str, given: ArrayLike, users: int, bands: int = 1) -> Floats:

@@ -1,10 +1,12 @@
 """From a policy's powers and users to transmissions with rates, and back from what arrived."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from os import PathLike
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from wavefair.cells.knowledge.adaptation import Adaptation, OuterLoop
 from wavefair.cells.model.rates import RateModel, RateTable, Shannon
@@ -13,16 +15,19 @@ from wavefair.core.errors import InputError
 from wavefair.core.files import FilePath
 from wavefair.core.kernel import lean_kernel
 from wavefair.core.types import Floats, Ints
+from wavefair.core.words import counted
 
 RateSource: TypeAlias = RateTable | FilePath | None
 """A table, its file, the name of a standard one, or None for Shannon's formula."""
 
+# Kernels take empty arrays in place of None.
 _EXACT = np.empty((0, 0, 0), np.float32)
 _ALWAYS_BUSY = np.empty(0)
 _OVER_BUDGET = 1 + 1e-6  # by rounding
-_USUAL_STEP = 0.05
+_USUAL_STEP = 0.05  # of the moving average of the variance, as for that of the rates
 
 
+@dataclass(eq=False, repr=False)
 class Allocation:
     """One slot's decision. It unpacks as ``power_w, user, rate``.
 
@@ -37,17 +42,23 @@ class Allocation:
         The same for each transmission.
     """
 
-    def __init__(self, power_w: Floats, user: Ints, rate: Floats, sent: Floats) -> None:
-        self.power_w, self.user, self.rate, self.sent = power_w, user, rate, sent
+    power_w: Floats
+    user: Ints
+    rate: Floats
+    sent: Floats
 
     def __iter__(self) -> Iterator[Any]:
         return iter((self.power_w, self.user, self.rate))
 
-    def __getitem__(self, index: Any) -> Any:
+    def __getitem__(self, index: int | slice) -> Any:
         return tuple(self)[index]
 
     def __repr__(self) -> str:
-        return f"Allocation({vars(self)})"
+        sending = np.count_nonzero(np.atleast_2d(self.user).max(axis=0) >= 0)
+        return (
+            f"Allocation({sending:,} of {counted(self.user.shape[-1], 'AP')} sending, "
+            f"{self.power_w.sum():.3g} W, sum rate {self.rate.sum():.3g})"
+        )
 
 
 class Sending(NamedTuple):
@@ -56,15 +67,16 @@ class Sending(NamedTuple):
     Attributes
     ----------
     power, user, sent, chance : (num_subbands, num_aps)
-    books : (2, num_users)
-        What each user was promised, and what is taken to have arrived.
+    promised, delivered : (num_users,)
+        What each user was sent, and what is taken to have arrived.
     """
 
     power: Floats
     user: Ints
     sent: Floats
     chance: Floats
-    books: Floats
+    promised: Floats
+    delivered: Floats
 
 
 def rate_model_of(source: RateSource) -> RateModel:
@@ -72,49 +84,56 @@ def rate_model_of(source: RateSource) -> RateModel:
         return source or Shannon()
     if not isinstance(source, str | PathLike):
         raise InputError("Give rate_table a name, a path, or RateTable(sinr_db, rate).")
-    from wavefair.formats.channels.users import read_rate_table
+    from wavefair.cells.model.rate_files import read_rate_table  # the parser is slow to load
 
     return read_rate_table(source)
 
 
 def send(
-    state: CellState, adaptation: Adaptation | OuterLoop | None, power: Any, user: Any
+    state: CellState, adaptation: Adaptation | OuterLoop | None, power: ArrayLike, user: ArrayLike
 ) -> Sending:
     """Check a decision, and choose its rates."""
-    snr, cells = state.subband_snr, state.cells
-    shares, served = np.array(power, float, order="C"), np.array(user, np.int64, order="C")
-    sinr, unsure = np.zeros((2, *snr.shape[:2]))
+    snr = state.subband_snr
+    cells = state.cells
+    shares = np.array(power, float, order="C")
+    served = np.array(user, np.int64, order="C")
+    sinr = np.zeros(snr.shape[:2])
+    sinr_variance = np.zeros(sinr.shape)
     variance = _EXACT if state.variance is None else state.variance
     backlog = _ALWAYS_BUSY if state.backlog is None else state.backlog
-    if not (
-        shares.shape == served.shape == sinr.shape and _allow(shares, served, cells.first, backlog)
-    ):
+    has_shape = shares.shape == served.shape == sinr.shape
+    if not (has_shape and _allow(shares, served, cells.first, backlog)):
         raise InputError(
-            f"The policy returned powers {power} and users {user}. Return, for each of the "
+            f"The policy returned powers {power!s} and users {user!s}. Return, for each of the "
             f"{len(cells.aps)} APs, a share of 0 to 1 and one of its own users."
         )
-    usual = _predict(snr, variance, shares, served, sinr, unsure)
-    if usual >= 0:
-        state.usual_variance += (usual - state.usual_variance) * (
-            _USUAL_STEP if state.usual_variance else 1
-        )
+    mean_variance = _predict(snr, variance, shares, served, sinr, sinr_variance)
+    if mean_variance >= 0:
+        step = _USUAL_STEP if state.usual_variance else 1
+        state.usual_variance += (mean_variance - state.usual_variance) * step
     if adaptation is None:
-        sent, chance = state.rate_model.choose(sinr, unsure)
+        sent, chance = state.rate_model.choose(sinr, sinr_variance)
     else:
-        sent, chance = adaptation.choose(served, sinr, unsure)
-    books = np.zeros((2, len(cells.users)))
-    _promise(served, sent, chance, backlog, books)
-    return Sending(shares, served, sent, chance, books)
+        sent, chance = adaptation.choose(served, sinr, sinr_variance)
+    promised = np.zeros(len(cells.users))
+    delivered = np.zeros(len(cells.users))
+    _promise(served, sent, chance, backlog, promised, delivered)
+    return Sending(shares, served, sent, chance, promised, delivered)
 
 
-def allocation_of(sending: Sending, state: CellState, p_max_w: Floats, shape: Any) -> Allocation:
+def allocation_of(
+    sending: Sending, state: CellState, p_max_w: Floats, shape: tuple[int, ...]
+) -> Allocation:
     """Number a slot's transmissions as the caller does, whose gains have this shape."""
-    bands, cells = len(sending.power), state.cells
-    levels, user = np.zeros((2, bands, shape[-2])), np.full((bands, shape[-2]), -1)
+    by_ap = len(sending.power), shape[-2]
+    power_w = np.zeros(by_ap)
+    user = np.full(by_ap, -1)
     rate = np.zeros(shape[-1])
-    _spread(sending[:3], (cells.aps, cells.users, p_max_w), levels, user, rate)
-    at = slice(None) if len(shape) == 3 else 0
-    return Allocation(levels[0, at], user[at], rate, levels[1, at])
+    sent = np.zeros(by_ap)
+    _renumber(sending, state.cells.aps, state.cells.users, p_max_w, power_w, user, rate, sent)
+    if len(shape) == 3:
+        return Allocation(power_w, user, rate, sent)
+    return Allocation(power_w[0], user[0], rate, sent[0])
 
 
 @lean_kernel
@@ -124,72 +143,88 @@ def _allow(power: Floats, user: Ints, first: Ints, backlog: Floats) -> bool:
     for ap in range(aps):
         total = 0.0
         for band in range(bands):
-            level, served = power[band, ap], user[band, ap]
+            level = power[band, ap]
+            served = user[band, ap]
             if not (level == 0 or (level > 0 and first[ap] <= served < first[ap + 1])):
                 return False
             total += level
             if level == 0 or (len(backlog) and backlog[served] <= 0):
-                power[band, ap], user[band, ap] = 0, -1
+                power[band, ap] = 0
+                user[band, ap] = -1
         if total > bands * _OVER_BUDGET:
             return False
-        for band in range(bands if total > bands else 0):
-            power[band, ap] *= bands / total
+        if total > bands:
+            for band in range(bands):
+                power[band, ap] *= bands / total
     return True
 
 
 @lean_kernel
 def _predict(
-    snr: Floats, variance: Floats, power: Floats, user: Ints, sinr: Floats, unsure: Floats
+    snr: Floats, variance: Floats, power: Floats, user: Ints, sinr: Floats, sinr_variance: Floats
 ) -> float:
     """Write each transmission's SINR and the variance of its log; return their mean, or -1."""
-    total, count = 0.0, 0
+    total = 0.0
+    count = 0
     for band in range(len(power)):
         for ap in range(power.shape[1]):
-            served, interference, spread = user[band, ap], 1.0, 0.0
+            served = user[band, ap]
             if served < 0:
                 continue
+            interference = 1.0
+            spread = 0.0  # the variance of the interference
             for other in range(power.shape[1]):
                 heard = power[band, other] * snr[band, other, served] * (other != ap)
                 interference += heard
-                spread += heard * heard * variance[band, other, served] if len(variance) else 0.0
+                if len(variance):
+                    spread += heard * heard * variance[band, other, served]
             sinr[band, ap] = power[band, ap] * snr[band, ap, served] / interference
             if len(variance):
-                unsure[band, ap] = variance[band, ap, served] + spread / interference**2
-            total, count = total + unsure[band, ap], count + 1
+                sinr_variance[band, ap] = variance[band, ap, served] + spread / interference**2
+            total += sinr_variance[band, ap]
+            count += 1
     return total / count if count else -1.0
 
 
 @lean_kernel
-def _promise(user: Ints, sent: Floats, chance: Floats, backlog: Floats, books: Floats) -> None:
+def _promise(
+    user: Ints, sent: Floats, chance: Floats, backlog: Floats, promised: Floats, delivered: Floats
+) -> None:
+    """Sum what each user is sent and is expected to receive, up to its backlog."""
     for band in range(len(user)):
         for ap in range(user.shape[1]):
             served = user[band, ap]
             if served < 0:
                 sent[band, ap] = 0
             else:
-                books[0, served] += sent[band, ap] / len(user)
-                books[1, served] += sent[band, ap] / len(user) * chance[band, ap]
+                promised[served] += sent[band, ap] / len(user)
+                delivered[served] += sent[band, ap] / len(user) * chance[band, ap]
     for each in range(len(backlog)):
-        if books[0, each] > backlog[each]:
-            books[0, each], books[1, each] = (
-                backlog[each],
-                books[1, each] / books[0, each] * backlog[each],
-            )
+        if promised[each] > backlog[each]:
+            delivered[each] = delivered[each] / promised[each] * backlog[each]
+            promised[each] = backlog[each]
 
 
 @lean_kernel
-def _spread(
-    sending: tuple[Floats, Ints, Floats],
-    places: tuple[Ints, Ints, Floats],
-    levels: Floats,
+def _renumber(
+    sending: Sending,
+    aps: Ints,
+    users: Ints,
+    p_max_w: Floats,
+    power_w: Floats,
     user: Ints,
     rate: Floats,
+    sent: Floats,
 ) -> None:
-    (power, served, sent), (aps, users, p_max_w), bands = sending, places, len(user)
+    """Write the last four, which are the arrays of an `Allocation`."""
+    bands = len(user)
     for band in range(bands):
-        for index in range(len(aps)):
-            if served[band, index] >= 0:
-                ap, each = aps[index], users[served[band, index]]
-                levels[0, band, ap] = power[band, index] * p_max_w[ap] / bands
-                levels[1, band, ap], user[band, ap] = sent[band, index], each
-                rate[each] += sent[band, index] / bands
+        for cell in range(len(aps)):
+            if sending.user[band, cell] < 0:
+                continue
+            ap = aps[cell]
+            served = users[sending.user[band, cell]]
+            power_w[band, ap] = sending.power[band, cell] * p_max_w[ap] / bands
+            user[band, ap] = served
+            sent[band, ap] = sending.sent[band, cell]
+            rate[served] += sending.sent[band, cell] / bands

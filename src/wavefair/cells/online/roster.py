@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import partial
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,14 +10,14 @@ from numpy.typing import ArrayLike
 from wavefair.cells.model.channels import check_min_rate, check_power, check_serving, shaped
 from wavefair.core.errors import InputError
 from wavefair.core.kernel import simd_kernel
-from wavefair.core.lists import places
+from wavefair.core.lists import places, reordered
 from wavefair.core.types import Floats, Ints
 
 PerUser: TypeAlias = ArrayLike | Mapping[Any, float] | None
 """One value for all, one for each of the first slot's users, or values by user id."""
 
 _HANDOVER = 10 ** (1 / 10)  # another AP must be this much louder, or a user would go back and forth
-_MEMORY_SLOTS = 2000
+_MEMORY_SLOTS = 2000  # of a mean gain: many fades, yet a user that moves is handed over
 _FREE = -2  # in place of an AP that was asked for
 
 
@@ -45,7 +45,7 @@ class Roster:
         self._aps = aps
         self._asked_aps = _by_id(serving_ap, ids, partial(check_serving, aps=aps))
         self._asked_rates = _by_id(min_rate, ids, check_min_rate)
-        self._common_rate = min_rate if _is_common(min_rate) else np.nan
+        self._common_rate = cast(float, min_rate) if _is_common(min_rate) else np.nan
         self._noises_w = noise_w
         if not _is_common(noise_w):
             self._noises_w = _by_id(
@@ -55,14 +55,17 @@ class Roster:
         self.serving: Ints = np.empty(0, np.int64)
         self.listed_at: Ints = np.empty(0, np.int64)
         self.mean_snr: Floats = np.empty((aps, 0))
-        self._samples: Floats = np.empty((2, 0))  # their count, and scratch space
+        self._slots_heard: Floats = np.empty(0)
+        self._step: Floats = np.empty(0)  # scratch space
 
     def noise_w(self, ids: Sequence[Hashable]) -> Floats:
         """Return these users' noise powers."""
-        if not isinstance(known := self._noises_w, Mapping):
+        known = self._noises_w
+        if not isinstance(known, Mapping):
             return np.full(len(ids), check_power("noise_w", known))  # type: ignore[arg-type]
-        for stranger in [each for each in ids if each not in known][:1]:
-            raise InputError(f"noise_w has no value for user {stranger!r}. Give it by id for all.")
+        for each in ids:
+            if each not in known:
+                raise InputError(f"noise_w has no value for user {each!r}. Give it by id for all.")
         noise_w = [check_power("noise_w", known[each]) for each in ids]
         return np.array(noise_w, float)
 
@@ -75,11 +78,13 @@ class Roster:
         aps = check_serving([self._asked_aps.get(each, -1) for each in ids], self._aps, len(ids))
         self._wanted = np.where([each in self._asked_aps for each in ids], aps, _FREE)
         was_at = places(ids, self.ids)
-        self.ids, self.min_rate = ids, min_rate
-        self.serving = np.append(self.serving, -1)[was_at]
-        self.listed_at = np.append(self.listed_at, slot)[was_at]
-        self._samples = np.pad(self._samples, ((0, 0), (0, 1))).take(was_at, axis=1)
-        self.mean_snr = np.pad(self.mean_snr, ((0, 0), (0, 1))).take(was_at, axis=1)
+        self.ids = ids
+        self.min_rate = min_rate
+        self.serving = reordered(self.serving, was_at, new=-1)
+        self.listed_at = reordered(self.listed_at, was_at, new=slot)
+        self.mean_snr = reordered(self.mean_snr, was_at)
+        self._slots_heard = reordered(self._slots_heard, was_at)
+        self._step = np.empty(len(ids))
         self._all_served = False
         return was_at
 
@@ -88,10 +93,11 @@ class Roster:
 
         A review also hands users over to the AP that they have heard best on average.
         """
-        _average(snr, self.mean_snr, self._samples)
+        _average(snr, self.mean_snr, self._slots_heard, self._step)
         if not reviews and self._all_served:
             return False
-        users, mean = np.arange(len(self.ids)), self.mean_snr
+        users = np.arange(len(self.ids))
+        mean = self.mean_snr
         best = np.where(self._wanted == _FREE, mean.argmax(axis=0), self._wanted)
         present = mean[self.serving, users] * (self.serving >= 0)
         moves = (best >= 0) & (mean[best, users] > _HANDOVER * present) & (reviews | (present == 0))
@@ -101,9 +107,8 @@ class Roster:
 
 
 @simd_kernel
-def _average(snr: Floats, mean: Floats, samples: Floats) -> None:
+def _average(snr: Floats, mean: Floats, counts: Floats, steps: Floats) -> None:
     bands, aps, users = snr.shape
-    counts, steps = samples[0], samples[1]
     for user in range(users):
         steps[user] = 0
     for band in range(bands):
@@ -126,8 +131,8 @@ def _is_common(values: PerUser) -> bool:
 
 
 def _by_id(
-    values: PerUser, ids: Sequence[Hashable], check: Callable[..., Any]
-) -> Mapping[Any, Any]:
+    values: PerUser, ids: Sequence[Hashable], check: Callable[..., Floats | Ints]
+) -> Mapping[Hashable, float]:
     if isinstance(values, Mapping | None):
         return values or {}
     return dict(zip(ids, check(values, users=len(ids)), strict=True))

@@ -13,6 +13,7 @@ from wavefair.cells.online.allocator import Allocator
 from wavefair.core.kernel import lean_kernel
 from wavefair.core.recording import Recorder
 from wavefair.core.types import Floats, Ints
+from wavefair.core.words import counted
 
 
 class Decisions(NamedTuple):
@@ -33,8 +34,16 @@ class Decisions(NamedTuple):
     sent: Floats | None = None
     warmup: int | None = None
 
+    def __repr__(self) -> str:
+        shape = np.shape(self.power_w)
+        axes = ("slot", "subband", "AP") if len(shape) == 3 else ("slot", "AP")
+        parts = [counted(size, axis) for size, axis in zip(shape, axes, strict=False)]
+        if self.sent is not None:
+            parts.append("with rates")
+        return f"Decisions({', '.join(parts)})"
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Setting:
     """What is asked on a trace, and under which conditions. `min_rate` is NaN for none."""
 
@@ -46,6 +55,9 @@ class Setting:
     reporting: Reporting
     arrivals: Floats | None
     seed: int
+
+    def __repr__(self) -> str:
+        return f"Setting({self.channels}, reports {self.reporting.describe()})"
 
     def allocator(self, **options: Any) -> Allocator:
         channels = self.channels
@@ -66,9 +78,12 @@ class Setting:
 
 
 def run_trace(setting: Setting, allocator: Allocator) -> tuple[Decisions, Recorder]:
-    channels, model, arrivals = setting.channels, setting.rate_model, setting.arrivals
+    channels = setting.channels
+    model = setting.rate_model
+    arrivals = setting.arrivals
     power_w = np.empty(channels.gain.shape[:-1])
-    user, sent = np.empty(power_w.shape, np.int32), np.empty_like(power_w)
+    user = np.empty(power_w.shape, np.int32)
+    sent = np.empty_like(power_w)
     queues = None if arrivals is None else np.zeros(channels.num_users)
     is_told = not setting.reporting.is_exact or queues is not None
     scored = range(setting.warmup, channels.num_slots)
@@ -79,7 +94,9 @@ def run_trace(setting: Setting, allocator: Allocator) -> tuple[Decisions, Record
         if arrivals is not None:
             queues += arrivals[slot]
         step = allocator.step(gain, reported=reported, queues=queues)
-        power_w[slot], user[slot], sent[slot] = step.power_w, step.user, step.sent
+        power_w[slot] = step.power_w
+        user[slot] = step.user
+        sent[slot] = step.sent
         if is_told:
             received = receive(channels, model, Decisions(power_w, user, sent), slot, slot + 1)[0]
             allocator.feedback(received)
@@ -96,10 +113,8 @@ def receive(
     gain = channels.bands[start:stop]
     power_w = decisions.power_w[start:stop].reshape(gain.shape[:3])
     user = decisions.user[start:stop].reshape(power_w.shape)
-    sinr, noise_w = (
-        np.zeros(power_w.shape),
-        np.full(gain.shape[3], channels.noise_w / gain.shape[1]),
-    )
+    sinr = np.zeros(power_w.shape)
+    noise_w = np.full(channels.num_users, channels.noise_w / channels.num_subbands)
     _true_sinr(gain, power_w, user, noise_w, sinr)
     if decisions.sent is None:
         rates = model.reached(sinr)
@@ -115,7 +130,8 @@ def _true_sinr(gain: Floats, power_w: Floats, user: Ints, noise_w: Floats, sinr:
     for slot, band, ap in np.ndindex(power_w.shape):
         served = user[slot, band, ap]
         if served >= 0:
-            levels, interference = power_w[slot, band], noise_w[served]
+            levels = power_w[slot, band]
+            interference = noise_w[served]
             for other in range(len(levels)):
                 if other != ap and levels[other] > 0:
                     interference += levels[other] * gain[slot, band, other, served]

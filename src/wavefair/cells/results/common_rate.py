@@ -9,8 +9,10 @@ from wavefair.cells.online.trace import Setting, run_trace
 from wavefair.cells.results.scoring import score
 from wavefair.core.types import Floats, Ints
 
-_SLOTS, _SLOTS_PER_USER = 200, 8  # enough for a fade or two, and for everyone's turn
-_BEYOND_REACH = 64.0
+# The trial's length: enough for a fade or two, and for everyone's turn.
+_SLOTS = 200
+_SLOTS_PER_USER = 8
+_BEYOND_REACH = 64.0  # bit/s/Hz: Shannon's rate at the largest SNR that is accepted is 60
 
 
 def common_factor(setting: Setting, serving_ap: Ints, asked: Floats) -> float:
@@ -18,7 +20,8 @@ def common_factor(setting: Setting, serving_ap: Ints, asked: Floats) -> float:
 
     Only the first scored slots are run, with every user busy.
     """
-    channels, crowd = setting.channels, int(np.bincount(serving_ap[serving_ap >= 0]).max())
+    channels = setting.channels
+    crowd = int(np.bincount(serving_ap[serving_ap >= 0]).max())
     warmup = min(setting.warmup, HISTORY_SLOTS)
     slots = slice(setting.warmup - warmup, setting.warmup + max(_SLOTS, _SLOTS_PER_USER * crowd))
     trial = replace(

@@ -1,18 +1,15 @@
 """What is asked of a cell run, as requirements for the one verdict rule. No policy runs here."""
 
 from functools import cached_property, partial
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from wavefair.cells.online.inputs import ENDLESS
+from wavefair.cells.results.figures import CellFigures
 from wavefair.cells.results.reuse import ReusePlans
 from wavefair.cells.results.scoring import OVERLOADED, proven_loads
 from wavefair.core.types import Bools, Floats, Ints
 from wavefair.core.verdict import Proof, Reason, Requirement
-
-if TYPE_CHECKING:
-    from wavefair.cells.results.result import CellResult
 
 _NEARLY = 0.85  # of a reuse plan's rates, which are means: a run meets the fades of its own turns
 _ANY_RATE = 1e-100  # what a user has once it was served at all
@@ -20,7 +17,7 @@ _DEVIATIONS = 3.0  # of a user's total arrivals: more than a queue that keeps up
 _EXCESS_LOAD = 0.1  # a queue that seems overloaded by no more than this has shown that it keeps up
 
 
-def minimum_rates(result: "CellResult") -> Requirement:
+def minimum_rates(result: CellFigures) -> Requirement:
     """Each user's mean rate reaches what it is owed."""
     return Requirement(
         name="rate",
@@ -32,7 +29,7 @@ def minimum_rates(result: "CellResult") -> Requirement:
     )
 
 
-def _prove_minimums(result: "CellResult") -> Proof | None:
+def _prove_minimums(result: CellFigures) -> Proof | None:
     """Those who are not set aside are still owed a turn, and a reuse plan's common fraction."""
     reason: Reason
     if len(result.overloaded_aps) or (result.out_of_range & result.short).any():
@@ -51,7 +48,7 @@ def _prove_minimums(result: "CellResult") -> Proof | None:
     return Proof(reason, possible)
 
 
-def longest_waits(result: "CellResult", max_wait: int) -> Requirement:
+def longest_waits(result: CellFigures, max_wait: int) -> Requirement:
     """No reachable user with data goes unserved for more than `max_wait` slots."""
     waits = np.where(np.isfinite(result.longest_wait), result.longest_wait, 0)
     return Requirement(
@@ -67,7 +64,7 @@ def longest_waits(result: "CellResult", max_wait: int) -> Requirement:
     )
 
 
-def _prove_waits(result: "CellResult", max_wait: int) -> Proof | None:
+def _prove_waits(result: CellFigures, max_wait: int) -> Proof | None:
     """A crowd that is too large for the wait is still owed its turns."""
     possible = np.where(result.out_of_range & result.late, np.inf, max_wait)
     if result.setting.arrivals is None:
@@ -88,12 +85,15 @@ class Queues:
         What the scored slots had to carry, and what they left [bit/s/Hz times slots].
     """
 
-    def __init__(self, result: "CellResult", arrivals: Floats) -> None:
+    def __init__(self, result: CellFigures, arrivals: Floats) -> None:
         self._result = result
         self._arrivals = arrivals
         is_finite = arrivals.max(axis=0) < ENDLESS
         self.backlog = result.backlog * is_finite
         self.offered = (result.rates * result.scored_slots + result.backlog) * is_finite
+
+    def __repr__(self) -> str:
+        return f"Queues({self.backlog.sum():.3g} of {self.offered.sum():.3g} left)"
 
     @cached_property
     def overloaded_aps(self) -> Ints:
@@ -163,7 +163,7 @@ def _carried_by_line(arrivals: Floats, rate: Floats) -> Floats:
     return arrivals.sum(axis=0) - excess_from_slot_on.max(axis=0).clip(0)
 
 
-def _served_once(result: "CellResult", is_owed: Bools) -> Floats:
+def _served_once(result: CellFigures, is_owed: Bools) -> Floats:
     """Return a token rate for these users, as far as their AP has turns that nobody else took."""
     users = np.flatnonzero(is_owed | (result.rates > 0))
     users = users[np.lexsort((-result.rates[users], result.serving_ap[users]))]
@@ -174,5 +174,5 @@ def _served_once(result: "CellResult", is_owed: Bools) -> Floats:
     return rates * is_owed
 
 
-def _turns_of_an_ap(result: "CellResult") -> int:
+def _turns_of_an_ap(result: CellFigures) -> int:
     return result.scored_slots * result.channels.num_subbands

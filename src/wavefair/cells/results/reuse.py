@@ -19,9 +19,9 @@ from wavefair.core.types import Floats, Ints
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-_GROUP_COUNTS = 1, 2, 3, 4, 6, 9, 16
-_SAMPLED_GAINS = 2**22  # a longer trace is sampled evenly
-_LEAST_SAMPLES = 16
+_GROUP_COUNTS = 1, 2, 3, 4, 6, 9, 16  # from full reuse to sparse; each adds columns to the program
+_SAMPLED_GAINS = 2**22  # bounds the memory; a longer trace is sampled evenly
+_LEAST_SAMPLES = 16  # slots, so that even a huge network's rates are means over fades
 
 
 class _Plan(NamedTuple):

@@ -1,9 +1,9 @@
 """Verify an allocation from anywhere: that radios can send it, and what it delivers."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,12 +14,13 @@ from wavefair.cells.model.reports import Reporting
 from wavefair.cells.online.inputs import check_arrivals
 from wavefair.cells.online.radios import RateSource, rate_model_of
 from wavefair.cells.online.trace import Decisions, Setting
+from wavefair.cells.results.figures import GIVEN
 from wavefair.cells.results.result import CellResult
-from wavefair.cells.results.summary import GIVEN
 from wavefair.cells.verbs.allocate import check_channels, combined_minimums
 from wavefair.core.errors import InputError, check_count
 from wavefair.core.options import check_optional
 from wavefair.core.recording import MultiplierHistory
+from wavefair.core.tabular import Columns, Tabular
 from wavefair.core.types import Bools, Floats, Status
 from wavefair.core.verdict import Reason, Requirement, Verdict
 from wavefair.core.words import as_lines, counted
@@ -28,7 +29,7 @@ _ROUNDING = 1e-4  # of numbers that were written with few digits
 
 
 @dataclass(frozen=True, eq=False)
-class AllocationCheck:
+class AllocationCheck(Tabular):
     """An allocation, scored as given in `result`, and whether radios can send it."""
 
     result: CellResult
@@ -41,9 +42,7 @@ class AllocationCheck:
     @cached_property
     def verdict(self) -> Verdict:
         """The result's requirements, after the one that radios can send it."""
-        counts = np.zeros(self.result.channels.num_aps)
-        for fault in self._faults:
-            counts += fault.is_bad.reshape(-1, len(counts)).sum(axis=0)
+        counts = self._faults_by_ap
         sendable = Requirement(
             name="radio",
             subject="AP",
@@ -71,13 +70,25 @@ class AllocationCheck:
         words = f" {self.verdict.describe()}." if self.faults else opening.partition(":")[2]
         return as_lines([f"{'ok' if self.ok else 'failed'}:{words}", *self.faults, *figures])
 
-    def to_dict(self, *, slot_ms: float | None = None) -> dict[str, Any]:
+    def to_dict(self, *, slot_ms: float | None = None) -> dict[str, object]:
         """Return the `--json` object."""
         found = self.result.to_dict(slot_ms=slot_ms)
         return found | {"ok": self.ok, "status": self.status, "faults": list(self.faults)}
 
     def __repr__(self) -> str:
         return f"AllocationCheck({self.status}, {counted(len(self.faults), 'fault')})"
+
+    def _tables(self) -> Mapping[str, Callable[[], Columns]]:
+        tables = self.result._tables()
+        faults = self._faults_by_ap.astype(int)
+        return {**tables, "nodes": lambda: {**tables["nodes"](), "faults": faults}}
+
+    @cached_property
+    def _faults_by_ap(self) -> Floats:
+        counts = np.zeros(self.result.channels.num_aps)
+        for fault in self._faults:
+            counts += fault.is_bad.reshape(-1, len(counts)).sum(axis=0)
+        return counts
 
     @cached_property
     def _faults(self) -> list["_Fault"]:

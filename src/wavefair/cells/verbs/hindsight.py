@@ -5,9 +5,8 @@ from numpy.typing import ArrayLike
 
 from wavefair.cells.lookahead.goals import goal_for
 from wavefair.cells.lookahead.outlook import Outlook
-from wavefair.cells.lookahead.proposers import SearchProposer
 from wavefair.cells.model.channels import Channels
-from wavefair.cells.model.state import CellState
+from wavefair.cells.model.state import CellPolicy, CellState
 from wavefair.cells.online.radios import RateSource
 from wavefair.cells.results.result import CellResult
 from wavefair.cells.verbs.allocate import allocate
@@ -46,7 +45,7 @@ def hindsight(
     )
 
 
-class _Hindsight:
+class _Hindsight(CellPolicy):
     """Keeps a block for every subband of every slot of the window, in a ring."""
 
     name = "hindsight"
@@ -56,7 +55,7 @@ class _Hindsight:
         self._channels, self._bands = channels, channels.num_subbands
 
     @property
-    def multipliers(self) -> Floats:
+    def multipliers(self) -> Floats:  # type: ignore[override]  # only ever read
         return self._outlook.multipliers(self._goal)
 
     def start(self, state: CellState) -> None:
@@ -69,14 +68,14 @@ class _Hindsight:
         for _ in range(2):
             outlook.settle(goal, 6)
             for block in np.flatnonzero(outlook.blocks.slots).tolist():
-                outlook.propose(SearchProposer(), block, block + 1, state.rng)
+                outlook.propose(block, block + 1, state.rng)
         outlook.settle(goal, 6)
 
     def decide(self, state: CellState) -> tuple[Floats, Ints]:
         outlook, slot = self._outlook, self._now(state)
         self._goal, first = goal_for(state), slot % self._size * self._bands
         self._count_slots(state)
-        outlook.propose(SearchProposer(), first, first + self._bands, state.rng)
+        outlook.propose(first, first + self._bands, state.rng)
         outlook.advance(self._goal, _SEARCHES_PER_SLOT * self._bands, _STEPS_PER_SLOT)
         decision = outlook.choose(first, state, self._goal.urgency)
         if slot + self._size < self._channels.num_slots:

@@ -1,14 +1,12 @@
-"""Tables beside some channels: the users' minimums and traffic, and the radios' rates."""
+"""Tables beside some channels: the users' minimums and traffic."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
 from wavefair.cells.model.channels import MAX_DECISIONS, Channels
-from wavefair.cells.model.rates import MAX_TABLE_ROWS, RateTable, first_fault
-from wavefair.cells.model.standard_rates import NAMES, standard_table
+from wavefair.cells.model.rate_files import EFFICIENCY, efficiencies
 from wavefair.core.errors import InputError
 from wavefair.core.files import FilePath
 from wavefair.core.limits import check_limit
@@ -18,10 +16,6 @@ from wavefair.formats.tables.reader import read_columns, reading
 from wavefair.formats.tables.roles import Columns
 from wavefair.formats.tables.table import Table
 from wavefair.formats.tables.units import parse_unit
-from wavefair.models.radio import shannon
-
-_EFFICIENCY = "bit/s/Hz"
-_ROUNDING_DB = 0.5  # of a threshold that was written in whole decibels
 
 
 def read_min_rates(path: FilePath, channels: Channels, *, column: Columns = ()) -> Floats:
@@ -38,7 +32,7 @@ def read_user_arrivals(path: FilePath, channels: Channels, *, column: Columns = 
     with reading(path, column):
         if not len(table := read_columns(path, "slot", "user", "amount")):
             raise InputError("the table has no arrivals. Export it again.")
-        if (unit := parse_unit(table.unit("amount"))) and unit.name != _EFFICIENCY:
+        if (unit := parse_unit(table.unit("amount"))) and unit.name != EFFICIENCY:
             raise InputError(
                 f"{table.name('amount')!r} is in {unit.name}. Give bits over the bandwidth in Hz "
                 "and over a slot's length in seconds, with no unit."
@@ -49,57 +43,15 @@ def read_user_arrivals(path: FilePath, channels: Channels, *, column: Columns = 
     return arrivals
 
 
-def read_rate_table(source: FilePath, *, column: Columns = ()) -> RateTable:
-    """Return the table named `5g-nr` or `wifi-6`, or read the columns `sinr_db` and `rate`."""
-    with reading(source, column):
-        if not Path(source).exists():
-            if str(source).lower() not in NAMES:
-                raise InputError(f"no such rate table. Give a file, {' or '.join(NAMES)}.")
-            return standard_table(str(source).lower())
-        table = read_columns(source, "sinr_db", "rate", max_rows=100 * MAX_TABLE_ROWS)
-        if table.unit("sinr_db").casefold() not in ("", "db"):
-            raise table.unit_error("sinr_db", "dB")
-        table = table.take(np.cumsum(table.numbers("rate") != 0) > 0)  # as CQI 0, out of range
-        sinr_db, rates = table.numbers("sinr_db"), _efficiencies(table, "rate")
-        if fault := first_fault(sinr_db, rates):
-            raise table.error(*fault) if len(table) else InputError(fault[1])
-        limits = shannon(10 ** ((sinr_db + _ROUNDING_DB) / 10))
-        for row in np.flatnonzero(rates > limits)[-1:]:
-            raise table.error(
-                row,
-                f"{rates[row]:g} {_EFFICIENCY} at {sinr_db[row]:g} dB is above Shannon's rate, so "
-                "the rates are in another unit, or for several streams. If they are in Mbit/s, "
-                "name them rate_mbps and add a column bandwidth_mhz.",
-            )
-        return RateTable(sinr_db, rates, Path(source).name)
-
-
 def indices(table: Table, role: str, names: Sequence[str], count: int) -> Ints:
     """Return each row's AP or user, by its name, or by its index where there are no names."""
     return look_up(table, names or range(count), "user" if "user" in role else "AP", role)[:, 0]
 
 
 def minimums(table: Table, user: Ints, users: int) -> Floats:
-    given = _efficiencies(table, "min_rate")
-    table.require(~((given < 0) | (given > 1000)), "min_rate", f"give 0 to 1000 {_EFFICIENCY}")
+    given = efficiencies(table, "min_rate")
+    table.require(~((given < 0) | (given > 1000)), "min_rate", f"give 0 to 1000 {EFFICIENCY}")
     return per_user(table, "min_rate", given, user, users)
-
-
-def _efficiencies(table: Table, role: str) -> Floats:
-    """Return a column in bit/s/Hz. Bit rates are divided by the column `bandwidth`."""
-
-    def bandwidth_hz() -> Floats:
-        if not table.unit("bandwidth"):
-            raise InputError(
-                f"{table.name(role)!r} is in {table.unit(role)}. Add a column bandwidth_mhz, or "
-                f"give it in {_EFFICIENCY}: bit/s divided by the bandwidth in Hz."
-            )
-        found = table.quantities("bandwidth", "Hz")
-        is_good = ~table.is_filled(role) | (np.isfinite(found) & (found > 0))
-        table.require(is_good, "bandwidth", "give a bandwidth above 0")
-        return np.where(found > 0, found, np.nan)
-
-    return table.quantities(role, _EFFICIENCY, {"bit/Hz": bandwidth_hz})
 
 
 def per_user(table: Table, role: str, values: NDArray[np.number], user: Ints, users: int) -> Floats:

@@ -1,6 +1,5 @@
 """The cell policies, by name."""
 
-from wavefair.cells.lookahead.proposers import SearchProposer
 from wavefair.cells.online.policies.baselines import FpLinQ, FullReuse, ItLinQ, Wmmse
 from wavefair.cells.online.policies.look_ahead import LookAhead, learned
 from wavefair.cells.online.policies.myopic import MyopicSearch
@@ -12,7 +11,7 @@ POLICIES: Registry = {
     "learned": learned,
     "resilient-sagnn": ResilientSagnn,
     "resilient-gnn": ResilientGnn,
-    "search": lambda: LookAhead(SearchProposer()),
+    "search": lambda: LookAhead(),  # which takes no model
     "myopic-search": MyopicSearch,
     "full-reuse": FullReuse,
     "itlinq": ItLinQ,

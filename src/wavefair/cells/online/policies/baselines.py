@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from wavefair.cells.model.state import CellState
+from wavefair.cells.model.state import CellPolicy, CellState
 from wavefair.core.kernel import kernel
 from wavefair.core.types import Bools, Floats, Ints
 from wavefair.models.radio import user_rates
 
-ITLINQ_MARGIN = 10 ** (25 / 10)
+ITLINQ_MARGIN = 10 ** (25 / 10)  # 25 dB, with the exponent below as in the ITLinQ baseline
 ITLINQ_EXPONENT = 0.5
-ITERATIONS = 100
+ITERATIONS = 100  # of WMMSE and FPLinQ, the same for both
 
 
 def fair_weights(state: CellState) -> Floats:
@@ -36,7 +36,8 @@ def fair_ratios(state: CellState) -> Floats:
 
 def best_that_decode(state: CellState, power: Floats, score: Floats) -> Ints:
     """Return each AP's user of highest score, of those that decode at these powers if any do."""
-    if not (least_sinr := state.rate_model.least_sinr):
+    least_sinr = state.rate_model.least_sinr
+    if not least_sinr:
         return state.cells.best_users(score)
     heard = state.snr * power[:, None]
     signal = (heard * state.cells.membership).sum(axis=0)
@@ -44,7 +45,7 @@ def best_that_decode(state: CellState, power: Floats, score: Floats) -> Ints:
     return state.cells.best_users(np.where(decodes & (score > 0), score, -1 / (1 + score)))
 
 
-class FullReuse:
+class FullReuse(CellPolicy):
     """Every AP sends at full power."""
 
     takes_reports_as_exact = True
@@ -68,7 +69,8 @@ class ItLinQ(FullReuse):
 
     def powers(self, snr: Floats, ratios: Floats, weights: Floats) -> Floats:
         tolerated = ITLINQ_MARGIN * snr.diagonal() ** ITLINQ_EXPONENT
-        power, worst = np.zeros((2, len(snr)))
+        power = np.zeros(len(snr))
+        worst = np.zeros(len(snr))  # the most interference to or from an AP that is on
         for ap in np.argsort(-ratios, kind="stable"):
             if worst[ap] <= tolerated[ap]:
                 power[ap] = 1
@@ -99,7 +101,9 @@ def _best_amplitudes(snr: Floats, weights: Floats) -> Floats:
     With one antenna, WMMSE and the quadratic transform of FPLinQ take the same steps.
     """
     count = len(weights)
-    best, pull, price = np.empty(count), np.empty(count), np.empty(count)
+    best = np.empty(count)
+    pull = np.empty(count)
+    price = np.empty(count)
     interference = np.empty(count)
     for ap in range(count):
         best[ap] = 1.0

@@ -1,8 +1,7 @@
 """`myopic-search`: `search` without look-ahead, weighted by what was delivered so far."""
 
 from wavefair.cells.lookahead.outlook import Outlook
-from wavefair.cells.lookahead.proposers import SearchProposer
-from wavefair.cells.model.state import CellState
+from wavefair.cells.model.state import CellPolicy, CellState
 from wavefair.cells.online.policies.baselines import fair_weights
 from wavefair.core.types import Floats, Ints
 
@@ -15,7 +14,7 @@ def weights_so_far(state: CellState) -> tuple[Floats, Floats]:
     return multipliers, weights / (weights.max() or 1)
 
 
-class MyopicSearch:
+class MyopicSearch(CellPolicy):
     """Searches each slot for the weights that the ledger gives, as in link scheduling."""
 
     joins_subbands = True
@@ -24,9 +23,9 @@ class MyopicSearch:
         self._outlook = Outlook(state, len(state.subband_snr))
 
     def decide(self, state: CellState) -> tuple[Floats, Ints]:
-        outlook, prices = self._outlook, state.prices
+        outlook = self._outlook
         self.multipliers, outlook.space.weights[:] = weights_so_far(state)
         outlook.space.curve[:] = state.rate_model.curve(state.usual_variance)
         outlook.load(0, state.subband_snr)
-        outlook.propose(SearchProposer(), 0, len(state.subband_snr), state.rng)
-        return outlook.choose(0, state, prices.urgency)
+        outlook.propose(0, len(state.subband_snr), state.rng)
+        return outlook.choose(0, state, state.prices.urgency)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from wavefair.cells.model.state import CellState
+from wavefair.cells.model.state import CellPolicy, CellState
 from wavefair.cells.online.policies.baselines import best_that_decode, fair_ratios, is_servable
 from wavefair.core.files import FilePath
 from wavefair.core.types import Floats, Ints
@@ -11,7 +11,7 @@ from wavefair.models.resilient_gnn import KIND, forward, shapes
 from wavefair.models.store import Model, load_model
 
 
-class ResilientGnn:
+class ResilientGnn(CellPolicy):
     """Its minimum and slack cost are fixed in training; a run's own only change the report."""
 
     takes_reports_as_exact = True
