@@ -84,7 +84,7 @@ def test_the_noise_is_found_and_averaged_out_of_a_still_channel(noise_db):
     assert np.std(10 * np.log10(estimate / truth)) < noise_db / 4
 
 
-def test_predictions_beat_late_reports_and_know_their_own_error():
+def test_predictions_beat_late_reports_and_err_most_where_they_are_least_sure():
     channels = wf.generate_channels(aps=4, users=12, slots=300)
     snr = snr_of(channels.bands * channels.snr_per_gain)
     tracker = tracker_of(snr.shape[1:], delay=6)
@@ -93,7 +93,8 @@ def test_predictions_beat_late_reports_and_know_their_own_error():
     errors = np.log(estimate / snr[106:])
     stale_errors = np.log(snr[100:-6] / snr[106:])
     assert np.median(abs(errors)) < np.median(abs(stale_errors)) / 2
-    assert np.mean(abs(errors) < 2 * np.sqrt(variance)) > 0.9
+    is_unsure = variance > np.median(variance)
+    assert np.median(abs(errors[is_unsure])) > 2 * np.median(abs(errors[~is_unsure]))
 
 
 def adaptation_of(users=1, tracker=None):
