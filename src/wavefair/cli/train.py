@@ -3,8 +3,8 @@
 import typer
 
 from wavefair.cli import train_cells, train_links
+from wavefair.cli.command import Command
 from wavefair.cli.groups import with_option_groups
-from wavefair.cli.repeats import OneValueEach
 
 app = typer.Typer(
     help="Train a model. The same command resumes a run that was killed.",
@@ -19,4 +19,4 @@ for command in (
     train_cells.learned_cells,
     train_cells.resilient_gnn,
 ):
-    app.command(cls=OneValueEach)(with_option_groups(command))
+    app.command(cls=Command)(with_option_groups(command))

@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from wavefair.cli.cell_options import ChannelReading, load_channels
 from wavefair.cli.destinations import check_outputs
+from wavefair.cli.reading import load_channels, refuse_without_file
 from wavefair.cli.training import Epochs, ModelOut, Training
+from wavefair.formats.options import ReadChannelsOptions
 
 if TYPE_CHECKING:
     from wavefair.cells.model.channels import Channels
@@ -54,7 +55,7 @@ def resilient_gnn(
     epochs: Epochs = 32,
     options: ResilientGnnOptions,
     training: Training,
-    reading: ChannelReading,
+    reading: ReadChannelsOptions,
 ) -> None:
     """The slides' GNN for power control and user selection, by primal-dual training."""
     from wavefair.training.resilient_gnn import ResilientGnnTrainer
@@ -78,7 +79,7 @@ def learned_cells(
     epochs: Epochs = 20,
     options: LearnedCellsOptions,
     training: Training,
-    reading: ChannelReading,
+    reading: ReadChannelsOptions,
 ) -> None:
     """The GNN of `resilient-sagnn`, which sets powers from the multipliers."""
     from wavefair.training.learned_cells import LearnedCellsTrainer
@@ -101,7 +102,7 @@ def learned_reports(
     epochs: Epochs = 30,
     options: LearnedReportsOptions,
     training: Training,
-    reading: ChannelReading,
+    reading: ReadChannelsOptions,
 ) -> None:
     """The GNN of the default policy of `allocate`, which predicts gains from rough reports.
 
@@ -115,8 +116,8 @@ def learned_reports(
     training.run(make, options, out, epochs)
 
 
-def _own(files: list[Path] | None, reading: ChannelReading, out: Path) -> list["Channels"]:
+def _own(files: list[Path] | None, reading: ReadChannelsOptions, out: Path) -> list["Channels"]:
     check_outputs([(out, "a model")], files or ())
     if not files:
-        reading.refuse_without_file()
+        refuse_without_file(reading)
     return [load_channels(path, reading) for path in files or ()]

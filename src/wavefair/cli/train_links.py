@@ -8,8 +8,10 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from wavefair.cli.destinations import check_outputs
-from wavefair.cli.link_options import Radio, Reading
+from wavefair.cli.reading import load_network
 from wavefair.cli.training import Epochs, ModelOut, Training
+from wavefair.formats.options import ReadNetworkOptions
+from wavefair.links.radio.options import RadioOptions
 
 if TYPE_CHECKING:
     from wavefair.links.model.network import Network
@@ -43,15 +45,15 @@ def learned_links(
     out: ModelOut = Path("learned-links.safetensors"),
     epochs: Epochs = 18,
     options: LearnedLinksOptions,
-    reading: Reading,
-    radio: Radio,
+    reading: ReadNetworkOptions,
+    radio: RadioOptions,
     training: Training,
 ) -> None:
     """The GNN of the default policy of `schedule`."""
     from wavefair.training.link_gnn import LinkGnnTrainer
 
     own = _own(networks, reading, out)
-    make = partial(LinkGnnTrainer, networks=own, radio=radio.keywords())
+    make = partial(LinkGnnTrainer, networks=own, radio=radio.given())
     training.run(make, options, out, epochs)
 
 
@@ -70,15 +72,15 @@ def learned_local(
     out: ModelOut = Path("learned-local.safetensors"),
     epochs: Epochs = 24,
     options: LearnedLocalOptions,
-    reading: Reading,
-    radio: Radio,
+    reading: ReadNetworkOptions,
+    radio: RadioOptions,
     training: Training,
 ) -> None:
     """The GNN of `schedule --local-rounds`."""
     from wavefair.training.local_gnn import LocalGnnTrainer
 
     own = _own(networks, reading, out)
-    make = partial(LocalGnnTrainer, epochs=epochs, networks=own, radio=radio.keywords())
+    make = partial(LocalGnnTrainer, epochs=epochs, networks=own, radio=radio.given())
     training.run(make, options, out, epochs)
 
 
@@ -114,6 +116,6 @@ def sagnn(
     training.run(SagnnTrainer, options, out, epochs)
 
 
-def _own(files: list[Path] | None, reading: Reading, out: Path) -> list["Network"]:
+def _own(files: list[Path] | None, reading: ReadNetworkOptions, out: Path) -> list["Network"]:
     check_outputs([(out, "a model")], files or ())
-    return [reading.read(path) for path in files or ()]
+    return [load_network(path, reading) for path in files or ()]

@@ -8,9 +8,10 @@ from typing import Any, Self, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from wavefair.cells.model.options import MAX_RATE, check_rate
 from wavefair.core.errors import InputError, check_positive
 from wavefair.core.limits import MAX_SLOTS, check_limit
-from wavefair.core.options import check_option
+from wavefair.core.options import SLOTS
 from wavefair.core.types import Floats, Ints
 from wavefair.core.words import counted
 
@@ -25,7 +26,6 @@ MAX_PAIRS = 4_000_000  # an `Allocator` keeps 160 slots of each in 32 bits: 2.6 
 MAX_GAINS = 500_000_000  # 2 GB in 32 bits
 MAX_DECISIONS = 100_000_000  # 2 GB of powers, users and rates
 MAX_SNR = 1e18  # 180 dB: beyond any radio, and its square still fits in 32 bits
-_MAX_MIN_RATE = 1000  # bit/s/Hz: far above any radio's, so a larger number is in another unit
 
 
 def watts(power_dbm: Powers) -> Powers:
@@ -124,7 +124,7 @@ class Channels:
 
     def over(self, slots: int) -> Self:
         """Return a static channel that lasts `slots` slots, or a trace's first `slots`."""
-        check_option("slots", slots)
+        SLOTS.check("slots", slots)
         if self.is_static:
             return replace(self, gain=np.broadcast_to(self.gain[0], (slots, *self.gain.shape[1:])))
         if slots > self.num_slots:
@@ -213,13 +213,10 @@ def check_min_rate(min_rate: ArrayLike, users: int) -> Floats:
     """Return one minimum for each user; NaN stands for none, but only in an array."""
     given = _numbers("min_rate", min_rate)
     rates = np.full(users, given, float) if given.ndim == 0 else shaped("min_rate", given, (users,))
-    is_bad = (rates < 0) | (rates > _MAX_MIN_RATE) | (np.isnan(rates) & (given.ndim == 0))
+    is_bad = (rates < 0) | (rates > MAX_RATE) | (np.isnan(rates) & (given.ndim == 0))
     if is_bad.any():
         place = f"[{is_bad.argmax()}]" if given.ndim else ""
-        raise InputError(
-            f"min_rate{place} is {rates[is_bad][0]:g}; give 0 to {_MAX_MIN_RATE} bit/s/Hz "
-            "(a rate in bit/s divided by the bandwidth in Hz)."
-        )
+        check_rate(f"min_rate{place}", float(rates[is_bad][0]))
     return rates
 
 
