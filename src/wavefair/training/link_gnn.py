@@ -156,7 +156,8 @@ class LinkGnnTrainer:
         """Pair the states of one run with the optimum of its linear program."""
         recorder = _Recorder(self._model())
         result = episode.run(recorder)
-        interference, weights = result.interference, relative_weights(episode.network.weights)
+        interference = result.interference
+        weights = relative_weights(episode.network.weights)
         best = linear_bound(
             interference, result.diagnosis.job.groups, weights, result.granted_shares
         )

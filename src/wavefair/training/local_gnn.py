@@ -187,7 +187,8 @@ class LocalGnnTrainer:
             )
         )
         stake = stake._replace(luck=torch.rand_like(stake.luck))
-        rounds, heard = talk(stake, int(rng.choice(_ROUNDS)) - 1, self.weights), None
+        rounds = talk(stake, int(rng.choice(_ROUNDS)) - 1, self.weights)
+        heard = None
         try:
             while True:
                 heard = _Hearing.apply(rounds.send(heard).numbers, graph)

@@ -31,7 +31,9 @@ def generate_channels(options: GenerateChannelsOptions) -> Channels:
     Channels
         The gains by slot, subband, AP and user, with the positions.
     """
-    aps, users, slots = options.aps, options.users, options.slots
+    aps = options.aps
+    users = options.users
+    slots = options.slots
     speed_m_s = None if options.static else options.speed_m_s
     check_size(slots, options.subbands or 1, aps, users, stored=speed_m_s is not None)
     rng = np.random.default_rng(options.seed)
