@@ -75,9 +75,12 @@ def test_a_link_model_is_still_taken_in_local_mode(stored):
 
 
 def test_the_default_cell_policy_says_that_it_leaves_out_a_model_of_powers(stored):
-    done = stored("allocate", "channels.npz", "--model", "learned-cells.safetensors")
+    command = "allocate", "channels.npz", "--model", "learned-cells.safetensors"
+    done = stored(*command)
     assert done.returncode == 0 and "--policy resilient-sagnn" in done.stderr
     assert done.stdout == stored("allocate", "channels.npz").stdout
+    pasted = stored(*command, "--policy", "resilient-sagnn")
+    assert pasted.returncode == 0 and "Left out" not in pasted.stderr
 
 
 @pytest.mark.parametrize("name", ["allocation.csv", "allocation.npz"])

@@ -141,6 +141,7 @@ NOT_PASTED = {
     "Leave out `failures=True`": "names an option to leave out",
     "a linear gain cannot be negative": "only for arrays in Python; a reader refuses them first",
     "is not available to this PyTorch build": "depends on the machine",
+    "which sets the powers of": "needs a model file; test_stored_files.py pastes it",
 }
 
 
