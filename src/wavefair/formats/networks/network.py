@@ -54,6 +54,7 @@ _FORMATS = {
     "scipy": _Format(conflicts.read_sparse_npz, ".npz"),
 }
 _DECLARED_ENCODING = re.compile(rb"""<\?xml[^>]*encoding=["']((?!utf)[\w-]+)""", re.IGNORECASE)
+_OPENING_CHARACTERS = 4096  # room for comments, yet little for a pattern to search
 
 
 @takes(ReadNetworkOptions)
@@ -66,8 +67,11 @@ def read_network(path: FilePath, options: ReadNetworkOptions) -> Network:
         Its `notes` say what was merged, dropped or assumed.
     """
     conditions = parse_conditions(options.where)
-    directed, both_ways = options.directed, options.both_ways
-    weight, radius_m, nodes = options.weight, options.radius_m, options.nodes
+    directed = options.directed
+    both_ways = options.both_ways
+    weight = options.weight
+    radius_m = options.radius_m
+    nodes = options.nodes
     with reading(path, options.column) as notes:
         found = _parse(path, options.format)
         if isinstance(found, Listing):
@@ -83,27 +87,32 @@ def read_network(path: FilePath, options: ReadNetworkOptions) -> Network:
                 "a conflict graph has no nodes, directions or attributes. "
                 "Leave out `directed=True`, `both_ways=True`, `where`, `nodes` and `radius_m`."
             )
-        elif (
-            check_choice("weight for a conflict graph", weight or "weight", ("weight", "none"))
-            == "none"
-        ):
-            found = found.with_values(weights=1.0)
+        else:
+            choice = check_choice(
+                "weight for a conflict graph", weight or "weight", ("weight", "none")
+            )
+            if choice == "none":
+                found = found.with_values(weights=1.0)
         found = replace(found, notes=(*notes.take(), *found.notes))
     return in_both_directions(found) if both_ways else found
 
 
 def _parse(path: FilePath, name: str | None) -> Listing | Network:
-    data, suffix = read_bytes(path), suffix_of(path)
+    data = read_bytes(path)
+    suffix = suffix_of(path)
     name = name or next((key for key in _FORMATS if suffix in _FORMATS[key].suffixes.split()), None)
-    if name in ("scipy", "table") or is_workbook(data):
-        return _FORMATS["scipy" if name == "scipy" else "table"].read(data)
-    if declared := _DECLARED_ENCODING.match(data):
+    if name == "scipy":
+        return conflicts.read_sparse_npz(data)
+    if name == "table" or is_workbook(data):
+        return read_link_table(data)
+    declared = _DECLARED_ENCODING.match(data)
+    if declared:
         with damaged("in the encoding that it declares"):
             data = data.decode(declared[1].decode()).encode()
     text = decode(data)
     del data
     choices = ["edgelist"] if suffix == ".csv" else _FORMATS
-    fitting = (key for key in choices if re.match(_FORMATS[key].opens, text[:4096]))
+    fitting = (key for key in choices if re.match(_FORMATS[key].opens, text[:_OPENING_CHARACTERS]))
     return _FORMATS[name or next(fitting, "table")].read(text)
 
 
@@ -111,5 +120,6 @@ def _add_node_table(listing: Listing, path: FilePath) -> None:
     known = len(listing.nodes)
     with naming(path):
         named = listing.add_nodes(read_node_table(read_bytes(path)), listing.nodes)
-    if absent := [listing.nodes[node] for node in np.setdiff1d(np.arange(known), named)]:
+    absent = [listing.nodes[node] for node in np.setdiff1d(np.arange(known), named)]
+    if absent:
         note(f"{path} lacks {counted(len(absent), 'node')}: {some(absent)}.")
