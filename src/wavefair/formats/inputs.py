@@ -33,8 +33,9 @@ def link_keywords(network: Network, given: Mapping[str, Any]) -> dict[str, Any]:
 def cell_inputs(channels: Channels, given: Mapping[str, Any]) -> tuple[Channels, dict[str, Any]]:
     """Return the channels as `TraceOptions` shape them, and the options with each file read."""
     from wavefair.cells.model.generator import add_fading
+    from wavefair.cells.model.rate_files import read_rate_table
     from wavefair.cells.verbs.allocate import combined_minimums
-    from wavefair.formats.channels.users import read_min_rates, read_rate_table, read_user_arrivals
+    from wavefair.formats.channels.users import read_min_rates, read_user_arrivals
 
     trace = TraceOptions.of(given)
     if trace.slots is not None:
