@@ -25,13 +25,17 @@ class Condition(NamedTuple):
 
 def parse_conditions(where: Where) -> list[Condition]:
     if isinstance(where, Mapping):
-        lists = {k: v if isinstance(v, list | tuple | set) else [v] for k, v in where.items()}
-        return [Condition(name, "=", list(map(as_text, each))) for name, each in lists.items()]
+        conditions = []
+        for name, given in where.items():
+            values = given if isinstance(given, list | tuple | set) else [given]
+            conditions.append(Condition(name, "=", list(map(as_text, values))))
+        return conditions
     return [_parse(text) for text in ([where] if isinstance(where, str) else where)]
 
 
 def _parse(text: str) -> Condition:
-    if not (parts := _CONDITION.fullmatch(text)):
+    parts = _CONDITION.fullmatch(text)
+    if not parts:
         raise InputError(
             f"`where` {text!r} is not a condition. Write one such as status=active,60GHz "
             "or 'pdr>=0.5', in quotes if it holds < or >."
