@@ -10,7 +10,6 @@ from wavefair.cells.model.state import Cells
 from wavefair.cells.verbs.allocate import allocate
 from wavefair.cli import train_cells
 from wavefair.cli.groups import with_option_groups
-from wavefair.core.errors import InputError
 from wavefair.experiments.compare import compare
 from wavefair.formats.channels.channels import write_channels
 from wavefair.formats.options import ReadChannelsOptions
@@ -261,7 +260,7 @@ def test_the_gnn_of_reports_starts_as_the_filter_and_is_the_same_in_torch():
 
 
 @pytest.mark.parametrize("starts", [1, 4])
-def test_a_checkpoint_resumes_unless_it_has_several_starts(tmp_path, starts):
+def test_a_checkpoint_resumes_with_its_first_start(tmp_path, starts):
     def stop(epoch):
         raise KeyboardInterrupt
 
@@ -274,10 +273,10 @@ def test_a_checkpoint_resumes_unless_it_has_several_starts(tmp_path, starts):
     earlier.weights = trainable(arrays, torch.device("cpu"))
     with pytest.raises(KeyboardInterrupt):
         train(earlier, out, epochs=1, on_epoch=stop)
-    if starts > 1:
-        with pytest.raises(InputError, match="Finish it with the release that wrote it"):
-            train(trainer(), out, epochs=1)
-    else:
-        epochs = []
-        train(trainer(), out, epochs=1, on_epoch=epochs.append)
-        assert [epoch.number for epoch in epochs] == [1]
+    resumed, epochs = trainer(), []
+    resumed.train_epoch = lambda epoch, rng: {}
+    train(resumed, out, epochs=1, on_epoch=epochs.append)
+    assert [epoch.number for epoch in epochs] == [1]
+    for name, kept in learned_cells.first_start(arrays).items():
+        assert load_model(out, "learned-cells").weights[name] == pytest.approx(kept)
+        assert resumed.weights[name].detach().numpy() == pytest.approx(kept)

@@ -172,16 +172,15 @@ def _resume(trainer: Trainer, path: Path, run: Mapping[str, object]) -> tuple[in
             "Repeat that run's options to resume it, or delete the file to start afresh."
         )
 
+    arrays = _with_one_start(saved, list(trainer.weights))
+
     def group(prefix: str) -> dict[str, Floats]:
-        named = (key.partition("/") for key in saved.weights)
-        return {name: saved.weights[f"{head}/{name}"] for head, _, name in named if head == prefix}
+        named = (key.partition("/") for key in arrays)
+        return {name: arrays[f"{head}/{name}"] for head, _, name in named if head == prefix}
 
     weights = group("weights")
     if any(np.shape(weights.get(name, ())) != each.shape for name, each in trainer.weights.items()):
-        raise InputError(
-            f"{path} holds layers that this release does not train. "
-            "Finish it with the release that wrote it, or delete the file to start afresh."
-        )
+        raise InputError(f"{path} is damaged. Delete it to start afresh.")
     device = next(iter(trainer.weights.values())).device
     with torch.no_grad():
         for name, weight in trainer.weights.items():
@@ -194,3 +193,14 @@ def _resume(trainer: Trainer, path: Path, run: Mapping[str, object]) -> tuple[in
     trainer.optimizer.load_state_dict({**trainer.optimizer.state_dict(), "state": moments})
     best = Model(trainer.kind, trainer.settings, group("best"), saved.recipe["best"])
     return saved.recipe["done"], best, saved.recipe["cpu_s"]
+
+
+def _with_one_start(saved: Model, names: list[str]) -> dict[str, Floats]:
+    """Migrate a `learned-cells` run with several starts: like its model, it keeps the first."""
+    arrays, starts = dict(saved.weights), saved.settings.get("proposals", 1)
+    for index, name in enumerate(names):
+        if name.startswith("start_") and starts > 1:
+            moments = f"optimizer/{index}/exp_avg", f"optimizer/{index}/exp_avg_sq"
+            for key in arrays.keys() & {f"weights/{name}", f"best/{name}", *moments}:
+                arrays[key] = arrays[key][::starts].copy()
+    return arrays
