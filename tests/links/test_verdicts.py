@@ -1,6 +1,7 @@
 """One rule gives every verdict, on enough packets, and `check` finds the same."""
 
 import json
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -166,3 +167,16 @@ def test_a_short_trace_of_rates_is_not_made_good_by_more_slots(wavefair):
     assert "It takes a longer trace of rates" in wavefair(*command, "--rates", "rates.csv").stdout
     longer = wavefair(*command, "--rates", "rates.csv", "--slots", 1000)
     assert "The trace ends after 300 of 1,000 slots" in longer.stderr
+
+
+@pytest.mark.parametrize("traffic", ["--flows flows.csv", "--gateway g --demand 0.1"])
+@pytest.mark.parametrize("lost", ["a,b\n", "g,a\n"])
+def test_a_node_that_lost_its_last_link_keeps_its_flows(wavefair, traffic, lost):
+    before = "source,target\ng,a\na,b\n"
+    Path("before.csv").write_text(before)
+    Path("after.csv").write_text(before.replace(lost, ""))
+    Path("flows.csv").write_text("source,target,demand\nb,g,0.1\n")
+    wavefair("plan", "before.csv", *traffic.split(), "--out", "frame.csv")
+    done = wavefair("check", "after.csv", "frame.csv", *traffic.split())
+    assert done.returncode == 1 and "had no route" in done.stdout
+    assert re.search(r"vanished .*which carried .*b -> g", done.stdout)

@@ -90,24 +90,20 @@ def _check_schedule(
     command: LinkCommand,
 ) -> bool:
     from wavefair.formats.schedules.packets import routes_with_cells
-    from wavefair.formats.schedules.rates import read_rates
     from wavefair.formats.schedules.schedule import read_schedule
     from wavefair.formats.tables.roles import choosing
     from wavefair.links.verbs.check import check as check_schedule
+    from wavefair.links.verbs.check import with_vanished_nodes
     from wavefair.links.verbs.tsch import Tsch
 
-    # The trace is read for the schedule's length, so it has to wait for that.
-    rates: list[Path] = [options.rates] if isinstance(options.rates, Path) else []
+    run = prepare(network, options, command, {}, [Path(schedule)])
     with choosing(command.reading.column):
-        run = prepare(network, replace(options, rates=None), command, {}, [Path(schedule), *rates])
         sent = read_schedule(schedule, run.network, slots=slots)
-        keywords = dict(run.keywords)
+        run = replace(run, network=with_vanished_nodes(run.network, sent))
+        keywords = run.keywords(slots=sent.slots)
         if keywords["flows"] and (own := routes_with_cells(schedule, run.network)) is not None:
             keywords.setdefault("routes", own or None)
             keywords["flows"] = Tsch().limited(keywords["flows"])
-        if rates:
-            slot_ms = command.timing.slot_ms
-            keywords["rates"] = read_rates(rates[0], run.network, slots=sent.slots, slot_ms=slot_ms)
     if once:
         sent = replace(sent, repeats=False)
     if run.tsch:

@@ -60,17 +60,29 @@ class LinkRun:
 
     Attributes
     ----------
-    keywords
-        Those of the verb, with their files read.
     outputs
         The files that the run will write, by their content.
     """
 
     network: "Network"
-    keywords: dict[str, Any]
+    options: RadioOptions
     tsch: "Tsch | None"
     command: LinkCommand
     outputs: Mapping[str, Path | None]
+
+    def keywords(self, **more: object) -> dict[str, Any]:
+        """Return those of the verb, with every file that they name read."""
+        from wavefair.formats.inputs import link_keywords
+        from wavefair.formats.tables.roles import choosing
+
+        given = self.options.given() | self.command.traffic.given() | self.command.timing.given()
+        with choosing(self.command.reading.column):
+            read = link_keywords(self.network, given | more)
+        known = options_of(type(self.options))
+        keywords = {name: value for name, value in read.items() if name in known}
+        if self.tsch is not None and keywords["flows"] is not None:
+            keywords["flows"] = self.tsch.limited(keywords["flows"])
+        return keywords
 
     def finish(self, result: "LinkResult") -> None:
         """Write every output, then print the result."""
@@ -113,8 +125,7 @@ def prepare(
     outputs: Mapping[str, Path | None],
     other_inputs: Iterable[Path] = (),
 ) -> LinkRun:
-    """Check the outputs, then read the network and every file that the options name."""
-    from wavefair.formats.inputs import link_keywords
+    """Check the outputs, then read the network."""
     from wavefair.links.model.radios import has_names
 
     cells = [(each, "TSCH cells") for each in command.tsch or ()]
@@ -131,13 +142,7 @@ def prepare(
     network = _example(command.reading) if path is None else load_network(path, command.reading)
     if options.radios and (named := int(has_names(network).sum())):
         tell(f"--radios does not apply to {counted(named, 'node')} whose radios the file names.")
-    read = link_keywords(
-        network, options.given() | command.traffic.given() | command.timing.given()
-    )
-    keywords = {name: value for name, value in read.items() if name in options_of(type(options))}
-    if tsch is not None and keywords["flows"] is not None:
-        keywords["flows"] = tsch.limited(keywords["flows"])
-    return LinkRun(network, keywords, tsch, command, outputs)
+    return LinkRun(network, options, tsch, command, outputs)
 
 
 def _example(reading: ReadNetworkOptions) -> "Network":

@@ -12,7 +12,6 @@ from wavefair.core.multipliers import DualRule
 from wavefair.core.types import Floats
 from wavefair.links.model.generator import generate_network
 from wavefair.links.model.network import Network
-from wavefair.links.online.policies.local import Local
 from wavefair.links.results.diagnosis import diagnose
 from wavefair.links.results.result import LinkResult
 from wavefair.links.traffic.flows import Flows
@@ -45,7 +44,7 @@ class Episode:
     flows: Flows | None = None
 
     def run(self, policy: Any) -> LinkResult:
-        if not isinstance(policy, Local):
+        if not policy.rule.is_local:
             policy.rule = DualRule(plans=False)  # a planned frame would hide what the policy does
         return schedule(
             self.network,

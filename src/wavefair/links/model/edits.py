@@ -49,19 +49,27 @@ def with_links(
         columns["rate_parts"] = np.concatenate(
             [np.ones((network.num_links, 2)) if parts is None else parts, added.rate_parts]
         )
-    new_nodes = added.num_nodes - network.num_nodes
     return replace(
-        network,
-        nodes=added.nodes,
+        with_nodes(network, added.nodes),
         ends=np.concatenate([network.ends, added.ends]),
         weights=np.concatenate([network.weights, added.weights]),
         min_share=np.concatenate([network.min_share, added.min_share]),
-        positions_m=_extended(network.positions_m, new_nodes, np.nan),
-        radio_counts=_extended(network.radio_counts, new_nodes, 0),
-        is_leaf=_extended(network.is_leaf, new_nodes, False),
         link_names=network.link_ids + added.link_ids if len(network.link_names) + len(ids) else (),
         notes=(),
         **columns,
+    )
+
+
+def with_nodes(network: Network, nodes: Iterable[Hashable]) -> Network:
+    """Add those of the nodes that the network lacks, without links or positions."""
+    nodes = list(dict.fromkeys([*network.nodes, *nodes]))
+    count = len(nodes) - network.num_nodes
+    return replace(
+        network,
+        nodes=nodes,
+        positions_m=_extended(network.positions_m, count, np.nan),
+        radio_counts=_extended(network.radio_counts, count, 0),
+        is_leaf=_extended(network.is_leaf, count, False),
     )
 
 

@@ -14,6 +14,7 @@ from wavefair.core.tabular import Columns
 from wavefair.core.types import Floats
 from wavefair.core.verdict import Requirement
 from wavefair.core.words import as_lines, counted, listed, sentences
+from wavefair.links.model.edits import with_nodes
 from wavefair.links.model.minimums import ONCE, check_slots, resolve_shares
 from wavefair.links.model.network import Network
 from wavefair.links.model.radios import assignment, fitted_to, open_ends, with_counts
@@ -224,16 +225,17 @@ def check(network: Network, transmissions: Transmissions, options: CheckOptions)
     flows = options.flows
     slots = check_slots(network, transmissions.slots)
     shares = resolve_shares(network, options.min_share, unset=ONCE if flows is None else 0.0)
-    network = with_counts(network, options.radios)
+    network = with_counts(with_vanished_nodes(network, transmissions), options.radios)
     interference = interference_of(network, options)
     for name, column, count, remedy in (
         ("slot", transmissions.slot, slots, "Give more `slots`."),
         ("link", transmissions.link, network.num_links, "Give the network that it was made for."),
         ("channel", transmissions.channel, interference.channels, "Give more `channels`."),
     ):
-        for value in column[(column < 0) | (column >= count)][:1]:
+        outside = column[(column < 0) | (column >= count)]
+        if outside.size:
             raise InputError(
-                f"The schedule uses {name} {value}, outside 0 to {count - 1}. {remedy}"
+                f"The schedule uses {name} {outside[0]}, outside 0 to {count - 1}. {remedy}"
             )
     if (np.diff(transmissions.slot) < 0).any():
         order = np.argsort(transmissions.slot, kind="stable")
@@ -242,7 +244,8 @@ def check(network: Network, transmissions: Transmissions, options: CheckOptions)
         interference = interference.rebuilt(fitted_to(network, transmissions))
         stated = -1 if transmissions.radios is None else transmissions.radios
         is_moved = open_ends(network) & (stated >= 0) & (stated != assignment(interference.network))
-        for node in network.ends[is_moved][:1]:
+        if is_moved.any():
+            node = network.ends[is_moved][0]
             raise InputError(
                 f"The schedule uses more radios than node {network.nodes[node]} has. "
                 "Give more `radios`."
@@ -266,6 +269,15 @@ def check(network: Network, transmissions: Transmissions, options: CheckOptions)
         max_wait=options.max_wait,
         carried=carried,
         vanished=vanished,
+    )
+
+
+def with_vanished_nodes(network: Network, sent: Transmissions) -> Network:
+    """A node that lost its last link still has its traffic, which now has no route."""
+    if not sent.vanished or network.conflicts is not None:
+        return network
+    return with_nodes(
+        network, (end for link in sent.vanished for end in (link.source, link.target))
     )
 
 
