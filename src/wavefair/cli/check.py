@@ -96,8 +96,8 @@ def _check_schedule(
     from wavefair.links.verbs.check import with_vanished_nodes
     from wavefair.links.verbs.tsch import Tsch
 
-    run = prepare(network, options, command, {}, [Path(schedule)])
     with choosing(command.reading.column):
+        run = prepare(network, options, command, {}, [Path(schedule)])
         sent = read_schedule(schedule, run.network, slots=slots)
         run = replace(run, network=with_vanished_nodes(run.network, sent))
         keywords = run.keywords(slots=sent.slots)

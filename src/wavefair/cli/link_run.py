@@ -73,11 +73,9 @@ class LinkRun:
     def keywords(self, **more: object) -> dict[str, Any]:
         """Return those of the verb, with every file that they name read."""
         from wavefair.formats.inputs import link_keywords
-        from wavefair.formats.tables.roles import choosing
 
         given = self.options.given() | self.command.traffic.given() | self.command.timing.given()
-        with choosing(self.command.reading.column):
-            read = link_keywords(self.network, given | more)
+        read = link_keywords(self.network, given | more)
         known = options_of(type(self.options))
         keywords = {name: value for name, value in read.items() if name in known}
         if self.tsch is not None and keywords["flows"] is not None:

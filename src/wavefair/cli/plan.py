@@ -20,9 +20,12 @@ def plan(
     command: LinkCommand,
 ) -> None:
     """Find the best repeating frame, with a proven bound."""
+    from wavefair.formats.tables.roles import choosing
     from wavefair.links.verbs.plan import plan as plan_frame
 
     outputs = {"a schedule": out, "a report": report, "routes": routes}
-    run = prepare(network, options, command, outputs)
+    with choosing(command.reading.column):
+        run = prepare(network, options, command, outputs)
+        keywords = run.keywords()
     verb = run.tsch.plan if run.tsch else plan_frame
-    run.finish(verb(run.network, **run.keywords()))
+    run.finish(verb(run.network, **keywords))

@@ -20,9 +20,12 @@ def schedule(
     command: LinkCommand,
 ) -> None:
     """Decide slot by slot which links transmit."""
+    from wavefair.formats.tables.roles import choosing
     from wavefair.links.verbs.schedule import schedule as schedule_links
 
     outputs = {"a schedule": out, "a report": report, "packets": packets}
-    run = prepare(network, options, command, outputs)
+    with choosing(command.reading.column):
+        run = prepare(network, options, command, outputs)
+        keywords = run.keywords()
     verb = run.tsch.schedule if run.tsch else schedule_links
-    run.finish(verb(run.network, keep_moves=bool(packets or out), **run.keywords()))
+    run.finish(verb(run.network, keep_moves=bool(packets or out), **keywords))

@@ -178,7 +178,7 @@ class Diagnosis(Tabular):
             lines = [f"{self.reason}: the minimums do not fit in {self.slots:,} slots."]
         lines += [each.line for each in self.bottlenecks[:_SHOWN]]
         if len(self.bottlenecks) > _SHOWN:
-            lines.append("  bottleneck    and more; see `bottlenecks`")
+            lines.append(f"  bottleneck    and {len(self.bottlenecks) - _SHOWN:,} more")
         lines.append(self.common_share_line())
         return as_lines(lines)
 
