@@ -108,7 +108,6 @@ def evidence():
     cases = {
         "`plan`, 3 tries": (wf.plan, link, wf.Flows([("a", "g", 0.01)], tries=3), 1e-3),
         "`schedule`, 2 tries": (wf.schedule, link, wf.Flows([("a", "g", 0.01)], tries=2), 1e-2),
-        "`schedule`, 3 tries": (wf.schedule, link, wf.Flows([("a", "g", 0.05)], tries=3), 1e-3),
         "`check`, bursts into a queue": (
             on_frame,
             line,
@@ -121,6 +120,7 @@ def evidence():
             timed,
             missed_in_long_run(wf.schedule, timed, slots=3_000_000),
         ),
+        "`schedule`, 3 tries": (wf.schedule, link, wf.Flows([("a", "g", 0.05)], tries=3), 1e-3),
     }
     for name, (verb, network, flows, misses) in cases.items():
         met = [
