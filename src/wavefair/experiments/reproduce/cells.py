@@ -20,7 +20,10 @@ from wavefair.experiments.sources import generated_sources
 from wavefair.experiments.tables import Row
 from wavefair.models.store import Model
 
-SIDE_M, USERS, WARMUP = 500.0, 40, 100
+# As in the slides.
+SIDE_M = 500.0
+USERS = 40
+WARMUP = 100
 PAIRS = (6, 10, 14)
 """APs, each with one user, for power control alone."""
 APS = (4, 8, 12)

@@ -27,7 +27,8 @@ if TYPE_CHECKING:
 
 SHARES = (0.1, 0.125, 0.15)
 
-_FIRST_SLOTS, _SMOOTHING = 25, 5
+_FIRST_SLOTS = 25  # that the paper's Figure 2 shows
+_SMOOTHING = 5  # epochs in the running mean of its Figure 1a
 _BASELINES = ("p-persistent", "p-persistent-ca", "fplinq")
 _PUBLISHED = """The paper's Table 1, on its own networks:
 policy               active %       short %

@@ -23,7 +23,8 @@ from wavefair.links.traffic.routes import Routes
 from wavefair.links.traffic.traffic import Traffic
 
 _TRIALS = (0.05, 0.05, 0.1, 0.1, 0.2, 0.2, 0.3, 0.3)  # each a part of the replay that judges
-_USUAL_RETIMINGS, _RETIMINGS = 3, 6
+_USUAL_RETIMINGS = 3  # after which a frame that is close will do
+_RETIMINGS = 6
 _EFFORTS = 0.4, 2.0  # a short trial can pass by luck, so a long one confirms it
 _FAR = 0.2  # of the misses allowed: below it, luck does not matter
 _CLOSE = 0.6  # a trial with more than this part of the misses allowed is close
