@@ -237,7 +237,7 @@ def test_terragraph_names_its_radios_wires_and_clients(read):
         ("60", "", 0.5),
         ("60", "V-band", 0.5),
         ("Wi-Fi 6 (5 GHz)", "Wi-Fi 4 (2.4 GHz)", 1),
-        ("11 GHz", "26 GHz", 1),
+        ("11\u00a0GHz", "26 GHz", 1),
         ("Wi-Fi 6 (5 GHz)", "Wi-Fi 4 (5 GHz)", 0.5),
         ("802.11a", "5 GHz", 0.5),
         ("n78", "n48", 0.5),
@@ -401,3 +401,11 @@ def test_traffic_that_stays_on_wires_has_a_report(wavefair, tmp_path, verb):
     assert (
         done.returncode == 0 and "every flow gets through" in (tmp_path / "page.html").read_text()
     )
+
+
+def test_a_deaf_node_is_ruled_out_and_its_packets_still_load_the_relay(read):
+    text = trace((0, "sr", 1), (0, "rg", 1), (1, "rg", 1), stop=2)
+    network = read(f"{text}\n2020-01-01T01:00:00,s,r,11,-60,1", "net.k7")
+    result = wf.plan(network, flows=wf.Flows([("s", "g", 0.01)], tries=2))
+    delivery = result.carried.delivery
+    assert result.status == "relaxed" and delivery.delivered[0] == delivery.arrived[0] > 0

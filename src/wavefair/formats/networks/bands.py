@@ -10,7 +10,7 @@ from wavefair.formats.tables.roles import column_key, words
 from wavefair.formats.tables.table import Table
 
 _NUMBER = r"(\d{1,12}(?:[.,]\d+)?)"
-_WITH_UNIT = re.compile(rf"(?<![\d.,/+&]){_NUMBER} ?(?:[gmk]?hz|g)\b", re.IGNORECASE)
+_WITH_UNIT = re.compile(rf"(?<![\d.,/+&]){_NUMBER}\s?(?:[gmk]?hz|g)\b", re.IGNORECASE)
 _UNITS = {"ghz", "mhz", "khz", "hz"}
 _PLAIN_GHZ = 5, 6, 60  # other small whole numbers may be channels, or bands of LTE
 _LETTERS = {"l", "s", "c", "x", "ku", "k", "ka", "q", "v", "e", "w", "d"}

@@ -191,8 +191,6 @@ def _history_of(network: Network, tries: int | None) -> History:
         np.concatenate([each[:, 0], each[:, 1], of_wires]).swapaxes(0, 1).copy()
         for each in (ratios, back)
     )
-    # A radio that never hears its neighbour loses that neighbour, whatever gets over.
-    delivery *= (delivery * acks).any(axis=2, keepdims=True)
     parts = np.ones(1) if network.rounds is None else network.rounds.parts
     return History(parts, delivery, acks, _success(delivery, acks, tries or math.inf))
 
