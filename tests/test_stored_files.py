@@ -90,7 +90,9 @@ def test_allocations_pass_their_check(stored, name):
 
 def test_a_sweep_resumes_from_its_journal(stored):
     before = Path("study.results.csv").read_text()
-    done = json.loads(stored("sweep", "study.toml", "--workers", 1, "--json").stdout)
+    run = stored("sweep", "study.toml", "--workers", 1, "--json")
+    done = json.loads(run.stdout)
+    assert f"Kept {done['cases']} cases that another release ran" in run.stderr
     assert done["resumed"] == done["cases"] > 0 and Path("study.results.csv").read_text() == before
 
 

@@ -76,3 +76,35 @@ def test_help_loads_no_numpy():
 def test_a_mistyped_keyword_gets_the_nearest():
     with pytest.raises(TypeError, match=r"'minshare'\. Did you mean 'min_share'\?"):
         wf.plan(wf.generate_network(links=10), minshare=0.1)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "schedule net.csv --hopping-length 4",
+        "generate cells --out c.npz --links 500",
+        "compare net.csv --first-seed 2",
+    ],
+)
+def test_an_option_that_does_not_apply_is_refused_at_any_value(wavefair, command):
+    Path("net.csv").write_text("source,target\na,b\n")
+    done = wavefair(*command.split())
+    assert done.returncode == 2 and command.split()[-2] in done.stderr
+
+
+def test_an_extra_positional_argument_is_named_as_such():
+    with pytest.raises(TypeError, match="too many positional arguments"):
+        wf.plan(wf.generate_network(links=10), 8)
+
+
+@pytest.mark.parametrize("wrong", [[1, 1], [1, 1, float("nan")], "abc"])
+@pytest.mark.parametrize("member", ["own_successes", "multiplier_units"])
+def test_a_policys_members_are_checked(member, wrong):
+    class Mine:
+        def decide(self, slot):
+            return slot.weights < 0
+
+    setattr(Mine, member, wrong if member == "own_successes" else lambda self, weights: wrong)
+    line = wf.Network.from_links([(0, 1), (1, 2), (2, 3)])
+    with pytest.raises(wf.InputError, match=f"{member} is .*; give 3 numbers"):
+        wf.schedule(line, policy=Mine(), min_share=0.1, slack_cost=5, slots=3)

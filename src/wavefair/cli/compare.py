@@ -18,7 +18,9 @@ from wavefair.core.errors import InputError
 from wavefair.core.options import Kind, Option, options_of
 from wavefair.experiments.options import CELL_KEYS, LINK_KEYS, CompareOptions, DrawOptions
 
-# Where both problems have an option, the help of the later one is shown.
+_SAMPLE = {"count", "first_seed"}
+_HOW_DRAWN = {"first_seed", "static", "speed_m_s"}  # which a user may mean for a file
+
 _RUN = {**CELL_KEYS.run, **LINK_KEYS.run}
 _READING = {**CELL_KEYS.reading, **LINK_KEYS.reading}
 _DRAWN = {
@@ -29,12 +31,21 @@ _DRAWN = {
 _ALL = {**_RUN, **_DRAWN} | {name: about for name, about in _READING.items() if name not in _RUN}
 
 
+def _for_both(name: str, about: Option) -> Option:
+    """Say what an option means for each problem, where that differs."""
+    for_links = {**LINK_KEYS.reading, **LINK_KEYS.run}.get(name)
+    for_cells = {**CELL_KEYS.reading, **CELL_KEYS.run}.get(name)
+    if for_links is None or for_cells is None or for_links.help == for_cells.help:
+        return about
+    return about._replace(help=f"Links: {for_links.help} Cells: {for_cells.help}")
+
+
 def _is_list(name: str) -> bool:
     """Whether each of several values is tried in turn."""
     kind = _ALL[name].kind
     if kind is None or kind.is_repeated or kind.type in (bool, Path):
         return False
-    return name in _RUN or name in _DRAWN
+    return (name in _RUN or name in _DRAWN) and name not in _SAMPLE
 
 
 def _declared(name: str, about: Option) -> inspect.Parameter:
@@ -47,7 +58,7 @@ def _declared(name: str, about: Option) -> inspect.Parameter:
 def _with_study_options(command: Any) -> Any:
     """Declare every option of a study, which the command takes as `**given`."""
     *own, _ = inspect.signature(command).parameters.values()
-    studied = [_declared(name, about) for name, about in _ALL.items()]
+    studied = [_declared(name, _for_both(name, about)) for name, about in _ALL.items()]
     command.__signature__ = inspect.Signature([*own, *studied])
     return command
 
@@ -97,6 +108,11 @@ def compare(
     check_outputs([(out, "a table")], [*(files or ()), *models, *_files_in(values)])
     networks: list[object] = list(files or ())
     drawn = {name: values.pop(name) for name in _DRAWN if name in values}
+    if files and drawn and drawn.keys() <= _HOW_DRAWN:
+        raise InputError(
+            f"`{next(iter(drawn))}` is for generated networks, and does not change a file. "
+            "Leave it out, or add `count` to draw some beside the files."
+        )
     if drawn:
         networks.append({"count": USUAL_COUNT} | drawn)
     with progress("cases") as update:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Collection
+from contextlib import suppress
 from difflib import get_close_matches
 from numbers import Integral, Real
 
@@ -31,8 +32,9 @@ def check_number(
     name: str, value: float, *, least: float = -math.inf, most: float = math.inf
 ) -> float:
     """Return `value` if it is finite and within the range."""
-    if isinstance(value, Real) and abs(value) < 1e308 and least <= value <= most:
-        return float(value)
+    with suppress(OverflowError):  # an integer too large for a float
+        if isinstance(value, Real) and abs(float(value)) < 1e308 and least <= float(value) <= most:
+            return float(value)
     allowed = ""
     if math.isfinite(most):
         allowed = f" from {least:g} to {most:g}"

@@ -114,6 +114,11 @@ def option(
 class Options:
     """The base of the records. Each value is checked when the record is made."""
 
+    def __new__(cls, **keywords: object) -> Self:
+        record = super().__new__(cls)
+        vars(record)["_passed"] = tuple(keywords)
+        return record
+
     def __post_init__(self) -> None:
         for name, about in options_of(type(self)).items():
             value = getattr(self, name)
@@ -128,12 +133,12 @@ class Options:
         return cls(**{name: value for name, value in given.items() if name in own})
 
     def given(self) -> dict[str, Any]:
-        """Return the keywords that were set."""
-        values = vars(self)
+        """Return the keywords that were passed, but for those that are None anyway."""
+        values, options = vars(self), options_of(type(self))
         return {
             name: values[name]
-            for name, about in options_of(type(self)).items()
-            if values[name] is not about.default
+            for name in values["_passed"]
+            if not (values[name] is None and options[name].default is None)
         }
 
 
@@ -181,6 +186,10 @@ class takes(Generic[_Keywords, _Record]):
             for name in keywords:
                 if name not in known:
                     raise TypeError(_unknown_keyword(function, name, known))
+            try:
+                signature.bind(*arguments, **keywords)
+            except TypeError as error:
+                raise TypeError(f"{function.__qualname__}(): {error}") from None
             own = {name: keywords.pop(name) for name in options if name in keywords}
             return function(*arguments, **keywords, **{last.name: record(**own)})
 
@@ -193,7 +202,8 @@ class takes(Generic[_Keywords, _Record]):
             annotation = _Text(_readable(each.type))
             shown.append(keyword.replace(default=options[each.name].default, annotation=annotation))
         returned = _Text(_readable(declared.return_annotation))
-        vars(with_keywords)["__signature__"] = inspect.Signature(shown, return_annotation=returned)
+        signature = inspect.Signature(shown, return_annotation=returned)
+        vars(with_keywords)["__signature__"] = signature
         with_keywords.__doc__ = with_parameters(function.__doc__ or "", record)
         return with_keywords
 

@@ -1,11 +1,16 @@
 """From a user's choice of policy to the object that decides."""
 
+import math
 from collections.abc import Callable, Mapping
 from importlib import import_module
 from inspect import signature
 from typing import Any, TypeAlias
 
+import numpy as np
+from numpy.typing import ArrayLike
+
 from wavefair.core.errors import InputError, check_choice
+from wavefair.core.types import Floats
 
 Registry: TypeAlias = Mapping[str, Callable[..., Any]]
 """What makes each built-in policy. Its keywords are the options that the policy takes."""
@@ -48,3 +53,18 @@ def name_of(policy: object) -> str:
     if isinstance(policy, str):
         return policy
     return getattr(policy, "name", None) or getattr(policy, "__name__", type(policy).__name__)
+
+
+def checked_member(
+    name: str, given: ArrayLike, count: int, *, least: float = -math.inf, most: float = math.inf
+) -> Floats:
+    """Return a policy's (count,) numbers. A kernel would read past the end of fewer."""
+    values = np.asarray(given)
+    is_valid = values.shape == (count,) and values.dtype.kind in "biuf"
+    if is_valid and values.dtype != bool:
+        is_valid = bool(((least <= values) & (values <= most)).all())
+    if not is_valid:
+        raise InputError(
+            f"The policy's {name} is {values!s}; give {count:,} numbers from {least:g} to {most:g}."
+        )
+    return values

@@ -27,7 +27,7 @@ class Attachment:
             return cls(given, standard_table(given))
         if isinstance(given, str | PathLike):
             return cls(str(given), read_bytes(folder / given))
-        return cls(str(place), given)
+        return cls("none" if given is None else str(place), given)
 
     @contextmanager
     def opened(self) -> Iterator[Any]:

@@ -9,6 +9,7 @@ from math import prod
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
+from wavefair import __version__
 from wavefair.core.errors import InputError
 from wavefair.core.limits import check_limit
 from wavefair.core.types import Floats
@@ -35,6 +36,7 @@ class Outcome(NamedTuple):
     figures: Mapping[str, Any]
     error: str | None = None
     rates: Floats | None = None
+    release: str | None = __version__
 
 
 Finishing: TypeAlias = Generator[tuple[int, Outcome], None, None]

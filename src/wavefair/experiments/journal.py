@@ -28,7 +28,9 @@ def read_journal(path: Path) -> dict[str, Outcome]:
         for line in lines:
             with suppress(ValueError, KeyError, TypeError):
                 record = json.loads(line)
-                outcomes[record["key"]] = Outcome(dict(record["figures"]), record["error"])
+                outcomes[record["key"]] = Outcome(
+                    dict(record["figures"]), record["error"], release=record.get("release")
+                )
     return outcomes
 
 
@@ -39,7 +41,10 @@ def appending(path: Path) -> Iterator[Callable[[str, Outcome], None]]:
 
     def record(key: str, outcome: Outcome) -> None:
         nonlocal synced_s
-        line = json.dumps({"key": key, "figures": outcome.figures, "error": outcome.error})
+        figures, error = outcome.figures, outcome.error
+        line = json.dumps(
+            {"key": key, "figures": figures, "error": error, "release": outcome.release}
+        )
         with _writing(path):
             file.write(f"\n{line}".encode())  # the break comes first, to end any torn line
             if time.monotonic() > synced_s + _SYNC_EVERY_S:

@@ -1,15 +1,18 @@
 """Run a study file to the end, whatever is killed on the way."""
 
+import logging
 from collections.abc import Callable, Mapping
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from wavefair import __version__
 from wavefair.core.errors import InputError
 from wavefair.core.files import FilePath, check_ending
 from wavefair.core.options import takes
 from wavefair.core.tabular import Columns, Tabular
+from wavefair.core.words import counted
 from wavefair.experiments.cases import TIME, Case, Outcome
 from wavefair.experiments.cluster import run_on_cluster
 from wavefair.experiments.journal import appending, journal_of, read_journal
@@ -81,6 +84,14 @@ def sweep(study: FilePath, options: SweepOptions) -> Sweep:
     todo = [at for at, key in enumerate(keys) if key not in outcomes or outcomes[key].error]
     waiting = [cases[at] for at in todo]
     resumed = len(cases) - len(todo)
+    kept = [outcomes[key] for key in keys if key in outcomes and not outcomes[key].error]
+    if earlier := sum(outcome.release != __version__ for outcome in kept):
+        logging.getLogger("wavefair").warning(
+            "Kept %s that another release ran, and whose results may differ now. To run them "
+            "again, delete %s.",
+            counted(earlier, "case"),
+            journal,
+        )
     if cluster is None:
         finishing = run_on_processes(waiting, usable_cores() if workers is None else workers)
     else:

@@ -1,12 +1,15 @@
 """The one place that reads a policy's members, and gives those that it lacks their defaults."""
 
+from collections.abc import Mapping
+
 import numpy as np
 from numpy.typing import ArrayLike
 
 from wavefair.cells.model.state import CellPolicy, Cells, CellState
 from wavefair.cells.online.policies import POLICIES
+from wavefair.core.errors import InputError
 from wavefair.core.files import FilePath
-from wavefair.core.policies import make_policy, name_of
+from wavefair.core.policies import checked_member, make_policy, name_of
 from wavefair.core.types import Floats
 from wavefair.models.arrays import Weights
 from wavefair.models.store import Model
@@ -27,13 +30,20 @@ class PolicyDriver:
 
     @property
     def report_weights(self) -> Weights | None:
-        return getattr(self._policy, "report_weights", CellPolicy.report_weights)
+        weights = getattr(self._policy, "report_weights", CellPolicy.report_weights)
+        if weights is not None and not (isinstance(weights, Mapping) and "edge" in weights):
+            raise InputError(
+                "The policy's report_weights are not those of a learned-reports model. "
+                "Load its file with safetensors.numpy.load_file."
+            )
+        return weights
 
     def multipliers(self, cells: Cells) -> Floats | float:
         """Return those of the users of `cells`; 0 until the policy has decided for them."""
         if self._started is not cells:
             return 0.0
-        return getattr(self._policy, "multipliers", CellPolicy.multipliers)
+        found = getattr(self._policy, "multipliers", CellPolicy.multipliers)
+        return checked_member("multipliers", found, len(cells.users)) if np.ndim(found) else found
 
     def decide(self, state: CellState) -> tuple[ArrayLike, ArrayLike]:
         """Return (num_subbands, num_aps) powers and users, which are yet to be checked."""

@@ -105,7 +105,8 @@ def send(
     if not (has_shape and _allow(shares, served, cells.first, backlog)):
         raise InputError(
             f"The policy returned powers {power!s} and users {user!s}. Return, for each of the "
-            f"{len(cells.aps)} APs, a share of 0 to 1 and one of its own users."
+            f"{len(cells.aps)} APs, a share of 0 to 1 and one of its own users. "
+            f"With joins_subbands, give a row for each of the {len(snr)} subbands."
         )
     mean_variance = _predict(snr, variance, shares, served, sinr, sinr_variance)
     if mean_variance >= 0:

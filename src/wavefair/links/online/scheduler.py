@@ -148,7 +148,7 @@ class Scheduler:
             if units is not None:
                 self.ledger.slack_cost = self._slack_cost / units
         channel = self._checked_decision(self.policy.decide(slot), is_up)
-        own = self.members.own_successes
+        own = self.members.own_successes(len(channel))
         succeeded = self.interference.successes(channel) if own is None else own
         self._previous, self._unbooked = channel, succeeded.astype(np.float64)
         self.slot += 1

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from wavefair.core.errors import InputError, check_choice
 from wavefair.core.kernel import lean_kernel
 from wavefair.core.multipliers import DualRule
+from wavefair.core.policies import checked_member
 from wavefair.core.types import Bools, Floats, Ints
 from wavefair.links.model.transmissions import IDLE
 from wavefair.links.online.hop_values import PACKET_RULES, PacketRule
@@ -99,6 +100,9 @@ def _value(
         values[link] = worth * chance[link] + urgency[link] * (chance[link] > 0)
 
 
+_LEAST_UNIT = 1e-30  # above 0, also as a float32
+
+
 class Policy(Protocol):
     """Decides one slot at a time. Only `decide` is needed: any other member has its default.
 
@@ -150,18 +154,23 @@ class PolicyMembers:
         self.packet_rule: PacketRule = getattr(policy, "packet_rule", Policy.packet_rule)
         check_choice("packet_rule", self.packet_rule, PACKET_RULES)
 
-    @property
-    def own_successes(self) -> Floats | Bools | None:
-        return getattr(self._policy, "own_successes", Policy.own_successes)
+    def own_successes(self, num_links: int) -> Floats | None:
+        given = getattr(self._policy, "own_successes", Policy.own_successes)
+        if given is None:
+            return None
+        return checked_member("own_successes", given, num_links, least=0, most=1)
 
     def start(self, interference: Interference, rng: np.random.Generator) -> None:
         if hasattr(self._policy, "start"):
             self._policy.start(interference, rng)
 
     def multiplier_units(self, weights: Floats) -> Floats | None:
-        if hasattr(self._policy, "multiplier_units"):
-            return self._policy.multiplier_units(weights)
-        return None
+        if not hasattr(self._policy, "multiplier_units"):
+            return None
+        units = self._policy.multiplier_units(weights)
+        if units is None:
+            return None
+        return checked_member("multiplier_units", units, len(weights), least=_LEAST_UNIT)
 
 
 def on_random_channels(transmits: Bools, slot: Slot) -> Ints:
