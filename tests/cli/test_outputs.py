@@ -26,6 +26,8 @@ MESH = "source,target\na,b\n"
     ],
 )
 def test_an_output_with_another_formats_name_is_refused_before_any_work(wavefair, command, name):
+    if command.startswith("train"):
+        pytest.importorskip("torch")
     Path(name).write_text(MESH)
     done = wavefair(*command.split(), name)
     assert done.returncode == 2 and done.stderr.startswith("Error: Cannot write")
