@@ -1,5 +1,6 @@
 """The one rule that turns what was asked and what was delivered into a status."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -116,3 +117,21 @@ class Verdict:
     def __repr__(self) -> str:
         asked = ", ".join(each.name for each in self.requirements)
         return f"Verdict({self.status}: {self.describe() or asked})"
+
+
+class Judged(ABC):
+    """A result that takes its status from its verdict."""
+
+    @property
+    @abstractmethod
+    def verdict(self) -> Verdict:
+        """What was asked, and what was delivered."""
+
+    @property
+    def status(self) -> Status:
+        return self.verdict.status
+
+    @property
+    def reason(self) -> Reason | None:
+        """Why not all that was asked can hold, if that is proven."""
+        return self.verdict.reason

@@ -83,8 +83,8 @@ def sweep(study: FilePath, options: SweepOptions) -> Sweep:
     # A failure may have been the machine's, so only successes count as done.
     todo = [at for at, key in enumerate(keys) if key not in outcomes or outcomes[key].error]
     waiting = [cases[at] for at in todo]
-    resumed = len(cases) - len(todo)
     kept = [outcomes[key] for key in keys if key in outcomes and not outcomes[key].error]
+    resumed = len(kept)
     if earlier := sum(outcome.release != __version__ for outcome in kept):
         logging.getLogger("wavefair").warning(
             "Kept %s that another release ran, and whose results may differ now. To run them "

@@ -51,8 +51,9 @@ def _check_conditions(name: str, where: str | Iterable[str] | Mapping[str, objec
         parse_conditions(where)
 
 
-def _check_unit(name: str, unit: str) -> None:
-    check_choice(name, unit.strip().lower().replace("_", "-"), GAIN_UNITS)
+def checked_unit(name: str, unit: str) -> str:
+    """Return one of `GAIN_UNITS`, however it is spelled."""
+    return check_choice(name, unit.strip().lower().replace("_", "-"), GAIN_UNITS)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -120,7 +121,7 @@ class ReadNetworkOptions(ColumnOptions):
 class ReadChannelsOptions(ColumnOptions):
     unit: str | None = option(
         None,
-        Kind(str, "NAME", _check_unit),
+        Kind(str, "NAME", checked_unit),
         "gain (linear power), gain-db, path-loss-db, rx-dbm or snr-db. It is needed unless the "
         "name of the array or column states it.",
         job=_GAINS,

@@ -10,11 +10,10 @@ from wavefair.cells.results.requirements import Queues, longest_waits, minimum_r
 from wavefair.cells.results.summary import as_text
 from wavefair.cells.results.tables import ap_columns, user_columns
 from wavefair.core.tabular import Columns, Tabular
-from wavefair.core.types import Status
-from wavefair.core.verdict import Reason, Verdict
+from wavefair.core.verdict import Judged, Verdict
 
 
-class CellResult(CellFigures, Tabular):
+class CellResult(CellFigures, Judged, Tabular):
     """Decisions, every figure that follows from them, and the verdict. Rates are in bit/s/Hz.
 
     `to_frame` gives the tables `users` and `nodes`, which has a row for each AP.
@@ -40,15 +39,6 @@ class CellResult(CellFigures, Tabular):
         if self.queues:
             requirements.append(self.queues.requirement)
         return Verdict(requirements)
-
-    @property
-    def reason(self) -> Reason | None:
-        """Why not all that was asked can hold: `overloaded` or `too_few_slots`, if it is proven."""
-        return self.verdict.reason
-
-    @property
-    def status(self) -> Status:
-        return self.verdict.status
 
     def summary(self, *, slot_ms: float | None = None) -> str:
         return as_text(self, self.verdict, self.queues, slot_ms)

@@ -21,15 +21,15 @@ from wavefair.core.errors import InputError, check_count
 from wavefair.core.options import takes
 from wavefair.core.recording import MultiplierHistory
 from wavefair.core.tabular import Columns, Tabular
-from wavefair.core.types import Bools, Floats, Status
-from wavefair.core.verdict import Reason, Requirement, Verdict
+from wavefair.core.types import Bools, Floats
+from wavefair.core.verdict import Judged, Requirement, Verdict
 from wavefair.core.words import as_lines, counted
 
 _ROUNDING = 1e-4  # of numbers that were written with few digits
 
 
 @dataclass(frozen=True, eq=False)
-class AllocationCheck(Tabular):
+class AllocationCheck(Judged, Tabular):
     """An allocation, scored as given in `result`, and whether radios can send it."""
 
     result: CellResult
@@ -52,14 +52,6 @@ class AllocationCheck(Tabular):
             is_ceiling=True,
         )
         return Verdict([sendable, *self.result.verdict.requirements])
-
-    @property
-    def status(self) -> Status:
-        return self.verdict.status
-
-    @property
-    def reason(self) -> Reason | None:
-        return self.verdict.reason
 
     @property
     def ok(self) -> bool:

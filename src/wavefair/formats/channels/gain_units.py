@@ -7,9 +7,10 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from wavefair.cells.model.channels import Powers, snr_per_gain
-from wavefair.core.errors import InputError, check_choice
+from wavefair.core.errors import InputError
 from wavefair.core.types import Bools, Floats
 from wavefair.formats.channels.cell_survey import is_rsrp
+from wavefair.formats.options import checked_unit
 from wavefair.formats.tables.roles import fit, words
 
 AXES = ("slot", "subband", "ap", "user")
@@ -70,7 +71,7 @@ def units_named(name: str) -> list[str]:
 def chosen_unit(unit: str | None, values: Floats, name: str = "") -> str:
     """Return `unit`, or else the one that the name of the values states in full."""
     if unit is not None:
-        return check_choice("unit", unit.strip().lower().replace("_", "-"), _UNITS)
+        return checked_unit("unit", unit)
     unit = units_named(name)[0]
     is_stated = unit.rpartition("-")[2] in words(name) or is_rsrp(name)  # which has no other unit
     if is_stated and fit(" ".join(words(name)), "gain"):

@@ -127,9 +127,6 @@ class Transmissions:
     def reversing(self, is_reversed: Bools) -> Self:
         return replace(self, is_reversed=is_reversed)
 
-    def on_radios(self, radios: Ints | None) -> Self:
-        return replace(self, radios=radios)
-
     def lasting(self, slots: int) -> Self:
         return replace(self, slots=slots)
 

@@ -87,7 +87,7 @@ class Carried(Tabular):
         history = traffic.measured.history
         misses = allowed_misses(traffic).min()
         in_bad_rounds = np.quantile(
-            history.success, min(misses, 1), axis=0, weights=history.parts, method="inverted_cdf"
+            history.success, misses, axis=0, weights=history.parts, method="inverted_cdf"
         )
         # No demand is small enough for an arc that goes dead: its flows are named as cut off.
         success = np.where(in_bad_rounds > 0, in_bad_rounds, traffic.arcs.success)

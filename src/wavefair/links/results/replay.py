@@ -61,8 +61,8 @@ def replay_frame(
     slots = _usual_slots(traffic, routes, sent, effort or 1)
     pause = max(period, slots // _REPEATS // 4)
     every = period * (math.ceil(slots / period) + _REPEATS)
-    rounds = min(slots_for_rounds(traffic), _MOST_WORK / _work(traffic, routes, sent))
-    cycle = max(slots, int((effort or 1) * rounds))
+    for_rounds = min(slots_for_rounds(traffic), _MOST_WORK / _work(traffic, routes, sent))
+    cycle = max(slots, int((effort or 1) * for_rounds))
     queues = traffic.queues(routes, seed=seed, cycle=cycle, repeats_every=every)
 
     def delivery() -> Delivery:
@@ -106,9 +106,9 @@ def _sends(traffic: Traffic, sent: Transmissions, succeeded: Bools, rates: Float
 
 
 def _usual_slots(traffic: Traffic, routes: Routes, sent: Transmissions, effort: float) -> int:
-    rounds = len(traffic.arcs.history.parts)
     if traffic.arrivals is not None:
-        return int(traffic.arrivals[:, 0].max(initial=0)) + 1
+        return traffic.listed_slots
+    rounds = len(traffic.arcs.history.parts)
     rate = traffic.table.demand / traffic.arcs.packet
     wanted = _PACKETS / rate[rate > 0].min()
     if is_sampled(traffic).any():

@@ -9,8 +9,8 @@ import numpy as np
 
 from wavefair.core.recording import MultiplierHistory
 from wavefair.core.tabular import Columns, Tabular
-from wavefair.core.types import Bools, Floats, Ints, Status
-from wavefair.core.verdict import Proof, Reason, Requirement, Verdict
+from wavefair.core.types import Bools, Floats, Ints
+from wavefair.core.verdict import Judged, Proof, Requirement, Verdict
 from wavefair.core.words import as_lines, counted, listed, sentences, timed
 from wavefair.links.model.minimums import ONCE, required_slots, with_waits
 from wavefair.links.model.network import Network
@@ -30,7 +30,7 @@ _SHOWN_NODES = 20
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Scored(Tabular):
+class Scored(Judged, Tabular):
     """A schedule, its figures and its verdict. Arrays have an entry for each link."""
 
     job: FrameJob
@@ -117,14 +117,6 @@ class Scored(Tabular):
     @cached_property
     def verdict(self) -> Verdict:
         return Verdict(self._requirements())
-
-    @property
-    def status(self) -> Status:
-        return self.verdict.status
-
-    @property
-    def reason(self) -> Reason | None:
-        return self.verdict.reason
 
     @property
     def bottlenecks(self) -> tuple[Bottleneck, ...]:

@@ -166,6 +166,11 @@ class Traffic(Tabular):
         return sends
 
     @property
+    def listed_slots(self) -> int:
+        """The slots up to the last listed arrival; 0 if arrivals are drawn."""
+        return 0 if self.arrivals is None else int(self.arrivals[:, 0].max(initial=0)) + 1
+
+    @property
     def is_stranded(self) -> Bools:
         """Whether each flow has something to send, and no route."""
         return self.sends & ~self.program.is_routed

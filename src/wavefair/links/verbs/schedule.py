@@ -101,7 +101,7 @@ def _usual_slots(traffic: Traffic | None) -> int:
     """Run until the last listed arrival can be judged."""
     if traffic is None:
         return PERIOD
-    end = 0 if traffic.arrivals is None else int(traffic.arrivals[:, 0].max(initial=0)) + 1
+    end = traffic.listed_slots
     return max(_RUN_SLOTS, min(end + grace(2 * end), MAX_SLOTS))
 
 
